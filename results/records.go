@@ -1,0 +1,100 @@
+package results
+
+import "time"
+
+// Request is one row of requests.csv.gz. Every scheduled request has one, in
+// order of due time. The file keeps Due in nanoseconds and the other durations
+// in microseconds.
+type Request struct {
+	Due     time.Duration
+	Segment int
+	// Late runs from Due to the request's start. Connect and Handshake are the
+	// lengths of those phases, 0 if not completed or not needed. Total runs from
+	// Due to the whole response or the error.
+	Late, Connect, Handshake, Total time.Duration
+	Status                          int
+	// Group is a canonical name, empty without a handshake.
+	Group     string
+	WorkerPID int
+	// Error is empty on success.
+	Error   ErrorClass
+	Resumed bool
+	// Reused is set when the request went over a connection kept alive.
+	Reused bool
+}
+
+// ErrorClass says how a request failed.
+type ErrorClass string
+
+// Errors that the server or the network caused.
+const (
+	ErrRefused ErrorClass = "refused"
+	ErrReset   ErrorClass = "reset"
+	ErrEOF     ErrorClass = "eof"
+	ErrTimeout ErrorClass = "timeout"
+	ErrTLS     ErrorClass = "tls"
+	// ErrHTTP is a malformed response, or a status other than 200.
+	ErrHTTP    ErrorClass = "http"
+	ErrNetwork ErrorClass = "network"
+)
+
+// Errors that the load generator caused.
+const (
+	ErrNoPorts       ErrorClass = "client_ports"
+	ErrNoDescriptors ErrorClass = "client_descriptors"
+	// ErrOverload marks a request that was not sent, because the generator had
+	// too many in flight or was further behind than the time-out.
+	ErrOverload ErrorClass = "client_overload"
+)
+
+// Event is one line of events.jsonl.
+type Event struct {
+	At time.Duration `json:"at_ns"`
+	// Server is the starting arm of the server concerned.
+	Server string    `json:"server"`
+	Kind   EventKind `json:"kind"`
+	// Step counts the plan's steps from 1; 0 is outside any step.
+	Step int `json:"step,omitempty"`
+	// Signal is a name without SIG, such as USR2.
+	Signal string `json:"signal,omitempty"`
+	PID    int    `json:"pid,omitempty"`
+	// Role is "master" or "worker".
+	Role   string `json:"role,omitempty"`
+	Build  string `json:"build,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// EventKind says what an event records.
+type EventKind string
+
+// The kinds of event.
+const (
+	// EventSignal is a signal that a step sent. Each opens a window.
+	EventSignal EventKind = "signal"
+	// EventInstall is a binary or a config put in place.
+	EventInstall EventKind = "install"
+	// EventCheck is a config test or a handshake of the agent's own.
+	EventCheck EventKind = "check"
+	// EventSpawn and EventExit are processes seen to come and go.
+	EventSpawn EventKind = "spawn"
+	EventExit  EventKind = "exit"
+)
+
+// Sample is one row of samples.csv: one server at one moment. There is one at
+// the run's start and end, at each end of the trimmed span, and at a steady
+// interval between.
+type Sample struct {
+	At     time.Duration
+	Server string
+
+	Masters, Workers int
+	// CPU is all that the server's processes have used so far. Coarse is set
+	// once it includes processes that exited, which count in 10 ms ticks.
+	CPU    time.Duration
+	Coarse bool
+	// Memory is in bytes, summed over the processes of each role. It is all 0
+	// in a sample that read only CPU.
+	MasterRSS, MasterPSS, WorkerRSS, WorkerPSS int64
+	// HostBusy, HostSteal and HostTotal are running totals over the target's CPU set.
+	HostBusy, HostSteal, HostTotal time.Duration
+}

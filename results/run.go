@@ -1,0 +1,96 @@
+package results
+
+import (
+	"time"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Run is runs/ID/run.json. It is written last: a run that has one is whole.
+// What was asked for is the plan's run of the same ID.
+type Run struct {
+	ID string `json:"id"`
+	// Start is the run's time zero, on the load host's clock.
+	Start time.Time `json:"start"`
+	// TargetStart is the target's time zero, on its own clock.
+	TargetStart time.Time `json:"target_start"`
+	Clock       Clock     `json:"clock"`
+	Servers     []Server  `json:"servers"`
+	// Steps follows the plan's steps. It is shorter if the run was cut short.
+	Steps  []Step  `json:"steps,omitempty"`
+	Faults []Fault `json:"faults,omitempty"`
+	Load   Load    `json:"load"`
+	// Files lists the run's other files, with forward slashes.
+	Files []File `json:"files"`
+}
+
+// Clock relates the two hosts' clocks.
+type Clock struct {
+	// Offset is the target's clock minus the load host's.
+	Offset      time.Duration `json:"offset_ns"`
+	Uncertainty time.Duration `json:"uncertainty_ns"`
+}
+
+// Shift is what to add to a time that the target recorded (steps, events and
+// samples) to place it among the requests. The hosts agree on a start, so it
+// is small unless a clock drifted.
+func (r Run) Shift() time.Duration {
+	return r.TargetStart.Sub(r.Start) - r.Clock.Offset
+}
+
+// Server is one server of a run.
+type Server struct {
+	// Arm is the arm that it started on, and its name within the run.
+	Arm string `json:"arm"`
+	// Dir is the folder, within the run's, of its logs and configs.
+	Dir string `json:"dir"`
+	// Workers lists every worker process that was seen.
+	Workers []Worker `json:"workers"`
+}
+
+// Worker says what one worker process ran.
+type Worker struct {
+	PID int `json:"pid"`
+	// Build is found from the hash of its executable.
+	Build string `json:"build"`
+	// Config names the arm whose config it ran.
+	Config string `json:"config"`
+}
+
+// Step is what was observed of one step.
+type Step struct {
+	Start   time.Duration     `json:"start_ns"`
+	End     time.Duration     `json:"end_ns"`
+	Outcome scenarios.Outcome `json:"outcome"`
+	// Detail gives the evidence, with the server's own words for a refusal.
+	Detail string `json:"detail"`
+	// Serving is the worker that answered a handshake after the step, if any
+	// did, and Group what that handshake negotiated.
+	Serving *Worker `json:"serving,omitempty"`
+	Group   string  `json:"group,omitempty"`
+	// Startable says whether the binary and config left on disk could start.
+	Startable bool `json:"startable"`
+}
+
+// Fault is something that went wrong outside any step's outcome.
+type Fault struct {
+	// Blame is BlameServer or BlameLab.
+	Blame  string `json:"blame"`
+	Detail string `json:"detail"`
+}
+
+// A fault of the server, such as a worker that died unasked, fails a run. A
+// fault of the lab makes it inconclusive.
+const (
+	BlameServer = "server"
+	BlameLab    = "lab"
+)
+
+// Load is what the load generator recorded of itself.
+type Load struct {
+	// CPU is the generator's CPU time in each segment of the plan, up to the
+	// next segment's start or the last answer.
+	CPU []time.Duration `json:"cpu_ns,omitempty"`
+	// PeakRSSBytes is the most memory that the generator held.
+	PeakRSSBytes int64 `json:"peak_rss_bytes,omitempty"`
+}

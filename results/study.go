@@ -1,0 +1,119 @@
+// Package results defines a study's records and reads and writes its folder.
+//
+// Records hold facts, never verdicts: analysis derives every figure from them.
+// Times within a run count from the run's start. Nothing here holds a key or a
+// credential.
+package results
+
+import (
+	"time"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Format is the version of the folder format that this package writes.
+const Format = 1
+
+// Study is study.json: one execution of a matrix on a lab.
+type Study struct {
+	Format     int              `json:"format"`
+	Started    time.Time        `json:"started"`
+	Finished   time.Time        `json:"finished,omitzero"`
+	Seed       int64            `json:"seed"`
+	Matrix     scenarios.Matrix `json:"matrix"`
+	Plan       scenarios.Plan   `json:"plan"`
+	Lab        Lab              `json:"lab"`
+	Provenance Provenance       `json:"provenance"`
+}
+
+// Lab records where a study ran.
+type Lab struct {
+	Name      string  `json:"name"`
+	Target    Host    `json:"target"`
+	Load      Host    `json:"load"`
+	HourlyUSD float64 `json:"hourly_usd,omitempty"`
+	// Warnings are what the runner saw that may bear on the figures.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Host records one host of the lab.
+type Host struct {
+	Address  string `json:"address,omitempty"`
+	OS       string `json:"os"`
+	Kernel   string `json:"kernel"`
+	Arch     string `json:"arch"`
+	CPUModel string `json:"cpu_model"`
+	// CPUs is the set in use. Threads is its size, and Cores the number of
+	// physical cores that it touches.
+	CPUs        []int `json:"cpus"`
+	Threads     int   `json:"threads"`
+	Cores       int   `json:"cores"`
+	MemoryBytes int64 `json:"memory_bytes"`
+	MTU         int   `json:"mtu"`
+	// Sysctl has the kernel settings that matter, by name.
+	Sysctl map[string]string `json:"sysctl"`
+
+	InstanceType string `json:"instance_type,omitempty"`
+	Zone         string `json:"zone,omitempty"`
+	Image        string `json:"image,omitempty"`
+}
+
+// Provenance is what made the study.
+type Provenance struct {
+	Version string `json:"version"`
+	// Commit is empty where neither the binary nor a checkout names one.
+	Commit    string `json:"commit,omitempty"`
+	Dirty     bool   `json:"dirty"`
+	GoVersion string `json:"go_version"`
+	// Command is the argument list that repeats the study.
+	Command []string `json:"command"`
+	// Clock is from the first run; each run has its own.
+	Clock *Clock `json:"clock,omitempty"`
+}
+
+// Build is builds/NAME/build.json.
+type Build struct {
+	Name    string `json:"name"`
+	Server  Source `json:"server"`
+	OpenSSL Source `json:"openssl"`
+	// Flags went to the server's configure, OpenSSLFlags to OpenSSL's.
+	Flags        []string `json:"flags"`
+	OpenSSLFlags []string `json:"openssl_flags,omitempty"`
+	Compiler     string   `json:"compiler"`
+	// SHA256 is the hash of the binary.
+	SHA256 string `json:"sha256"`
+	// LoadedTLS is the library that the binary says it runs with.
+	LoadedTLS string `json:"loaded_tls"`
+	// Seconds is how long the build took when it was made, OpenSSL included.
+	Seconds float64 `json:"seconds"`
+	// Cached is set when some or all of Seconds was measured by an earlier study.
+	Cached    bool      `json:"cached"`
+	Footprint Footprint `json:"footprint"`
+	// Notes say which preferred versions were passed over, and why.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Source is the origin of one program in a build.
+type Source struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	// From is "folder", "apt", "upstream", "url" or "distro".
+	From string `json:"from"`
+	// SHA256 is the archive's hash; the distro's library has none.
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+// Footprint is the size of a build on disk.
+type Footprint struct {
+	BinaryBytes   int64 `json:"binary_bytes"`
+	StrippedBytes int64 `json:"stripped_bytes"`
+	// Libraries are the shared TLS libraries that the binary loads.
+	Libraries []File `json:"libraries,omitempty"`
+}
+
+// File identifies a file's contents.
+type File struct {
+	Name   string `json:"name"`
+	Bytes  int64  `json:"bytes"`
+	SHA256 string `json:"sha256"`
+}

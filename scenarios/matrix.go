@@ -1,0 +1,141 @@
+// Package scenarios reads matrices and turns them into plans.
+//
+// A build is a server version with a TLS library: one binary. An arm is a
+// build with a TLS configuration. A step is one thing an operator does. An
+// experiment is steps under load, crossed with arms, rates and trials. A
+// matrix holds builds, arms and experiments, and its plan lists the runs: one
+// for each cell of each experiment.
+//
+// The JSON form of these types is part of the results format.
+package scenarios
+
+import "time"
+
+// Matrix is a matrix file after checking, with every default filled in.
+type Matrix struct {
+	Name        string       `json:"name"`
+	Description string       `json:"description,omitempty"`
+	Seed        int64        `json:"seed"`
+	Builds      []Build      `json:"builds"`
+	Arms        []Arm        `json:"arms"`
+	Experiments []Experiment `json:"experiments"`
+}
+
+// Build describes one binary. Both lists are in order of preference.
+type Build struct {
+	Name     string    `json:"name"`
+	Server   string    `json:"server"`
+	Versions []Version `json:"versions"`
+	OpenSSL  []Version `json:"openssl"`
+}
+
+// Nginx is the value of Build.Server for nginx.
+const Nginx = "nginx"
+
+// Version is one choice of a program's version.
+type Version struct {
+	// Number is a release (3.5.7) or a series (3.5). With Distro it is the
+	// series that the system's library must belong to, or empty for any.
+	Number string `json:"number,omitempty"`
+	// Distro selects the system's shared OpenSSL.
+	Distro bool `json:"distro,omitempty"`
+	// URL and SHA256 describe a release that pqlab does not pin.
+	URL    string `json:"url,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+// Arm is a build with a TLS configuration.
+type Arm struct {
+	Name  string `json:"name"`
+	Build string `json:"build"`
+	// Groups holds canonical group names. It is empty when RawGroups is set.
+	Groups []string `json:"groups,omitempty"`
+	// RawGroups goes to the server as written, for instance "auto".
+	RawGroups string `json:"raw_groups,omitempty"`
+	// Workers is 0 for one worker on each CPU of the target's set.
+	Workers   int  `json:"workers,omitempty"`
+	Reuseport bool `json:"reuseport"`
+	// Certificate is ecdsa-p256, ecdsa-p384, rsa-2048, rsa-3072 or rsa-4096.
+	Certificate string `json:"certificate"`
+	Tickets     bool   `json:"tickets"`
+}
+
+// Experiment is steps under load, crossed with arms, rates and trials.
+type Experiment struct {
+	Name   string   `json:"name"`
+	Arms   []string `json:"arms"`
+	Rates  []int    `json:"rates"`
+	Trials int      `json:"trials"`
+	// Steps has its repeats written out.
+	Steps []Step `json:"steps,omitempty"`
+	// Duration pads the tail of a run.
+	Duration time.Duration `json:"duration_ns,omitempty"`
+	// Order is "shuffled" or "listed".
+	Order   string `json:"order"`
+	Compare []Pair `json:"compare,omitempty"`
+	Method
+}
+
+// Method says how a run is loaded, measured and judged.
+type Method struct {
+	Client Client `json:"client"`
+	Trim   Trim   `json:"trim"`
+	// Window is how long after a signal its effects are looked for.
+	Window time.Duration `json:"window_ns"`
+	Expect Expect        `json:"expect"`
+	Limits Limits        `json:"limits"`
+}
+
+// Pair names two arms to compare: the delta is To minus From.
+type Pair struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Trim is the time at each end of a run that CPU and latency figures leave
+// out. Errors count wherever they fall.
+type Trim struct {
+	Start time.Duration `json:"start_ns"`
+	End   time.Duration `json:"end_ns"`
+}
+
+// Client describes the load generator's TLS client.
+type Client struct {
+	Driver string `json:"driver"`
+	// Groups holds canonical names; empty means the driver's own offer.
+	Groups []string `json:"groups,omitempty"`
+	Resume bool     `json:"resume,omitempty"`
+	// Keepalive is the number of requests on one connection; 0 means one.
+	Keepalive int           `json:"keepalive,omitempty"`
+	Timeout   time.Duration `json:"timeout_ns"`
+}
+
+// DriverGo is the driver built on crypto/tls.
+const DriverGo = "go"
+
+// Expect is what must hold for a run to pass.
+type Expect struct {
+	// Errors is ErrorsNone or ErrorsSome.
+	Errors string `json:"errors"`
+	// Group, if set, is what every answered request must negotiate.
+	Group string `json:"group,omitempty"`
+	// GroupByArm says the same for each arm whose config a worker runs.
+	GroupByArm map[string]string `json:"group_by_arm,omitempty"`
+}
+
+// Values of Expect.Errors.
+const (
+	ErrorsNone = "none"
+	ErrorsSome = "some"
+)
+
+// Limits bound what counts as a sound measurement. Beyond one, a run is
+// inconclusive.
+type Limits struct {
+	// LateP50 and LateP99 bound how long after their due time requests start.
+	LateP50 time.Duration `json:"late_p50_ns"`
+	LateP99 time.Duration `json:"late_p99_ns"`
+	// ClientBusyPct and ServerBusyPct bound each side's share of its CPUs.
+	ClientBusyPct float64 `json:"client_busy_pct"`
+	ServerBusyPct float64 `json:"server_busy_pct"`
+}

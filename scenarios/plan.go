@@ -1,0 +1,58 @@
+package scenarios
+
+import "time"
+
+// Options narrow and scale a plan. A scale of 0 means 1.
+type Options struct {
+	Only      []string
+	TimeScale float64
+	RateScale float64
+}
+
+// Plan lists a study's runs in the order they are made.
+type Plan struct {
+	Only      []string `json:"only,omitempty"`
+	TimeScale float64  `json:"time_scale"`
+	RateScale float64  `json:"rate_scale"`
+	Runs      []Run    `json:"runs"`
+}
+
+// Run is one cell of an experiment, with the scales applied.
+type Run struct {
+	// ID is unique in the plan and safe as a folder's name.
+	ID         string `json:"id"`
+	Experiment string `json:"experiment"`
+	// Trial counts from 1.
+	Trial int `json:"trial"`
+	Rate  int `json:"rate"`
+	// Arms has the starting arm of each server. Steps act on the first.
+	Arms   []string      `json:"arms"`
+	Length time.Duration `json:"length_ns"`
+	// Steps leaves the waits out: they have become offsets.
+	Steps []Step `json:"steps,omitempty"`
+	// Segments are in order and do not overlap. An idle run has none.
+	Segments []Segment `json:"segments,omitempty"`
+	Method
+}
+
+// Segment is a stretch of load at one rate on one server.
+type Segment struct {
+	// Arm names the server by its starting arm.
+	Arm    string        `json:"arm"`
+	Rate   int           `json:"rate"`
+	Start  time.Duration `json:"start_ns"`
+	Length time.Duration `json:"length_ns"`
+}
+
+// Requests is the number of requests that the segment schedules.
+func (s Segment) Requests() int {
+	whole, part := int64(s.Length/time.Second), int64(s.Length%time.Second)
+	rate := int64(s.Rate)
+	return int(whole*rate + (part*rate+int64(time.Second)-1)/int64(time.Second))
+}
+
+// Due is when request i of the segment is due, from the run's start.
+func (s Segment) Due(i int) time.Duration {
+	whole, part := time.Duration(i/s.Rate), time.Duration(i%s.Rate)
+	return s.Start + whole*time.Second + part*time.Second/time.Duration(s.Rate)
+}

@@ -1,0 +1,55 @@
+package scenarios
+
+import "time"
+
+// StepKind names what an operator does.
+type StepKind string
+
+// The kinds of step.
+const (
+	// Wait does nothing for Length.
+	Wait StepKind = "wait"
+	// Reload installs Config and has the running master read it.
+	Reload StepKind = "reload"
+	// Swap installs Binary and Config and starts a new master beside the old.
+	// The old workers stop after Overlap, and the old master Hold later unless
+	// KeepOld is set.
+	Swap StepKind = "swap"
+	// Rollback revives the master that a swap kept, and stops the new one
+	// after Overlap.
+	Rollback StepKind = "rollback"
+	// Restart stops the server, keeps its port closed for RestartGap, and
+	// starts what is on disk.
+	Restart StepKind = "restart"
+)
+
+// RestartGap is how long a restart keeps the port closed, at any time scale.
+const RestartGap = time.Second
+
+// Outcome is how a step ended.
+type Outcome string
+
+// The outcomes of a step.
+const (
+	OK Outcome = "ok"
+	// Refused means that the server declined and still runs what it ran.
+	Refused Outcome = "refused"
+	Failed  Outcome = "failed"
+)
+
+// Step is one thing an operator does.
+type Step struct {
+	Kind StepKind `json:"kind"`
+	// At is the offset from the run's start. Only a plan sets it.
+	At     time.Duration `json:"at_ns"`
+	Length time.Duration `json:"length_ns,omitempty"`
+	// Binary and Config name the arms whose binary and config are installed.
+	Binary  string        `json:"binary,omitempty"`
+	Config  string        `json:"config,omitempty"`
+	Overlap time.Duration `json:"overlap_ns,omitempty"`
+	Hold    time.Duration `json:"hold_ns,omitempty"`
+	KeepOld bool          `json:"keep_old,omitempty"`
+	// Unchecked stops the old workers without waiting for the new to serve.
+	Unchecked bool    `json:"unchecked,omitempty"`
+	Expect    Outcome `json:"expect"`
+}
