@@ -76,6 +76,12 @@ type Experiment struct {
 	Method
 }
 
+// Values of Experiment.Order.
+const (
+	orderListed   = "listed"
+	orderShuffled = "shuffled"
+)
+
 // Method says how a run is loaded, measured and judged.
 type Method struct {
 	Client Client `json:"client"`
@@ -138,4 +144,25 @@ type Limits struct {
 	// ClientBusyPct and ServerBusyPct bound each side's share of its CPUs.
 	ClientBusyPct float64 `json:"client_busy_pct"`
 	ServerBusyPct float64 `json:"server_busy_pct"`
+}
+
+// Arm finds an arm by its name.
+func (m *Matrix) Arm(name string) (Arm, bool) {
+	for _, arm := range m.Arms {
+		if arm.Name == name {
+			return arm, true
+		}
+	}
+	return Arm{}, false
+}
+
+// String is the version as a matrix spells it, without URL and hash.
+func (v Version) String() string {
+	switch {
+	case !v.Distro:
+		return v.Number
+	case v.Number == "":
+		return "distro"
+	}
+	return "distro-" + v.Number
 }

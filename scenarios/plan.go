@@ -1,6 +1,9 @@
 package scenarios
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Options narrow and scale a plan. A scale of 0 means 1.
 type Options struct {
@@ -19,10 +22,11 @@ type Plan struct {
 
 // Run is one cell of an experiment, with the scales applied.
 type Run struct {
-	// ID is unique in the plan and safe as a folder's name.
+	// ID is unique in the plan and safe as a folder's name. It holds the rate
+	// as the matrix gives it, so no option changes it.
 	ID         string `json:"id"`
 	Experiment string `json:"experiment"`
-	// Trial counts from 1.
+	// Trial counts from 1. Rates that scaling makes equal share one count.
 	Trial int `json:"trial"`
 	Rate  int `json:"rate"`
 	// Arms has the starting arm of each server. Steps act on the first.
@@ -55,4 +59,55 @@ func (s Segment) Requests() int {
 func (s Segment) Due(i int) time.Duration {
 	whole, part := time.Duration(i/s.Rate), time.Duration(i%s.Rate)
 	return s.Start + whole*time.Second + part*time.Second/time.Duration(s.Rate)
+}
+
+// Length is the planned time of all runs, without builds and set-up.
+func (p *Plan) Length() time.Duration {
+	var total time.Duration
+	for _, run := range p.Runs {
+		total += run.Length
+	}
+	return total
+}
+
+// Requests is the number of requests that all runs schedule.
+func (p *Plan) Requests() int {
+	total := 0
+	for _, run := range p.Runs {
+		for _, segment := range run.Segments {
+			total += segment.Requests()
+		}
+	}
+	return total
+}
+
+// Scaled reports whether times or rates differ from the matrix's.
+func (p *Plan) Scaled() bool {
+	return orOne(p.TimeScale) != 1 || orOne(p.RateScale) != 1
+}
+
+// Builds lists the builds that the plan's runs need, in the matrix's order.
+func (p *Plan) Builds(m *Matrix) []Build {
+	needed := map[string]bool{}
+	for _, run := range p.Runs {
+		for _, name := range run.UsedArms() {
+			if arm, ok := m.Arm(name); ok {
+				needed[arm.Build] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(m.Builds), func(b Build) bool { return !needed[b.Name] })
+}
+
+// UsedArms lists the starting arms and then all that steps name, each once.
+func (r Run) UsedArms() []string {
+	used := slices.Clone(r.Arms)
+	for _, step := range r.Steps {
+		for _, name := range []string{step.Binary, step.Config} {
+			if name != "" && !slices.Contains(used, name) {
+				used = append(used, name)
+			}
+		}
+	}
+	return used
 }

@@ -44,6 +44,7 @@ type Step struct {
 	At     time.Duration `json:"at_ns"`
 	Length time.Duration `json:"length_ns,omitempty"`
 	// Binary and Config name the arms whose binary and config are installed.
+	// In a matrix, empty means the one running then; a plan fills it in.
 	Binary  string        `json:"binary,omitempty"`
 	Config  string        `json:"config,omitempty"`
 	Overlap time.Duration `json:"overlap_ns,omitempty"`
@@ -52,4 +53,49 @@ type Step struct {
 	// Unchecked stops the old workers without waiting for the new to serve.
 	Unchecked bool    `json:"unchecked,omitempty"`
 	Expect    Outcome `json:"expect"`
+}
+
+// String describes the step for plans, logs, errors and charts. It leaves out
+// times, except that of a wait.
+func (s Step) String() string {
+	text := string(s.Kind)
+	switch {
+	case s.Kind == Wait:
+		text += " " + formatDuration(s.Length)
+	case s.Kind == Reload && s.Config != "":
+		text += " with config " + s.Config
+	case s.Kind != Swap:
+	case s.Binary != "" && s.Binary == s.Config:
+		text += " to " + s.Binary
+	case s.Binary != "" && s.Config != "":
+		text += " to binary " + s.Binary + " with config " + s.Config
+	case s.Binary != "":
+		text += " to binary " + s.Binary
+	case s.Config != "":
+		text += " to config " + s.Config
+	}
+	if s.KeepOld {
+		text += ", keeping the old master"
+	}
+	if s.Unchecked {
+		text += ", unchecked"
+	}
+	return text
+}
+
+// span is the time that a plan sets aside for the step.
+func (s Step) span() time.Duration {
+	switch {
+	case s.Kind == Wait:
+		return s.Length
+	case s.Kind == Restart:
+		return RestartGap
+	case s.Kind == Rollback:
+		return s.Overlap
+	case s.Kind != Swap || s.Expect == Refused:
+		return 0
+	case s.KeepOld:
+		return s.Overlap
+	}
+	return s.Overlap + s.Hold
 }

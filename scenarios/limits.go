@@ -1,0 +1,19 @@
+package scenarios
+
+import "time"
+
+// These limits lie well above real use. They turn a slip or a hostile file
+// into an error before it costs time or memory.
+const (
+	maxNameLength = 40
+	// maxListed bounds builds, arms, experiments and the items of other lists.
+	maxListed    = 200
+	maxRuns      = 10_000
+	maxRunSteps  = 10_000
+	maxPlanSteps = 1_000_000
+	maxRate      = 1_000_000
+	maxWorkers   = 1024
+	maxKeepalive = 1_000_000
+	maxLength    = 7 * 24 * time.Hour
+	maxScale     = 1000
+)

@@ -1,0 +1,190 @@
+package scenarios
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/pqlab/pqlab/scenarios/yamlfile"
+)
+
+// leastTail is how long the load outlasts a run's last signal, at any scale.
+const leastTail = time.Second
+
+// NewPlan lists the runs of a matrix that Load or Parse returned. It does no
+// I/O, and the same arguments always give the same plan.
+func NewPlan(m *Matrix, o Options) (*Plan, error) {
+	p := &Plan{TimeScale: orOne(o.TimeScale), RateScale: orOne(o.RateScale)}
+	if err := errors.Join(checkScale("time", p.TimeScale), checkScale("rate", p.RateScale)); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, e := range m.Experiments {
+		names = append(names, e.Name)
+	}
+	for _, name := range o.Only {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("matrix %s has no experiment %q (%s)", m.Name, name, yamlfile.Hint(name, names))
+		}
+	}
+	for _, e := range m.Experiments {
+		if len(o.Only) > 0 {
+			if !slices.Contains(o.Only, e.Name) {
+				continue
+			}
+			p.Only = append(p.Only, e.Name)
+		}
+		if err := p.add(e, m.Seed); err != nil {
+			return nil, fmt.Errorf("experiment %s: %w", e.Name, err)
+		}
+	}
+	return p, nil
+}
+
+func orOne(scale float64) float64 { return cmp.Or(scale, 1) }
+
+func checkScale(what string, scale float64) error {
+	if scale > 0 && scale <= maxScale {
+		return nil
+	}
+	return fmt.Errorf("the %s scale %v is out of range (give a factor above 0 and at most %d, such as 0.1)", what, scale, maxScale)
+}
+
+func (p *Plan) add(e Experiment, seed int64) error {
+	timed, err := schedule(e, p.TimeScale)
+	if err != nil {
+		return err
+	}
+	scaled, trialsBefore, trialsAt := map[int]int{}, map[int]int{}, map[int]int{}
+	for _, written := range e.Rates {
+		rate := min(written, 1)
+		rate = max(rate, int(math.Round(float64(written)*p.RateScale)))
+		if rate > maxRate {
+			return fmt.Errorf("rate %d scales to %d, above the limit of %d a second (lower the rate scale)", written, rate, maxRate)
+		}
+		scaled[written], trialsBefore[written] = rate, trialsAt[rate]
+		trialsAt[rate] += e.Trials
+	}
+	for _, c := range cells(e, seed) {
+		run := timed
+		run.ID = fmt.Sprintf("%s-%d-%d", idPrefix(e.Name, c.arm), c.rate, c.trial)
+		run.Trial = trialsBefore[c.rate] + c.trial
+		run.Rate = scaled[c.rate]
+		run.Arms = []string{c.arm}
+		run.Steps = nameArms(timed.Steps, c.arm)
+		if run.Rate > 0 {
+			run.Segments = []Segment{{Arm: c.arm, Rate: run.Rate, Length: run.Length}}
+		}
+		p.Runs = append(p.Runs, run)
+	}
+	return nil
+}
+
+func idPrefix(experiment, arm string) string { return experiment + "-" + arm }
+
+// schedule gives what all runs of an experiment share: the scaled method, the
+// steps at their offsets, and the length.
+func schedule(e Experiment, timeScale float64) (Run, error) {
+	scale := func(d time.Duration) time.Duration {
+		if d == 0 || timeScale == 1 {
+			return d
+		}
+		return max(time.Duration(float64(d)*timeScale).Round(time.Microsecond), time.Microsecond)
+	}
+	run := Run{Experiment: e.Name, Method: e.Method}
+	run.Window = scale(e.Window)
+	run.Trim = Trim{Start: scale(e.Trim.Start), End: scale(e.Trim.End)}
+	for _, step := range e.Steps {
+		step.At = run.Length
+		step.Length, step.Overlap, step.Hold = scale(step.Length), scale(step.Overlap), scale(step.Hold)
+		if step.Kind != Wait {
+			run.Steps = append(run.Steps, step)
+		}
+		if run.Length += step.span(); run.Length > maxLength {
+			break
+		}
+	}
+	if n := len(e.Steps); n > 0 && e.Steps[n-1].Kind != Wait {
+		run.Length += max(run.Window, leastTail)
+	}
+	run.Length = max(run.Length, scale(e.Duration))
+	switch {
+	case run.Length > maxLength:
+		return Run{}, fmt.Errorf("a run would last longer than the limit of %s (shorten it)", formatDuration(maxLength))
+	case run.Trim.Start+run.Trim.End >= run.Length:
+		return Run{}, fmt.Errorf("trimming %s and %s leaves nothing of a run of %s (trim less or lengthen the run)",
+			formatDuration(run.Trim.Start), formatDuration(run.Trim.End), formatDuration(run.Length))
+	}
+	return run, nil
+}
+
+// nameArms fills in the binary or config that a step leaves unnamed with the
+// one that is running if all steps before it ended as expected.
+func nameArms(steps []Step, start string) []Step {
+	type server struct{ binary, config string }
+	running := server{start, start}
+	old := running
+	steps = slices.Clone(steps)
+	for i := range steps {
+		step := &steps[i]
+		if step.Kind == Swap {
+			step.Binary = cmp.Or(step.Binary, running.binary)
+		}
+		if step.Kind == Swap || step.Kind == Reload {
+			step.Config = cmp.Or(step.Config, running.config)
+		}
+		switch {
+		case step.Expect != OK:
+		case step.Kind == Swap:
+			old, running = running, server{step.Binary, step.Config}
+		case step.Kind == Reload:
+			running.config = step.Config
+		case step.Kind == Rollback:
+			running = old
+		}
+	}
+	return steps
+}
+
+// cell names a run in the matrix's own terms.
+type cell struct {
+	arm         string
+	rate, trial int
+}
+
+// cells orders an experiment's runs by trial, then rate, then arm. A shuffle
+// keeps that nesting, so that the arms to be compared run close in time and a
+// machine's drift falls on all alike.
+func cells(e Experiment, seed int64) []cell {
+	var all []cell
+	for trial := 1; trial <= e.Trials; trial++ {
+		rates, arms := e.Rates, e.Arms
+		if e.Order == orderShuffled {
+			rates = shuffled(e.Rates, fmt.Sprintf("%d/%s/%d", seed, e.Name, trial))
+		}
+		for _, rate := range rates {
+			if e.Order == orderShuffled {
+				arms = shuffled(e.Arms, fmt.Sprintf("%d/%s/%d/%d", seed, e.Name, trial, rate))
+			}
+			for _, arm := range arms {
+				all = append(all, cell{arm, rate, trial})
+			}
+		}
+	}
+	return all
+}
+
+// shuffled sorts by SHA-256, which no release of Go can change: a recorded
+// seed gives the same order forever.
+func shuffled[T int | string](items []T, seed string) []T {
+	return slices.SortedFunc(slices.Values(items), func(a, b T) int {
+		x := sha256.Sum256(fmt.Appendf(nil, "%s/%v", seed, a))
+		y := sha256.Sum256(fmt.Appendf(nil, "%s/%v", seed, b))
+		return bytes.Compare(x[:], y[:])
+	})
+}
