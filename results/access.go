@@ -1,0 +1,58 @@
+package results
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Access is one line of a server's access log: its own account of a request.
+type Access struct {
+	PID, Status int
+	// Group is a canonical name, or the server's word for a group that pqlab
+	// does not know. It is empty if the server logged none.
+	Group   string
+	Resumed bool
+}
+
+// ScanAccessLog calls f on each line of a server's access log, in order, and
+// returns the first error from f as it is. A log that is damaged or cut short
+// gives an error, possibly after some calls.
+func ScanAccessLog(serverDir string, f func(Access) error) error {
+	// Lines repeat, since they hold nothing that is particular to a request.
+	const remember = 1024
+	seen := map[string]Access{}
+	return scanLines(filepath.Join(serverDir, AccessLogFile), func(r *lineReader, line []byte) error {
+		access, ok := seen[string(line)]
+		if !ok {
+			if access, ok = parseAccess(line); !ok {
+				return r.locate(fmt.Errorf("%.80q is not of the form PID STATUS GROUP RESUMED", line))
+			}
+			if len(seen) == remember {
+				clear(seen)
+			}
+			seen[string(line)] = access
+		}
+		return f(access)
+	})
+}
+
+// parseAccess reads nginx's "$pid $status $ssl_curve $ssl_session_reused".
+func parseAccess(line []byte) (Access, bool) {
+	fields := bytes.Split(line, []byte{' '})
+	if len(fields) != 4 {
+		return Access{}, false
+	}
+	pid, pidOK := parseInt(fields[0])
+	status, statusOK := parseInt(fields[1])
+	group, reused := string(fields[2]), string(fields[3])
+	if canonical, known := scenarios.CanonicalGroup(group); known {
+		group = canonical
+	} else if group == "-" {
+		group = ""
+	}
+	access := Access{PID: int(pid), Status: int(status), Group: group, Resumed: reused == "r"}
+	return access, pidOK && statusOK && (reused == "r" || reused == "." || reused == "-")
+}

@@ -1,0 +1,100 @@
+package results
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// maxLine bounds the memory that reading a damaged file can take.
+const maxLine = 1 << 20
+
+var errCutShort = fmt.Errorf("the file is cut short: %w", io.ErrUnexpectedEOF)
+
+// lineReader reads a file of records, one a line, and says where it is bad.
+type lineReader struct {
+	file   *os.File
+	buffer *bufio.Reader
+	number int
+}
+
+// openLines opens a file, through gzip if its name ends in .gz. An empty file
+// has no lines, compressed or not.
+func openLines(path string) (*lineReader, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	var text io.Reader = file
+	if strings.HasSuffix(path, ".gz") {
+		unzipped, err := gzip.NewReader(bufio.NewReaderSize(file, 64<<10))
+		switch {
+		case err == nil:
+			text = unzipped
+		case !errors.Is(err, io.EOF):
+			return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+		}
+	}
+	return &lineReader{file: file, buffer: bufio.NewReaderSize(text, maxLine)}, nil
+}
+
+// scanLines calls parse on each line of the file, without its ending, and stops
+// at the first error. The line is valid only during the call.
+func scanLines(path string, parse func(r *lineReader, line []byte) error) error {
+	r, err := openLines(path)
+	if err != nil {
+		return err
+	}
+	defer r.file.Close()
+	for {
+		r.number++
+		line, err := r.buffer.ReadSlice('\n')
+		switch {
+		case err == nil:
+			line = bytes.TrimSuffix(line[:len(line)-1], []byte{'\r'})
+			if err := parse(r, line); err != nil {
+				return err
+			}
+		case errors.Is(err, io.EOF) && len(line) == 0:
+			return nil
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			return r.locate(errCutShort)
+		case errors.Is(err, bufio.ErrBufferFull):
+			return r.locate(fmt.Errorf("the line is longer than %d bytes", maxLine))
+		default:
+			return r.locate(err)
+		}
+	}
+}
+
+// locate puts the file's name and the current line's number before err.
+func (r *lineReader) locate(err error) error {
+	return fmt.Errorf("%s:%d: %w", r.file.Name(), r.number, err)
+}
+
+// words turns the few distinct texts of a large file into strings without
+// allocating for each row.
+type words []string
+
+func (w *words) intern(text []byte) string {
+	const most = 32
+	if len(text) == 0 {
+		return ""
+	}
+	for _, word := range *w {
+		if word == string(text) {
+			return word
+		}
+	}
+	word := string(text)
+	if len(*w) < most {
+		*w = append(*w, word)
+	}
+	return word
+}

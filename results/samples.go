@@ -1,0 +1,68 @@
+package results
+
+import (
+	"bufio"
+	"io"
+	"path/filepath"
+	"time"
+)
+
+// A column added to this list must be orZero, so that older folders still read.
+func sampleColumns() []column[Sample] {
+	return []column[Sample]{
+		numberColumn("at_ns", 1, func(s *Sample) *time.Duration { return &s.At }),
+		textColumn("server", func(s *Sample) *string { return &s.Server }),
+		numberColumn("masters", 1, func(s *Sample) *int { return &s.Masters }),
+		numberColumn("workers", 1, func(s *Sample) *int { return &s.Workers }),
+		numberColumn("cpu_ns", 1, func(s *Sample) *time.Duration { return &s.CPU }),
+		flagColumn("coarse", func(s *Sample) *bool { return &s.Coarse }),
+		numberColumn("master_rss_bytes", 1, func(s *Sample) *int64 { return &s.MasterRSS }),
+		numberColumn("master_pss_bytes", 1, func(s *Sample) *int64 { return &s.MasterPSS }),
+		numberColumn("worker_rss_bytes", 1, func(s *Sample) *int64 { return &s.WorkerRSS }),
+		numberColumn("worker_pss_bytes", 1, func(s *Sample) *int64 { return &s.WorkerPSS }),
+		numberColumn("host_busy_ns", 1, func(s *Sample) *time.Duration { return &s.HostBusy }),
+		numberColumn("host_steal_ns", 1, func(s *Sample) *time.Duration { return &s.HostSteal }),
+		numberColumn("host_total_ns", 1, func(s *Sample) *time.Duration { return &s.HostTotal }),
+	}
+}
+
+// SampleWriter writes samples.csv. It is for one goroutine at a time.
+type SampleWriter struct {
+	buffer  *bufio.Writer
+	columns []column[Sample]
+}
+
+// NewSampleWriter returns a writer whose output to w is whole after each Flush.
+func NewSampleWriter(w io.Writer) *SampleWriter {
+	buffer, columns := bufio.NewWriter(w), sampleColumns()
+	_, _ = buffer.Write(appendHeader(nil, columns)) // The buffer keeps an error for Flush.
+	return &SampleWriter{buffer: buffer, columns: columns}
+}
+
+// Write adds a row.
+func (w *SampleWriter) Write(sample Sample) error {
+	row, err := appendRow(w.buffer.AvailableBuffer(), w.columns, &sample)
+	if err != nil {
+		return err
+	}
+	_, err = w.buffer.Write(row)
+	return err
+}
+
+// Flush hands every row so far to the underlying writer.
+func (w *SampleWriter) Flush() error {
+	return w.buffer.Flush()
+}
+
+// ReadSamples reads a run's samples, in the order they were written.
+func ReadSamples(runDir string) ([]Sample, error) {
+	var samples []Sample
+	err := scanTable(filepath.Join(runDir, SamplesFile), sampleColumns(), func(sample *Sample) error {
+		samples = append(samples, *sample)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return samples, nil
+}
