@@ -1,0 +1,75 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// alarm wakes one goroutine on time. Go's own timers wait in whole milliseconds
+// and so wake about half of one late. A timerfd is an event to the netpoller,
+// which wakes within tens of microseconds and ties up no thread.
+type alarm struct {
+	ctx     context.Context
+	file    *os.File
+	poller  syscall.RawConn
+	unwatch func() bool
+
+	// These let sleepUntil talk to its callback without allocating.
+	callback func(fd uintptr) bool
+	when     time.Time
+	err      error
+}
+
+// newAlarm returns an alarm that stops working when ctx ends.
+func newAlarm(ctx context.Context) (*alarm, error) {
+	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("create the pacing timer: %w", err)
+	}
+	a := &alarm{ctx: ctx, file: os.NewFile(uintptr(fd), "timerfd")}
+	a.callback = a.dueOrSet
+	a.unwatch = context.AfterFunc(ctx, func() { _ = a.file.Close() })
+	if a.poller, err = a.file.SyscallConn(); err != nil {
+		a.close()
+		return nil, fmt.Errorf("create the pacing timer: %w", err)
+	}
+	return a, nil
+}
+
+// sleepUntil returns no earlier than when, unless it fails.
+func (a *alarm) sleepUntil(when time.Time) error {
+	a.when = when
+	err := a.poller.Read(a.callback)
+	switch {
+	case a.ctx.Err() != nil:
+		return context.Cause(a.ctx)
+	case err != nil:
+		return fmt.Errorf("wait for the pacing timer: %w", err)
+	}
+	return a.err
+}
+
+// dueOrSet reports whether the wait is over, and otherwise sets the timer. The
+// timer is never read: setting it clears it, and that keeps a system call from
+// between the wake-up and the request.
+func (a *alarm) dueOrSet(fd uintptr) bool {
+	left := time.Until(a.when)
+	if left <= 0 {
+		return true
+	}
+	setting := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(left))}
+	if err := unix.TimerfdSettime(int(fd), 0, &setting, nil); err != nil {
+		a.err = fmt.Errorf("set the pacing timer: %w", err)
+	}
+	return a.err != nil
+}
+
+func (a *alarm) close() {
+	a.unwatch()
+	_ = a.file.Close()
+}

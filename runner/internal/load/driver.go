@@ -1,0 +1,88 @@
+package load
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// driver is a TLS 1.3 client for one server. Many goroutines use it at once.
+type driver interface {
+	// handshake secures tcp, within tcp's deadline. It never closes tcp.
+	handshake(tcp net.Conn) (session, error)
+}
+
+// session is the plaintext side of a connection, and how it was agreed.
+type session struct {
+	io.ReadWriter
+	group   string
+	resumed bool
+}
+
+func newDriver(client scenarios.Client, target Target) (driver, error) {
+	switch client.Driver {
+	case scenarios.DriverGo, "":
+		return newGoDriver(client, target)
+	default:
+		return nil, fmt.Errorf("there is no client driver %q; use %q", client.Driver, scenarios.DriverGo)
+	}
+}
+
+// goDriver is crypto/tls, verifying the server's certificate.
+type goDriver struct {
+	config *tls.Config
+}
+
+func newGoDriver(client scenarios.Client, target Target) (driver, error) {
+	if err := allowHybrids(); err != nil {
+		return nil, err
+	}
+	config := &tls.Config{ServerName: target.ServerName, RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS13}
+	if !config.RootCAs.AppendCertsFromPEM(target.RootPEM) {
+		return nil, errors.New("no PEM certificate was given to verify the server with")
+	}
+	// crypto/tls would drop a group it lacks without a word.
+	supported := []tls.CurveID{
+		tls.X25519MLKEM768, tls.SecP256r1MLKEM768, tls.SecP384r1MLKEM1024,
+		tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521,
+	}
+	for _, name := range client.Groups {
+		id, _ := scenarios.GroupID(name)
+		if !slices.Contains(supported, tls.CurveID(id)) {
+			return nil, fmt.Errorf("the %s driver cannot offer group %q; take it out of the client's groups", scenarios.DriverGo, name)
+		}
+		config.CurvePreferences = append(config.CurvePreferences, tls.CurveID(id))
+	}
+	if client.Resume {
+		config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+	}
+	return goDriver{config}, nil
+}
+
+// allowHybrids overrides a GODEBUG that turns the hybrid groups off, which no
+// tls.Config can do. The runtime follows the variable, and the last value wins.
+func allowHybrids() error {
+	const on = ",tlsmlkem=1,tlssecpmlkem=1"
+	settings := os.Getenv("GODEBUG")
+	if !strings.Contains(settings, "mlkem") || strings.HasSuffix(settings, on) {
+		return nil
+	}
+	return os.Setenv("GODEBUG", settings+on)
+}
+
+func (d goDriver) handshake(tcp net.Conn) (session, error) {
+	conn := tls.Client(tcp, d.config)
+	if err := conn.Handshake(); err != nil {
+		return session{}, err
+	}
+	state := conn.ConnectionState()
+	return session{ReadWriter: conn, group: scenarios.GroupName(uint16(state.CurveID)), resumed: state.DidResume}, nil
+}

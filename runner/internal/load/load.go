@@ -1,0 +1,212 @@
+// Package load is the open-loop TLS load generator.
+//
+// A schedule of segments fixes when each request is due. Open loop means that
+// a request starts then, whatever has become of earlier ones, and that its
+// latency and its time-out count from then: a stalled server cannot hide by
+// slowing the client. A request is late by the time from due to its start. The
+// pacer is the goroutine that starts requests, a driver is the TLS client that
+// they use, and a row is the record of one request.
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+const (
+	// maxInFlight bounds the connections open at once, and so their memory. It
+	// is well below the 28,000 ports that Linux gives a client by default.
+	maxInFlight = 16384
+	// The ring holds the rows of one time-out and writeSlack more, so that a
+	// slow disk does not hold up the pacer.
+	writeSlack = 2 * time.Second
+	maxRing    = 1 << 19
+	// Rows are written in batches, which saves waking a goroutine for each.
+	writeEvery = 25 * time.Millisecond
+	// ballastBytes spaces out garbage collections, each of which makes a request
+	// late. With only its small live heap the generator would collect every few
+	// dozen handshakes.
+	ballastBytes = 24 << 20
+)
+
+// Config describes the load of one run.
+type Config struct {
+	Client scenarios.Client
+	// Targets has a server for each Segment.Arm.
+	Targets  map[string]Target
+	Segments []scenarios.Segment
+}
+
+// Generator offers the load of one run, once.
+type Generator struct {
+	client   scenarios.Client
+	schedule schedule
+	// servers has an entry for each segment.
+	servers     []*server
+	ring        *ring
+	maxInFlight int
+	// ballast is never touched, so it counts as heap without being resident.
+	ballast []byte
+
+	used             atomic.Bool
+	requests, errors atomic.Int64
+}
+
+// New checks config and does all the slow set-up. It connects to nothing, and
+// the result needs no closing.
+func New(config Config) (*Generator, error) {
+	g := &Generator{client: config.Client, schedule: config.Segments, maxInFlight: maxInFlight}
+	if len(g.schedule) == 0 {
+		return g, nil
+	}
+	if err := g.schedule.check(); err != nil {
+		return nil, err
+	}
+	if g.client.Timeout <= 0 {
+		return nil, fmt.Errorf("the client's time-out is %v; it must be above zero", g.client.Timeout)
+	}
+	byArm := map[string]*server{}
+	for _, segment := range g.schedule {
+		if byArm[segment.Arm] == nil {
+			target, ok := config.Targets[segment.Arm]
+			if !ok {
+				return nil, fmt.Errorf("arm %q has load but no server", segment.Arm)
+			}
+			e, err := newEndpoint(g.client, target, "/")
+			if err != nil {
+				return nil, fmt.Errorf("load on arm %q: %w", segment.Arm, err)
+			}
+			byArm[segment.Arm] = &server{endpoint: e}
+			if g.client.Keepalive > 1 {
+				byArm[segment.Arm].kept = make(chan *connection, maxInFlight)
+			}
+		}
+		g.servers = append(g.servers, byArm[segment.Arm])
+	}
+	g.ring = newRing(min(max(g.schedule.mostWithin(g.client.Timeout+writeSlack), 1), maxRing))
+	g.ballast = make([]byte, ballastBytes)
+	runtime.GC()
+	return g, nil
+}
+
+// Counts says how many requests have ended so far, and how many of those
+// failed. It may be called during Run.
+func (g *Generator) Counts() (requests, errors int64) {
+	errors = g.errors.Load() // First, so that it never exceeds requests.
+	return g.requests.Load(), errors
+}
+
+// Run offers the load with start as time zero, writes requests.csv.gz to out,
+// and returns after the last request has ended. A failed request is a row, not
+// an error. The CPU and memory in the result are those of the whole process.
+//
+// If ctx ends, Run breaks off the requests in flight and returns ctx's cause.
+// The file is then valid but stops before the first request broken off.
+func (g *Generator) Run(ctx context.Context, start time.Time, out io.Writer) (results.Load, error) {
+	if g.used.Swap(true) {
+		return results.Load{}, errors.New("a load generator runs only once")
+	}
+	rows := results.NewRequestWriter(out)
+	if len(g.schedule) == 0 {
+		return results.Load{}, writeError(rows.Close())
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+
+	var writer sync.WaitGroup
+	var writeErr error
+	offered := make(chan struct{})
+	writer.Go(func() {
+		if writeErr = writeError(g.record(rows, offered)); writeErr != nil {
+			cancel(writeErr)
+		}
+	})
+	// Start may come from another host. Tied to the monotonic clock, it is proof
+	// against a step in the wall clock during the run.
+	now := time.Now()
+	cpu, err := g.offer(ctx, now.Add(start.Sub(now)))
+	close(offered)
+	writer.Wait()
+
+	load := results.Load{CPU: cpu}
+	if writeErr != nil {
+		return load, writeErr
+	}
+	if err != nil {
+		return load, err
+	}
+	if load.PeakRSSBytes, err = peakRSS(); err != nil {
+		return load, fmt.Errorf("read the generator's peak memory: %w", err)
+	}
+	return load, nil
+}
+
+// offer is the pacer. It returns each segment's CPU time once every request has
+// ended and every connection is closed.
+func (g *Generator) offer(ctx context.Context, origin time.Time) ([]time.Duration, error) {
+	alarm, err := newAlarm(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer alarm.close()
+	meter := cpuMeter{marks: make([]time.Duration, 0, len(g.schedule)+1)}
+	crew := crew{limit: g.maxInFlight, work: func(s *slot, scratch []byte) { g.perform(ctx, origin, s, scratch) }}
+
+	sleepUntil := func(at time.Duration) error { return alarm.sleepUntil(origin.Add(at)) }
+	err = g.schedule.pace(sleepUntil, meter.mark, func(segment int, due time.Duration) error {
+		s, err := g.ring.claim(ctx)
+		if err != nil {
+			return err
+		}
+		s.row = results.Request{Due: due, Segment: segment}
+		if late := time.Since(origin) - due; late >= g.client.Timeout || !crew.start(s) {
+			g.shed(s, late)
+		}
+		return nil
+	})
+	crew.dismiss()
+	if err == nil {
+		err = context.Cause(ctx)
+	}
+	if err == nil {
+		err = meter.mark()
+	}
+	for _, server := range g.servers {
+		server.closeKept()
+	}
+	return meter.spans(), err
+}
+
+// record writes rows as their requests end, and finishes the file once offered
+// is closed.
+func (g *Generator) record(rows *results.RequestWriter, offered <-chan struct{}) error {
+	tick := time.NewTicker(writeEvery)
+	defer tick.Stop()
+	for last := false; !last; {
+		select {
+		case <-tick.C:
+		case <-offered:
+			last = true
+		}
+		if err := g.ring.drain(rows.Write); err != nil {
+			return err
+		}
+	}
+	return rows.Close()
+}
+
+func writeError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("write %s: %w", results.RequestsFile, err)
+}

@@ -1,0 +1,76 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+const (
+	probeTimeout = 5 * time.Second
+	maxProbeBody = 1 << 20
+)
+
+// Reply is a server's answer to a probe.
+type Reply struct {
+	// WorkerPID is 0 if the server did not name its worker.
+	Status, WorkerPID int
+	Group, Body       string
+}
+
+// Probe makes one request on a new connection, offering every group that
+// crypto/tls has. Any status is a reply, not an error. It gives up when ctx ends,
+// or after five seconds if ctx has no deadline.
+func Probe(ctx context.Context, t Target, path string) (Reply, error) {
+	reply, err := probe(ctx, t, path)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = ctx.Err()
+		}
+		return Reply{}, fmt.Errorf("GET %s from %s: %w", path, t.Address, err)
+	}
+	return reply, nil
+}
+
+func probe(ctx context.Context, t Target, path string) (Reply, error) {
+	e, err := newEndpoint(scenarios.Client{Driver: scenarios.DriverGo}, t, path)
+	if err != nil {
+		return Reply{}, err
+	}
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		deadline = time.Now().Add(probeTimeout)
+	}
+	conn, err := e.dial(ctx, deadline)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer conn.close()
+	if conn.session, err = e.driver.handshake(conn.tcp); err != nil {
+		return Reply{}, fmt.Errorf("handshake: %w", err)
+	}
+	var body probeBody
+	scratch := make([]byte, maxHead)
+	answer, err := conn.exchange(e.lastRequest, scratch, &body)
+	if err != nil {
+		return Reply{}, err
+	}
+	conn.closeAfterServer(scratch)
+	return Reply{Status: answer.status, WorkerPID: answer.workerPID, Group: conn.group, Body: body.text.String()}, nil
+}
+
+// probeBody collects a body of bounded size.
+type probeBody struct {
+	text strings.Builder
+}
+
+func (b *probeBody) Write(p []byte) (int, error) {
+	if b.text.Len()+len(p) > maxProbeBody {
+		return 0, errors.New("the body is larger than 1 MiB")
+	}
+	return b.text.Write(p)
+}
