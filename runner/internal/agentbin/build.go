@@ -1,0 +1,140 @@
+package agentbin
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/pqlab/pqlab/runner/internal/provenance"
+)
+
+const (
+	lockPoll = 100 * time.Millisecond
+	// keepUnused outlasts any study that may still need an older agent.
+	keepUnused = 48 * time.Hour
+)
+
+// errNoMeans marks a build that could not even be tried.
+var errNoMeans = errors.New("cannot build it")
+
+// build compiles the agent into cache/agent. The go command writes to one
+// fixed path, which lets it skip all work when nothing has changed; callers get
+// a copy named by its hash, which no later build can alter.
+func (r runner) build(ctx context.Context, cache, goarch string, say func(string)) (Binary, error) {
+	if _, err := exec.LookPath("go"); err != nil {
+		return Binary{}, fmt.Errorf("%w: go is not on PATH", errNoMeans)
+	}
+	if r.checkout == "" && (r.version == "" || strings.HasSuffix(r.version, "+dirty")) {
+		return Binary{}, fmt.Errorf("%w: this pqlab has neither a checkout nor a published version", errNoMeans)
+	}
+	dir, err := filepath.Abs(filepath.Join(cache, "agent"))
+	if err != nil {
+		return Binary{}, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return Binary{}, err
+	}
+	latest := filepath.Join(dir, fileName(goarch))
+	if _, err := os.Stat(latest); err != nil {
+		say("building the agent for linux/" + goarch)
+	}
+	lock := flock.New(latest + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return Binary{}, fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
+	defer lock.Close()
+
+	source := r.checkout
+	if source == "" {
+		if source, err = download(ctx, dir, r.version); err != nil {
+			return Binary{}, err
+		}
+	}
+	// The user's own settings must not make the agent dynamic or tie it to
+	// this machine's CPU, and a new commit alone must not change its hash.
+	env := []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + goarch, "GOAMD64=v1", "GOARM64=v8.0"}
+	_, err = goCommand(ctx, source, env, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", latest, "./runner/agent")
+	if err != nil {
+		// A file that was cut short can still look up to date.
+		_ = os.Remove(latest)
+		return Binary{}, err
+	}
+	return keep(latest)
+}
+
+// download fetches a version of our module and returns its folder. Unlike
+// `go install`, building there can write a cross-compiled program anywhere.
+func download(ctx context.Context, dir, version string) (string, error) {
+	out, err := goCommand(ctx, dir, nil, "mod", "download", "-json", provenance.Module+"@"+version)
+	var module struct{ Dir, Error string }
+	jsonErr := json.Unmarshal(out, &module)
+	if module.Error != "" {
+		return "", errors.New(module.Error)
+	}
+	return module.Dir, cmp.Or(err, jsonErr)
+}
+
+func goCommand(ctx context.Context, dir string, env []string, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Dir = dir
+	// An empty GOFLAGS would fall back to the one saved by `go env -w`.
+	cmd.Env = append(append(cmd.Environ(), "GOWORK=off", "GOFLAGS=-race=false"), env...)
+	// go leaves its work folder and its compilers behind when it is stopped.
+	work, err := os.MkdirTemp(os.Getenv("GOTMPDIR"), "pqlab-go-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(work)
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return out, fmt.Errorf("go %s in %s: %w\n%s", args[0], dir, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return out, nil
+}
+
+// keep copies latest to a name made from its hash, and drops stale copies.
+func keep(latest string) (Binary, error) {
+	b, err := describe(latest)
+	if err != nil {
+		return Binary{}, err
+	}
+	b.Path = latest + "-" + b.SHA256[:16]
+	if kept, err := describe(b.Path); err != nil || kept.SHA256 != b.SHA256 {
+		program, err := os.ReadFile(latest)
+		if err != nil {
+			return Binary{}, err
+		}
+		if err := os.WriteFile(b.Path, program, 0o700); err != nil {
+			return Binary{}, err
+		}
+	}
+	now := time.Now()
+	if err := os.Chtimes(b.Path, now, now); err != nil {
+		return Binary{}, err
+	}
+	dir, name := filepath.Split(latest)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && strings.HasPrefix(entry.Name(), name+"-") && now.Sub(info.ModTime()) > keepUnused {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+	return b, nil
+}

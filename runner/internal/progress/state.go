@@ -1,0 +1,62 @@
+package progress
+
+import (
+	"slices"
+	"time"
+)
+
+// state is all that is shown. A copy is safe to read while the original changes.
+type state struct {
+	busy      string
+	busySince time.Time
+
+	runs int
+	// total and done are planned time, without overhead.
+	total, done time.Duration
+	// run is the current run, or the last one if none is running.
+	run     run
+	running bool
+	// mark is when the last run ended, or the first began.
+	mark time.Time
+	// overheads, sorted, are what each run took beyond its length.
+	overheads []time.Duration
+}
+
+type run struct {
+	index            int
+	id               string
+	length, elapsed  time.Duration
+	requests, errors int64
+}
+
+func (s *state) start(r run, now time.Time) {
+	s.run, s.running, s.busy = r, true, ""
+	if s.mark.IsZero() {
+		s.mark = now
+	}
+}
+
+func (s *state) end(now time.Time) {
+	overhead := max(0, now.Sub(s.mark)-s.run.length)
+	s.overheads = slices.Sorted(slices.Values(append(slices.Clone(s.overheads), overhead)))
+	s.done += s.run.length
+	s.running, s.mark, s.busy = false, now, ""
+}
+
+// covered is how much of the planned time has passed.
+func (s *state) covered() time.Duration {
+	if !s.running {
+		return s.done
+	}
+	return s.done + max(0, min(s.run.elapsed, s.run.length))
+}
+
+// left estimates the time to the end of the last run. It takes the median
+// overhead, which one slow download does not move.
+func (s *state) left() time.Duration {
+	left := max(0, s.total-s.covered())
+	if n := len(s.overheads); n > 0 {
+		left += s.overheads[(n-1)/2] * time.Duration(max(0, s.runs-s.run.index))
+	}
+	return left
+}

@@ -1,0 +1,184 @@
+// Package remote runs commands and moves files on a lab's hosts, by SSH and
+// SFTP. A link is one SSH connection. Every operation ends when its context
+// does or when the link dies, and tells a failed command (ExitError), a broken
+// link (LinkError) and a refused host key (HostKeyError) apart; errors name
+// the host, so match them with errors.As.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pkg/sftp"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/pqlab/pqlab/infra/lab"
+)
+
+// maxCommands leaves room for SFTP within OpenSSH's ten sessions a connection.
+const maxCommands = 8
+
+// patience is how long a silent host is waited for.
+type patience struct {
+	handshake time.Duration
+	// The link is dead after this many keep-alive intervals without a byte.
+	interval time.Duration
+	misses   int
+}
+
+// Conn is a link to one host. It is safe for concurrent use. A link that has
+// died stays dead: dial again.
+type Conn struct {
+	name    string
+	address string
+	socket  *socket
+	client  *ssh.Client
+	// alive ends with the link; its cause is a *LinkError.
+	alive    context.Context
+	kill     context.CancelCauseFunc
+	watchers sync.WaitGroup
+	commands chan struct{}
+
+	filesMu sync.Mutex
+	files   *sftp.Client
+}
+
+// Dial logs in to h, which errors call name. The context bounds the login only.
+func Dial(ctx context.Context, name string, h lab.Host) (*Conn, error) {
+	c, err := dial(ctx, name, h.SSH, patience{handshake: 30 * time.Second, interval: 5 * time.Second, misses: 6})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return c, nil
+}
+
+func dial(ctx context.Context, name string, s lab.SSH, p patience) (*Conn, error) {
+	config, err := clientConfig(s)
+	if err != nil {
+		return nil, err
+	}
+	login, cancel := context.WithTimeout(ctx, p.handshake)
+	defer cancel()
+	sock, client, err := handshake(login, s.Address, config)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case login.Err() != nil:
+		return nil, &LinkError{Address: s.Address, Err: fmt.Errorf("no login within %v; check the address and the firewall", p.handshake)}
+	default:
+		return nil, loginError(s, err)
+	}
+
+	c := &Conn{name: name, address: s.Address, socket: sock, client: client, commands: make(chan struct{}, maxCommands)}
+	c.alive, c.kill = context.WithCancelCause(context.Background())
+	c.watchers.Go(func() { c.die(fmt.Errorf("the connection ended: %w", client.Wait())) })
+	c.watchers.Go(func() { c.sendKeepAlives(p) })
+	c.watchers.Go(func() { c.watchSilence(p) })
+	return c, nil
+}
+
+func handshake(ctx context.Context, address string, config *ssh.ClientConfig) (*socket, *ssh.Client, error) {
+	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, nil, err
+	}
+	sock := &socket{Conn: tcp}
+	stop := context.AfterFunc(ctx, func() { _ = sock.Close() })
+	conn, channels, requests, err := ssh.NewClientConn(sock, address, config)
+	if !stop() {
+		return nil, nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return sock, ssh.NewClient(conn, channels, requests), nil
+}
+
+func loginError(s lab.SSH, err error) error {
+	if refused, ok := errors.AsType[*HostKeyError](err); ok {
+		return refused
+	}
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		if mismatch.What == "host key" {
+			return &HostKeyError{Address: s.Address, Shown: strings.Join(mismatch.RequestedAlgorithms, ", ")}
+		}
+		return fmt.Errorf("%s: %w", s.Address, err)
+	}
+	// The ssh package has no type for this error.
+	if strings.Contains(err.Error(), "unable to authenticate") {
+		return fmt.Errorf("%s refused the key for user %q; check the user and its authorized_keys: %w", s.Address, s.User, err)
+	}
+	return &LinkError{Address: s.Address, Err: err}
+}
+
+// Close ends the link and every operation on it. It may be called again.
+func (c *Conn) Close() error {
+	c.die(net.ErrClosed)
+	c.watchers.Wait()
+	return nil
+}
+
+// die ends the link. The first reason given is the one reported.
+func (c *Conn) die(reason error) {
+	c.kill(&LinkError{Address: c.address, Err: reason})
+	_ = c.socket.Close()
+}
+
+// ping returns once the host has answered or the link has died.
+func (c *Conn) ping() {
+	if _, _, err := c.client.SendRequest("keepalive@openssh.com", true, nil); err != nil {
+		c.die(fmt.Errorf("the connection ended: %w", err))
+	}
+}
+
+func (c *Conn) sendKeepAlives(p patience) {
+	for c.pause(p.interval) {
+		c.ping()
+	}
+}
+
+// watchSilence counts intervals rather than setting a deadline, so that a
+// runner that was suspended does not blame the host. Any byte is a sign of
+// life: on a slow link an answer can queue behind a download.
+func (c *Conn) watchSilence(p patience) {
+	for missed := 0; c.pause(p.interval); {
+		missed++
+		if c.socket.heard.Swap(false) {
+			missed = 0
+		}
+		if missed >= p.misses {
+			c.die(fmt.Errorf("the host has been silent for %v", time.Duration(missed)*p.interval))
+		}
+	}
+}
+
+// pause reports whether the link outlived d.
+func (c *Conn) pause(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-c.alive.Done():
+		return false
+	}
+}
+
+// socket notes when anything arrives.
+type socket struct {
+	net.Conn
+	heard atomic.Bool
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	n, err := s.Conn.Read(p)
+	if n > 0 {
+		s.heard.Store(true)
+	}
+	return n, err
+}

@@ -1,0 +1,50 @@
+package remote
+
+import (
+	"fmt"
+	"strings"
+)
+
+// ExitError reports a command that ran and failed.
+type ExitError struct {
+	// Status is the exit status, or 128 plus the number of a fatal signal.
+	Status int
+	// Stderr is the end of the command's standard error.
+	Stderr string
+}
+
+func (e *ExitError) Error() string {
+	if text := strings.TrimSpace(e.Stderr); text != "" {
+		return fmt.Sprintf("exit status %d: %s", e.Status, text)
+	}
+	return fmt.Sprintf("exit status %d", e.Status)
+}
+
+// LinkError reports a link that broke or could not be made. What became of
+// the operation is unknown, and dialling again may help.
+type LinkError struct {
+	// Address is the SSH server's host:port.
+	Address string
+	Err     error
+}
+
+func (e *LinkError) Error() string {
+	return fmt.Sprintf("no SSH link to %s: %v", e.Address, e.Err)
+}
+
+func (e *LinkError) Unwrap() error { return e.Err }
+
+// HostKeyError reports a host that did not show one of its listed keys.
+// Dialling again does not help.
+type HostKeyError struct {
+	// Address is the SSH server's host:port.
+	Address string
+	// Shown is the type and fingerprint of the host's key, or the types that
+	// it offers where none of them is listed.
+	Shown string
+}
+
+func (e *HostKeyError) Error() string {
+	return fmt.Sprintf("%s showed a host key that the lab does not list (%s); "+
+		"check the address, and update the lab's host keys only if the host was reinstalled", e.Address, e.Shown)
+}
