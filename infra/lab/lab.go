@@ -29,6 +29,8 @@ type Host struct {
 	Cache string `json:"cache"`
 	// CPUs is the set that servers or load are pinned to; empty means all.
 	CPUs []int `json:"cpus,omitempty"`
+	// Sudo allows pqlab to install packages through sudo.
+	Sudo bool `json:"sudo,omitempty"`
 
 	InstanceType string `json:"instanceType,omitempty"`
 	Zone         string `json:"zone,omitempty"`

@@ -1,0 +1,148 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/infra/lab"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/server"
+	"github.com/pqlab/pqlab/runner/internal/server/nginx"
+)
+
+// portBlock is how many ports a run claims by listening on the first of them.
+// Its servers take the others.
+const portBlock = 20
+
+// fleet is the servers of one run, in the order of the plan's arms.
+type fleet struct {
+	dir     string
+	arms    []string
+	servers []server.Server
+	control *net.TCPListener
+	ready   job.Ready
+}
+
+// recorder takes the events of the server that started on arm.
+type recorder func(arm string, at time.Time, event results.Event)
+
+// startFleet starts the servers in the first block of ports that is free.
+func startFleet(ctx context.Context, spec job.Serve, address, dir string, record recorder) (*fleet, error) {
+	if len(spec.Run.Arms) >= portBlock {
+		return nil, fmt.Errorf("a run can have %d servers at most; split the experiment's arms", portBlock-1)
+	}
+	arms, roots, err := equip(spec)
+	if err != nil {
+		return nil, err
+	}
+	host := listenHost(address)
+	for first := lab.FirstPort; first+portBlock-1 <= lab.LastPort; first += portBlock {
+		listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(first)))
+		if errors.Is(err, syscall.EADDRINUSE) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		f := &fleet{
+			dir: dir, arms: spec.Run.Arms, control: listener.(*net.TCPListener),
+			ready: job.Ready{ControlPort: first, Token: rand.Text(), Servers: map[string]job.Endpoint{}},
+		}
+		for i, arm := range f.arms {
+			port := first + 1 + i
+			var s server.Server
+			s, err = nginx.Start(ctx, server.Spec{
+				Dir: filepath.Join(dir, strconv.Itoa(i)), Address: net.JoinHostPort(host, strconv.Itoa(port)),
+				Start: arm, Arms: arms, DefaultWorkers: runtime.NumCPU(),
+				Record: func(at time.Time, e results.Event) { record(arm, at, e) },
+			})
+			if err != nil {
+				break
+			}
+			f.servers = append(f.servers, s)
+			f.ready.Servers[arm] = job.Endpoint{Port: port, RootPEM: roots}
+		}
+		if err == nil {
+			return f, nil
+		}
+		if closeErr := f.close(); closeErr != nil || !errors.Is(err, server.ErrPortBusy) {
+			return nil, errors.Join(err, closeErr)
+		}
+	}
+	return nil, fmt.Errorf("no block of %d ports from %d to %d is free; stop what listens there (`ss -ltnp` names it)", portBlock, lab.FirstPort, lab.LastPort)
+}
+
+// equip gives each arm its binary and a new certificate, one for each kind, and
+// returns the roots of all.
+func equip(spec job.Serve) (arms map[string]server.Arm, roots []byte, err error) {
+	arms = map[string]server.Arm{}
+	certificates := map[string]builders.Certificate{}
+	for _, arm := range spec.Arms {
+		certificate, ok := certificates[arm.Certificate]
+		if !ok {
+			if certificate, err = builders.NewCertificate(arm.Certificate); err != nil {
+				return nil, nil, err
+			}
+			certificates[arm.Certificate] = certificate
+			roots = append(roots, certificate.RootPEM...)
+		}
+		binary := spec.Binaries[arm.Build]
+		arms[arm.Name] = server.Arm{Arm: arm, Binary: binary.Path, SHA256: binary.SHA256, Certificate: certificate}
+	}
+	return arms, roots, nil
+}
+
+// listenHost turns the address by which others reach this host into one to
+// listen on. Behind a NAT that is every address.
+func listenHost(address string) string {
+	probe, err := net.Listen("tcp", net.JoinHostPort(address, "0"))
+	if err != nil {
+		return net.IPv4zero.String()
+	}
+	defer probe.Close()
+	return probe.Addr().(*net.TCPAddr).IP.String()
+}
+
+// collect stops the servers, and writes the logs and configs of each beneath out.
+func (f *fleet) collect(out string) (servers []results.Server, faults []results.Fault, err error) {
+	for i, s := range f.servers {
+		faults = append(faults, s.Faults()...)
+		if err := s.Stop(); err != nil {
+			faults = append(faults, results.Fault{Blame: results.BlameLab, Detail: "could not stop the server in good order: " + err.Error()})
+		}
+		record := results.Server{Arm: f.arms[i], Dir: path.Join(serversDir, f.arms[i])}
+		dst := filepath.Join(out, record.Dir)
+		if err := os.MkdirAll(dst, 0o700); err != nil {
+			return nil, nil, err
+		}
+		if record.Workers, err = s.Collect(dst); err != nil {
+			return nil, nil, err
+		}
+		servers = append(servers, record)
+	}
+	return servers, faults, nil
+}
+
+// close frees the ports and removes the servers' folders, keys included. The
+// folder of a server that would not stop is kept, so that it can be reaped.
+func (f *fleet) close() error {
+	var err error
+	for _, s := range f.servers {
+		err = errors.Join(err, s.Stop())
+	}
+	if err == nil {
+		err = os.RemoveAll(f.dir)
+	}
+	return errors.Join(err, f.control.Close())
+}

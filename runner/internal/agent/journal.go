@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/job"
+)
+
+// journal appends a job's updates. It is safe for concurrent use.
+type journal struct {
+	mu   sync.Mutex
+	file *os.File
+	// err is the first failure. Nothing follows a line that may be torn.
+	err error
+}
+
+func (j *journal) add(update job.Update) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.err == nil {
+		j.err = json.NewEncoder(j.file).Encode(update)
+	}
+	return j.err
+}
+
+// watch copies the journal to w as it grows. If the job's process goes without
+// writing an End, watch stops its servers and supplies one.
+func (f folder) watch(w io.Writer) error {
+	file, err := os.Open(f.path(journalFile))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewReader(file)
+	var line []byte
+	for running := true; ; {
+		part, err := lines.ReadBytes('\n')
+		line = append(line, part...)
+		switch {
+		case err == nil:
+			var update job.Update
+			if err := json.Unmarshal(line, &update); err != nil {
+				return fmt.Errorf("the journal of job %s is damaged: %w", f.id, err)
+			}
+			if _, err := w.Write(line); err != nil || update.End != nil {
+				return err
+			}
+			line = line[:0]
+		case !errors.Is(err, io.EOF):
+			return err
+		case running:
+			// The journal is read once more after the process is seen gone.
+			time.Sleep(watchTime)
+			_, running = f.owner()
+		default:
+			return json.NewEncoder(w).Encode(job.Update{End: &job.End{Error: f.obituary()}})
+		}
+	}
+}
+
+// watchTime is the pause between looks at a journal, which share the cores
+// with the measurement.
+const watchTime = 100 * time.Millisecond
+
+// obituary stops what a dead job left, and says what is known of its death.
+func (f folder) obituary() string {
+	const keep = 2000
+	p, _ := f.owner()
+	text := fmt.Sprintf("the agent (pid %d) died before its job was done", p.PID)
+	if p.Boot != "" && p.Boot != bootID() {
+		text = "the host rebooted before the job was done"
+	}
+	if log, _ := os.ReadFile(f.path(logFile)); len(log) > 0 {
+		text += ": " + strings.TrimSpace(string(log[:min(len(log), keep)]))
+	}
+	if err := f.reap(); err != nil {
+		text += "; " + err.Error()
+	}
+	return text
+}

@@ -1,0 +1,113 @@
+// Package agent is the program on a lab's hosts: it starts jobs, carries them
+// out and reports on them. It works only within the host's folder and its build
+// cache, and signals only processes that it started.
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/sample"
+)
+
+// commandWork is how the agent starts itself to carry out a job.
+const commandWork = "work"
+
+// Main runs one of the commands in package job and returns the exit status.
+// Prefix holds the arguments that make this executable act as the agent.
+func Main(prefix, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	if len(args) < 2 || len(args) > 3 {
+		fmt.Fprintln(stderr, "this is pqlab's agent, which the runner starts as: COMMAND FOLDER [JOB]")
+		return 2
+	}
+	var err error
+	if len(args) == 2 {
+		err = hostCommand(args[0], args[1], stdin, stdout)
+	} else {
+		err = jobCommand(prefix, args[0], args[1], args[2], stdin, stdout)
+	}
+	if err != nil {
+		fmt.Fprintln(stderr, err)
+		return 1
+	}
+	return 0
+}
+
+func hostCommand(command, dir string, stdin io.Reader, stdout io.Writer) error {
+	switch command {
+	case job.CommandDescribe:
+		var place job.Place
+		if err := json.NewDecoder(stdin).Decode(&place); err != nil {
+			return err
+		}
+		host, err := sample.Describe(place.CPUs, listenHost(place.Address))
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(stdout).Encode(host)
+	case job.CommandList:
+		states, err := list(dir)
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(stdout).Encode(states)
+	case job.CommandLeave:
+		return leave(dir)
+	}
+	return fmt.Errorf("unknown command %q", command)
+}
+
+func jobCommand(prefix []string, command, dir, id string, stdin io.Reader, stdout io.Writer) error {
+	if !filepath.IsLocal(id) || id != filepath.Base(id) || id == "." {
+		return fmt.Errorf("%q is not a job's ID", id)
+	}
+	f := folder{hostDir: dir, id: id}
+	switch command {
+	case job.CommandLaunch:
+		var spec job.Spec
+		if err := json.NewDecoder(stdin).Decode(&spec); err != nil {
+			return err
+		}
+		return f.launch(prefix, spec)
+	case commandWork:
+		return f.work()
+	case job.CommandWatch:
+		return f.watch(stdout)
+	case job.CommandRemove:
+		return f.remove()
+	}
+	return fmt.Errorf("unknown command %q", command)
+}
+
+func list(dir string) ([]job.State, error) {
+	entries, err := os.ReadDir(filepath.Join(dir, job.JobsDir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var states []job.State
+	for _, entry := range entries {
+		_, running := folder{hostDir: dir, id: entry.Name()}.owner()
+		states = append(states, job.State{ID: entry.Name(), Running: running})
+	}
+	return states, nil
+}
+
+func leave(dir string) error {
+	if states, err := list(dir); err != nil || len(states) > 0 {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name := entry.Name(); name == job.JobsDir || name == job.SourcesDir || strings.HasPrefix(name, job.AgentPrefix) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
+		}
+	}
+	return err
+}

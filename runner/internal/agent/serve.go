@@ -1,0 +1,119 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/server"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// overtime is how long after its last request's time-out the load host may
+// take to say that it is done.
+const overtime = time.Minute
+
+// serve is the target's side of a run.
+func serve(ctx context.Context, spec job.Serve, place job.Place, f folder, journal *journal) (results.Run, error) {
+	var run results.Run
+	var history history
+	fleet, err := startFleet(ctx, spec, place.Address, f.path(serversDir), history.record)
+	if err != nil {
+		return run, err
+	}
+	defer fleet.close() //nolint:errcheck // Whatever is left is reaped when the job is removed.
+	if err := journal.add(job.Update{Ready: &fleet.ready}); err != nil {
+		return run, err
+	}
+	peer, err := acceptControl(ctx, fleet.control, fleet.ready.Token)
+	if err != nil {
+		return run, err
+	}
+	defer peer.conn.Close()
+	work, ctx := errgroup.WithContext(ctx)
+	defer context.AfterFunc(ctx, func() { _ = peer.conn.Close() })()
+	agreed, err := peer.answerUntil(time.Now().Add(meetTime), func(m message) bool { return m.Start != 0 })
+	if err != nil {
+		return run, err
+	}
+	// Tied to the monotonic clock, the start is proof against a step in the wall clock.
+	now := time.Now()
+	start := now.Add(time.Unix(0, agreed.Start).Sub(now))
+	run.TargetStart = start.UTC()
+
+	work.Go(func() error {
+		deadline := start.Add(spec.Run.Length + spec.Run.Client.Timeout + overtime)
+		_, err := peer.answerUntil(deadline, func(m message) bool { return m.Done })
+		return err
+	})
+	work.Go(func() error {
+		return sampleFleet(ctx, fleet, spec.Run, start, filepath.Join(f.out(), results.SamplesFile), place.CPUs)
+	})
+	work.Go(func() (err error) {
+		run.Steps, err = takeSteps(ctx, fleet.servers[0], spec.Run.Steps, start)
+		return err
+	})
+	if err := work.Wait(); err != nil {
+		return run, err
+	}
+	events, eventsErr := history.encode(start)
+	run.Servers, run.Faults, err = fleet.collect(f.out())
+	return run, errors.Join(err, eventsErr, results.WriteFile(filepath.Join(f.out(), results.EventsFile), events))
+}
+
+// takeSteps takes each step at its offset, or as soon as the last has ended.
+func takeSteps(ctx context.Context, s server.Server, steps []scenarios.Step, start time.Time) ([]results.Step, error) {
+	var seen []results.Step
+	for i, step := range steps {
+		if err := sleepUntil(ctx, start.Add(step.At)); err != nil {
+			return nil, err
+		}
+		began := time.Since(start)
+		outcome := s.Do(ctx, i+1, step)
+		outcome.Start, outcome.End = began, time.Since(start)
+		seen = append(seen, outcome)
+	}
+	return seen, context.Cause(ctx)
+}
+
+// history keeps a run's events, some of which come before its start is known.
+type history struct {
+	mu      sync.Mutex
+	entries []entry
+}
+
+type entry struct {
+	at    time.Time
+	event results.Event
+}
+
+func (h *history) record(arm string, at time.Time, event results.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	event.Server = arm
+	h.entries = append(h.entries, entry{at, event})
+}
+
+// encode returns the events so far in order of time.
+func (h *history) encode(start time.Time) ([]byte, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	slices.SortStableFunc(h.entries, func(a, b entry) int { return a.at.Compare(b.at) })
+	var data bytes.Buffer
+	w := results.NewEventWriter(&data)
+	for _, e := range h.entries {
+		e.event.At = e.at.Sub(start)
+		if err := w.Write(e.event); err != nil {
+			return nil, err
+		}
+	}
+	return data.Bytes(), nil
+}

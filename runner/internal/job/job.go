@@ -1,0 +1,141 @@
+// Package job is what the runner and the agent say to each other.
+//
+// A job is one piece of work that an agent carries out detached from SSH: the
+// builds of a study, or one host's side of a run. The agent appends updates to
+// the job's journal, and the runner may read it, and read it again, at any
+// time. Runner and agent always come from the same source, so nothing here is
+// a stored format.
+package job
+
+import (
+	"path"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// The agent's commands. Each takes the host's folder, and those that concern a
+// job take its ID as well. All may be repeated without harm.
+const (
+	// CommandDescribe reads a Place and prints a results.Host.
+	CommandDescribe = "describe"
+	// CommandList prints a []State.
+	CommandList = "list"
+	// CommandLaunch reads a Spec, and starts the job unless it exists.
+	CommandLaunch = "launch"
+	// CommandWatch prints the job's Updates, from the first to the End.
+	CommandWatch = "watch"
+	// CommandRemove stops the job and its servers, and removes its folder.
+	CommandRemove = "remove"
+	// CommandLeave removes the agent and its sources, unless a job remains.
+	CommandLeave = "leave"
+)
+
+// Names within a host's folder.
+const (
+	JobsDir     = "jobs"
+	SourcesDir  = "sources"
+	AgentPrefix = "agent-"
+)
+
+// OutDir is where a job leaves the files that its End lists.
+func OutDir(hostDir, id string) string { return path.Join(hostDir, JobsDir, id, "out") }
+
+// Place is a host's share of its machine.
+type Place struct {
+	Address string
+	// CPUs is empty for all.
+	CPUs []int
+}
+
+// State describes a job that is on a host.
+type State struct {
+	ID      string
+	Running bool
+}
+
+// Spec describes a job. One of Build, Serve and Load is set.
+type Spec struct {
+	Place
+	Build *Build `json:",omitempty"`
+	Serve *Serve `json:",omitempty"`
+	Load  *Load  `json:",omitempty"`
+}
+
+// Build makes a study's binaries.
+type Build struct {
+	Builds  []scenarios.Build
+	Cache   string
+	Sources []string
+	Sudo    bool
+}
+
+// Serve is the target's side of a run.
+type Serve struct {
+	Run scenarios.Run
+	// Arms has every arm that the run uses, and Binaries their builds by name.
+	Arms     []scenarios.Arm
+	Binaries map[string]Binary
+}
+
+// Binary is a build in the target's cache.
+type Binary struct {
+	Path, SHA256 string
+}
+
+// Load is the load host's side of a run.
+type Load struct {
+	Run scenarios.Run
+	// Host is the target's address, and Ready what its job announced.
+	Host  string
+	Ready Ready
+}
+
+// Update is one line of a job's journal. One field is set.
+type Update struct {
+	Say      string    `json:",omitempty"`
+	Ready    *Ready    `json:",omitempty"`
+	Progress *Progress `json:",omitempty"`
+	End      *End      `json:",omitempty"`
+}
+
+// Ready says that a run's servers are up. On ControlPort the target waits for
+// the load host, which proves itself with Token.
+type Ready struct {
+	ControlPort int
+	Token       string
+	// Servers is keyed by starting arm.
+	Servers map[string]Endpoint
+}
+
+// Endpoint is one server's port, and the roots of every certificate that it
+// may present.
+type Endpoint struct {
+	Port    int
+	RootPEM []byte
+}
+
+// Progress is how far the load has come.
+type Progress struct {
+	Elapsed          time.Duration
+	Requests, Errors int64
+}
+
+// End is a job's last update.
+type End struct {
+	// Error is empty if the job was carried out, whatever it measured.
+	Error string `json:",omitempty"`
+	// Files lists what is in the job's OutDir.
+	Files []results.File `json:",omitempty"`
+	// Built follows Build.Builds. The logs of each are in the folder of its name.
+	Built []Built `json:",omitempty"`
+	// Run has the fields that this host knows.
+	Run results.Run
+}
+
+// Built is a finished build.
+type Built struct {
+	Record results.Build
+	Path   string
+}
