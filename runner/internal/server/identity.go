@@ -1,0 +1,141 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/sample"
+)
+
+const (
+	rosterFile = "processes.json"
+	// killTimeout bounds the wait for the kernel to end killed processes.
+	killTimeout = 10 * time.Second
+	// Poll is the interval between looks at the process table while waiting.
+	Poll = 5 * time.Millisecond
+)
+
+// identity names one process for as long as the host stays up.
+type identity struct {
+	PID   int    `json:"pid"`
+	Start uint64 `json:"start"`
+}
+
+func (id identity) find() (sample.Process, bool) {
+	p, err := sample.Find(id.PID)
+	return p, err == nil && p.Start == id.Start
+}
+
+// signal takes its handle (a pidfd, where the kernel has them) before checking
+// the start time, so the pid cannot pass to a stranger in between.
+func (id identity) signal(sig syscall.Signal) error {
+	handle, err := os.FindProcess(id.PID)
+	if err != nil {
+		return err
+	}
+	defer handle.Release() //nolint:errcheck // It cannot fail on Unix.
+	if p, ok := id.find(); !ok || p.Zombie {
+		return os.ErrProcessDone
+	}
+	return handle.Signal(sig)
+}
+
+// roster is what a family saves for Reap.
+type roster struct {
+	Boot      string     `json:"boot"`
+	Session   int        `json:"session"`
+	Processes []identity `json:"processes"`
+}
+
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(id)
+}
+
+func (r roster) save(dir string) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return Replace(filepath.Join(dir, rosterFile), data)
+}
+
+// Replace writes a file that only its owner can read, in one step.
+func Replace(path string, data []byte) error {
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// Reap kills what a dead agent left of the server in dir. It acts only if a
+// process saved there still lives with its pid and start time, which proves
+// that the session is still the server's; workers born since die with it.
+func Reap(dir string) error {
+	path := filepath.Join(dir, rosterFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var saved roster
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return fmt.Errorf("%s is damaged, so nothing was stopped; end any server that runs from that folder, then remove it: %w", path, err)
+	}
+	ours := func(id identity) bool {
+		p, ok := id.find()
+		return ok && p.Session == saved.Session
+	}
+	if saved.Boot == bootID() && slices.ContainsFunc(saved.Processes, ours) {
+		if err := killSession(saved.Session); err != nil {
+			return err
+		}
+	}
+	return os.Remove(path)
+}
+
+// killSession repeats until the session is empty, since a master replaces any
+// worker that dies before it does.
+func killSession(session int) error {
+	for deadline := time.Now().Add(killTimeout); ; time.Sleep(Poll) {
+		all, err := sample.All()
+		if err != nil {
+			return err
+		}
+		var left []int
+		for _, p := range all {
+			if p.Session != session || p.Zombie && p.Parent != os.Getpid() {
+				continue
+			}
+			left = append(left, p.PID)
+			if p.Zombie {
+				wait(p.PID)
+			} else if err := (identity{p.PID, p.Start}).signal(syscall.SIGKILL); err != nil && !errors.Is(err, os.ErrProcessDone) {
+				return fmt.Errorf("kill process %d: %w", p.PID, err)
+			}
+		}
+		if len(left) == 0 {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("processes %v still run %v after KILL", left, killTimeout)
+		}
+	}
+}
+
+// wait collects one exited child. Its CPU time includes the children that it
+// had waited for.
+func wait(pid int) (cpu time.Duration, ok bool) {
+	var usage syscall.Rusage
+	got, err := syscall.Wait4(pid, nil, syscall.WNOHANG, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), err == nil && got == pid
+}
