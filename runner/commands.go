@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/pqlab/pqlab/analysis/report"
+	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/runner/internal/progress"
+	"github.com/pqlab/pqlab/runner/internal/provenance"
+	"github.com/pqlab/pqlab/runner/internal/study"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+type reportCommand struct {
+	Args []string `arg:"" optional:"" name:"dir" help:"A results folder."`
+}
+
+func (r *reportCommand) Run(c *call) error {
+	c.status = report.Main(c.ctx, r.Args, c.stdout, c.stderr)
+	return nil
+}
+
+type listCommand struct{}
+
+func (listCommand) Run(c *call) error {
+	out := tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)
+	for _, name := range scenarios.Builtins() {
+		m, err := scenarios.Load(name)
+		if err != nil {
+			return err
+		}
+		plan, err := scenarios.NewPlan(m, scenarios.Options{})
+		if err != nil {
+			return err
+		}
+		var experiments []string
+		for _, experiment := range m.Experiments {
+			experiments = append(experiments, experiment.Name)
+		}
+		fmt.Fprintf(out, "%s\t%s\n", name, m.Description)
+		fmt.Fprintf(out, "\t%d runs, %v: %s\n", len(plan.Runs), plan.Length().Round(time.Second), strings.Join(experiments, ", "))
+	}
+	return out.Flush()
+}
+
+type cleanCommand struct {
+	labFlag
+}
+
+func (cmd *cleanCommand) Run(c *call) error {
+	display := progress.New(c.stderr)
+	defer display.Close()
+	cache, err := builders.DefaultCache()
+	if err != nil {
+		return err
+	}
+	chosen, err := cmd.choose(c.ctx, display)
+	if err != nil {
+		return err
+	}
+	l, err := chosen.open(c.ctx, cache)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	removed, err := study.Clean(c.ctx, l.Lab, cache, display)
+	display.Close()
+	if err == nil {
+		fmt.Fprintf(c.stdout, "the lab is clean; jobs removed: %d\n", removed)
+	}
+	return err
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run(c *call) error {
+	p := provenance.Read(c.ctx)
+	details := []string{p.GoVersion}
+	if p.Commit != "" {
+		details = append(details, "commit "+p.Commit)
+	}
+	if p.Dirty {
+		details = append(details, "with changes")
+	}
+	_, err := fmt.Fprintf(c.stdout, "pqlab %s (%s)\n", p.Version, strings.Join(details, ", "))
+	return err
+}

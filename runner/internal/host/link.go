@@ -1,0 +1,100 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/pqlab/pqlab/infra/lab"
+	"github.com/pqlab/pqlab/runner/internal/remote"
+)
+
+// A broken link is dialled again after firstPause, then ever less often, until
+// patience runs out.
+const (
+	firstPause   = 250 * time.Millisecond
+	longestPause = 15 * time.Second
+	patience     = 10 * time.Minute
+)
+
+// link is an SSH connection that is replaced when it breaks.
+type link struct {
+	name string
+	spec lab.Host
+	say  func(string)
+
+	mu sync.Mutex
+	// conn is nil while the link is down, which it has been since lost.
+	conn *remote.Conn
+	lost time.Time
+}
+
+// within is do with a deadline on each attempt.
+func (l *link) within(ctx context.Context, limit time.Duration, op func(context.Context, *remote.Conn) error) error {
+	return l.do(ctx, func(c *remote.Conn) error {
+		attempt, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		err := op(attempt, c)
+		if err != nil && ctx.Err() == nil && attempt.Err() != nil {
+			return fmt.Errorf("%s: no answer within %v: %w", l.name, limit, err)
+		}
+		return err
+	})
+}
+
+// do runs op, and again on a new connection whenever the link breaks under it.
+func (l *link) do(ctx context.Context, op func(*remote.Conn) error) error {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		conn, err := l.connection(ctx)
+		if err == nil {
+			err = op(conn)
+		}
+		if _, broken := errors.AsType[*remote.LinkError](err); !broken || ctx.Err() != nil {
+			return err
+		}
+		if l.drop(conn, err) > patience {
+			return fmt.Errorf("gave up after %v: %w", patience, err)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return errors.Join(context.Cause(ctx), err)
+		}
+	}
+}
+
+func (l *link) connection(ctx context.Context) (*remote.Conn, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn == nil {
+		conn, err := remote.Dial(ctx, l.name, l.spec)
+		if err != nil {
+			return nil, err
+		}
+		l.conn = conn
+		l.say(l.name + ": connected again")
+	}
+	return l.conn, nil
+}
+
+// drop discards a connection that broke, and says how long the link has been down.
+func (l *link) drop(conn *remote.Conn, cause error) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if conn != nil && conn == l.conn {
+		_ = conn.Close()
+		l.conn, l.lost = nil, time.Now()
+		l.say(fmt.Sprintf("%v; its job goes on, and pqlab will dial again for %v", cause, patience))
+	}
+	return time.Since(l.lost)
+}
+
+func (l *link) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil {
+		_ = l.conn.Close()
+	}
+}

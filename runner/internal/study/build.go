@@ -1,0 +1,78 @@
+package study
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// buildJob is the ID of the job that builds, in any study.
+const buildJob = "builds"
+
+// build has the target make the binaries that the plan needs.
+func (s *study) build(ctx context.Context) error {
+	s.Display.Busy("building on the target")
+	if s.left[buildJob] {
+		// What it finished is in the cache, and the rest may be for another matrix.
+		s.remove(ctx, buildJob, s.target)
+	}
+	builds := s.Plan.Builds(s.Matrix)
+	sources, err := s.sendSources(ctx, builds)
+	if err != nil {
+		return err
+	}
+	defer s.remove(ctx, buildJob, s.target)
+	// The job is not pinned: nothing is measured yet, so it may use every CPU.
+	spec := job.Spec{Build: &job.Build{Builds: builds, Cache: s.target.Cache, Sources: sources, Sudo: s.target.Sudo}}
+	end, err := s.target.Do(ctx, buildJob, spec, func(u job.Update) { s.Display.Say("%s: %s", s.target.Name, u.Say) })
+	if err != nil {
+		return err
+	}
+	s.binaries = map[string]job.Binary{}
+	for _, built := range end.Built {
+		s.binaries[built.Record.Name] = job.Binary{Path: built.Path, SHA256: built.Record.SHA256}
+	}
+	if s.Folder.Previous != nil {
+		return s.Folder.checkBuilds(end.Built)
+	}
+	if err := s.target.Fetch(ctx, buildJob, end.Files, filepath.Clean(results.BuildDir(s.Folder.Dir, ""))); err != nil {
+		return err
+	}
+	for _, built := range end.Built {
+		if err := results.WriteBuild(s.Folder.Dir, &built.Record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendSources uploads the useful archives of each local folder among the
+// sources, and returns the list as the target sees it.
+func (s *study) sendSources(ctx context.Context, builds []scenarios.Build) ([]string, error) {
+	sources := slices.Clone(s.Sources)
+	for i, source := range sources {
+		if !IsFolder(source) {
+			continue
+		}
+		var archives []string
+		for _, build := range builds {
+			archives = append(archives, builders.Archives(build, source)...)
+		}
+		slices.Sort(archives)
+		var err error
+		if sources[i], err = s.target.PutSources(ctx, strconv.Itoa(i+1), slices.Compact(archives)); err != nil {
+			return nil, fmt.Errorf("send the archives in %s: %w", source, err)
+		}
+	}
+	return sources, nil
+}
+
+// IsFolder tells a folder from the other kinds of source.
+func IsFolder(source string) bool { return source != "apt" && source != "upstream" }

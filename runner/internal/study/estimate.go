@@ -1,0 +1,35 @@
+package study
+
+import (
+	"time"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Allowances for the work around the measurements, on a target with two cores.
+const (
+	// runAllowance covers starting a run's servers and fetching its files.
+	runAllowance = 2 * time.Second
+	// setUpAllowance covers installing packages and fetching sources.
+	setUpAllowance   = 2 * time.Minute
+	serverAllowance  = 30 * time.Second
+	openSSLAllowance = 3 * time.Minute
+)
+
+// Duration is how long a study is expected to take.
+type Duration struct {
+	// Builds is spent only where the target's cache is empty.
+	Builds, Runs time.Duration
+}
+
+// Estimate says how long the plan will take.
+func Estimate(m *scenarios.Matrix, plan *scenarios.Plan) Duration {
+	d := Duration{Builds: setUpAllowance, Runs: plan.Length() + time.Duration(len(plan.Runs))*runAllowance}
+	for _, build := range plan.Builds(m) {
+		d.Builds += serverAllowance
+		if !build.OpenSSL[0].Distro {
+			d.Builds += openSSLAllowance
+		}
+	}
+	return d
+}

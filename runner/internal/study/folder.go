@@ -1,0 +1,126 @@
+package study
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// defaultParent holds the studies that are given no folder.
+const defaultParent = "results"
+
+// Folder is a results folder, new or with an unfinished study.
+type Folder struct {
+	Dir string
+	// Previous is the study to continue, or nil.
+	Previous *results.Study
+
+	lock *flock.Flock
+}
+
+// FolderError reports a folder that cannot take the study that was asked for.
+type FolderError struct{ Detail string }
+
+func (e *FolderError) Error() string { return e.Detail }
+
+func refuse(format string, args ...any) error { return &FolderError{fmt.Sprintf(format, args...)} }
+
+// FindFolder chooses the folder for a plan, and changes nothing. If out is
+// empty, that is the latest folder in which the same plan was left unfinished
+// on the same lab, unless fresh is set; or else a new one.
+func FindFolder(out string, fresh bool, m *scenarios.Matrix, plan *scenarios.Plan, labName string) (*Folder, error) {
+	if out != "" {
+		return givenFolder(out, fresh, m, plan)
+	}
+	entries, _ := os.ReadDir(defaultParent)
+	for _, entry := range slices.Backward(entries) {
+		if fresh || !entry.IsDir() {
+			continue
+		}
+		f, err := givenFolder(filepath.Join(defaultParent, entry.Name()), false, m, plan)
+		if err == nil && f.Previous != nil && f.Previous.Lab.Name == labName {
+			return f, nil
+		}
+	}
+	name := filepath.Join(defaultParent, m.Name+time.Now().Format("-20060102-150405"))
+	f := &Folder{Dir: name}
+	for n := 2; exists(f.Dir); n++ {
+		f.Dir = fmt.Sprintf("%s-%d", name, n)
+	}
+	return f, nil
+}
+
+func givenFolder(dir string, fresh bool, m *scenarios.Matrix, plan *scenarios.Plan) (*Folder, error) {
+	previous, err := results.ReadStudy(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		for _, name := range []string{"runs", "tables", "charts", "summary.md", "summary.json", "report.html"} {
+			if exists(filepath.Join(dir, name)) {
+				return nil, refuse("%s holds no study, but has %s, which a study would write over; give another --out", dir, name)
+			}
+		}
+		return &Folder{Dir: dir}, nil
+	case err != nil:
+		return nil, refuse("%v; give another --out", err)
+	case !previous.Finished.IsZero():
+		return nil, refuse("%s holds a finished study; give another --out, or see its findings with `pqlab report %[1]s`", dir)
+	case fresh:
+		return nil, refuse("%s holds an unfinished study; leave out --fresh to continue it, or give another --out", dir)
+	}
+	if change := planChange(previous, m, plan); change != "" {
+		return nil, refuse("%s holds an unfinished study with %s; repeat its command to continue it, or give another --out", dir, change)
+	}
+	return &Folder{Dir: dir, Previous: previous}, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// Open makes the folder and holds it against other runners until Close.
+func (f *Folder) Open() error {
+	if err := os.MkdirAll(f.Dir, 0o755); err != nil {
+		return refuse("cannot make the results folder: %v; give another --out", err)
+	}
+	f.lock = flock.New(f.Dir, flock.SetFlag(os.O_RDONLY))
+	// On a file system without locks the study goes ahead unguarded.
+	if held, err := f.lock.TryLock(); err == nil && !held {
+		return refuse("another pqlab is writing to %s; wait for it, or give another --out", f.Dir)
+	}
+	return nil
+}
+
+// Close lets go of the folder, and removes it if nothing was written.
+func (f *Folder) Close() {
+	_ = f.lock.Close()
+	_ = os.Remove(f.Dir)
+}
+
+// Begun reports whether the folder holds a study.
+func (f *Folder) Begun() bool {
+	_, err := results.ReadStudy(f.Dir)
+	return err == nil
+}
+
+// Missing returns the plan without the runs that are whole in the folder.
+func (f *Folder) Missing(plan *scenarios.Plan) *scenarios.Plan {
+	missing := *plan
+	missing.Runs = slices.DeleteFunc(slices.Clone(plan.Runs), func(run scenarios.Run) bool { return f.whole(run.ID) })
+	return &missing
+}
+
+// whole takes a damaged record for whole too: a result is never written over.
+func (f *Folder) whole(id string) bool {
+	_, err := results.ReadRun(f.Dir, id)
+	return !errors.Is(err, fs.ErrNotExist)
+}
