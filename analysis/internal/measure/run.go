@@ -1,0 +1,164 @@
+// Package measure derives one run's figures from its records. It judges nothing.
+//
+// The span is the run without its trimmed ends. A window is the fixed time
+// after a signal, a phase the time from one signal to the next, and quiet time
+// what is left of the span outside every window. All times are on the load
+// host's clock, from the run's start.
+package measure
+
+import (
+	"time"
+
+	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Run holds the figures of one run. Its JSON form is part of summary.json.
+type Run struct {
+	ID         string  `json:"id"`
+	Experiment string  `json:"experiment"`
+	Arm        string  `json:"arm"`
+	Rate       int     `json:"rate"`
+	Trial      int     `json:"trial"`
+	Seconds    float64 `json:"seconds"`
+
+	// Counts cover the whole run. Groups counts answered requests.
+	Requests     int                        `json:"requests"`
+	Errors       int                        `json:"errors"`
+	ErrorClasses map[results.ErrorClass]int `json:"error_classes"`
+	Groups       map[string]int             `json:"groups"`
+
+	// Latency is that of the span's answered requests.
+	P50      *float64 `json:"p50_us"`
+	P99      *float64 `json:"p99_us"`
+	Max      *float64 `json:"max_us"`
+	QuietP99 *float64 `json:"quiet_p99_us"`
+	LateP50  *float64 `json:"late_p50_us"`
+	LateP99  *float64 `json:"late_p99_us"`
+
+	ServerCPU *float64 `json:"server_cpu_us"`
+	// CoarseCPU is set when ServerCPU includes processes that exited.
+	CoarseCPU  bool     `json:"server_cpu_coarse"`
+	ClientCPU  *float64 `json:"client_cpu_us"`
+	ServerBusy *float64 `json:"server_busy_pct"`
+	ClientBusy *float64 `json:"client_busy_pct"`
+	// HostBusy counts every process on the target's CPUs, and stolen time.
+	HostBusy *float64 `json:"host_busy_pct"`
+	// ServerCPUs is how many CPUs the server's workers can use at once.
+	ServerCPUs int `json:"server_cpus"`
+
+	Memory  *Memory  `json:"memory"`
+	Steps   []Step   `json:"steps"`
+	Windows []Window `json:"windows"`
+
+	Plan     scenarios.Run `json:"-"`
+	Evidence Evidence      `json:"-"`
+}
+
+// Loaded reports whether the plan sends the run any request.
+func (r *Run) Loaded() bool { return len(r.Plan.Segments) > 0 }
+
+// Steady reports whether the run is load without steps.
+func (r *Run) Steady() bool { return r.Loaded() && len(r.Plan.Steps) == 0 }
+
+// Evidence is what a verdict needs beyond the published figures.
+type Evidence struct {
+	// Missing is set if the run was never finished.
+	Missing bool
+	// Unreadable says why the records could not be used. The run then has no figures.
+	Unreadable string
+	Faults     []results.Fault
+	// Scheduled is the number of requests in the plan, and LoadEnd their end.
+	Scheduled int
+	LoadEnd   time.Duration
+	// Answers counts the client's successes, and Logged the access log's.
+	Answers, Logged map[Answer]int
+	// Configs names the arm whose config each worker ran, by pid.
+	Configs map[int]string
+	// TimeoutHostBusy is HostBusy from the first time-out to the last.
+	TimeoutHostBusy *float64
+}
+
+// Answer says who answered a request, and with which group.
+type Answer struct {
+	PID   int
+	Group string
+}
+
+// Step is what was observed of one step.
+type Step struct {
+	Step    string            `json:"step"`
+	Outcome scenarios.Outcome `json:"outcome"`
+	Detail  string            `json:"detail"`
+	Expect  scenarios.Outcome `json:"expect"`
+	Start   time.Duration     `json:"start_ns"`
+	End     time.Duration     `json:"end_ns"`
+	// Build, Config and Group describe what answered after the step, if anything did.
+	Build     string `json:"serving_build"`
+	Config    string `json:"serving_config"`
+	Group     string `json:"group"`
+	Startable bool   `json:"startable"`
+
+	Kind     scenarios.StepKind `json:"-"`
+	HostBusy *float64           `json:"-"`
+}
+
+// Window describes what followed one signal.
+type Window struct {
+	// Step counts the run's steps from 1.
+	Step   int           `json:"step"`
+	Signal string        `json:"signal"`
+	At     time.Duration `json:"at_ns"`
+	// Requests, Errors and P99 cover the requests in flight during the window.
+	Requests int      `json:"requests"`
+	Errors   int      `json:"errors"`
+	P99      *float64 `json:"p99_us"`
+	// Before is the phase that the signal ended, and After the one it began.
+	Before Share `json:"pq_before"`
+	In     Share `json:"pq_in"`
+	After  Share `json:"pq_after"`
+}
+
+// Share counts answered requests, and the post-quantum ones among them.
+type Share struct {
+	PostQuantum int `json:"post_quantum"`
+	Answered    int `json:"answered"`
+}
+
+// Add pools another share into s.
+func (s *Share) Add(other Share) {
+	s.PostQuantum += other.PostQuantum
+	s.Answered += other.Answered
+}
+
+// Percent is nil if nothing was answered.
+func (s Share) Percent() *float64 {
+	return stats.Ratio(100*float64(s.PostQuantum), float64(s.Answered))
+}
+
+// Memory describes the server's processes together.
+type Memory struct {
+	// Start, Median and End cover the span.
+	Start  Usage `json:"start"`
+	Median Usage `json:"median"`
+	End    Usage `json:"end"`
+	// Overlap is the peak while two masters lived, if any sample saw that.
+	Overlap *Usage `json:"overlap_peak"`
+	// RSSSlope and PSSSlope are nil unless the span is MinSlopeSpan or longer.
+	RSSSlope *float64 `json:"rss_bytes_per_hour"`
+	PSSSlope *float64 `json:"pss_bytes_per_hour"`
+}
+
+// Usage is memory in bytes. RSS and PSS are summed over masters and workers.
+type Usage struct {
+	RSS       int64 `json:"rss_bytes"`
+	PSS       int64 `json:"pss_bytes"`
+	MasterRSS int64 `json:"master_rss_bytes"`
+	WorkerRSS int64 `json:"worker_rss_bytes"`
+}
+
+// interval is the half-open time [from, to).
+type interval struct{ from, to time.Duration }
+
+func (i interval) holds(t time.Duration) bool { return i.from <= t && t < i.to }

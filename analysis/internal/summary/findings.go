@@ -1,0 +1,185 @@
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Megabyte is the unit in which sizes are shown.
+const Megabyte = 1e6
+
+// findings states what the conclusive runs show, and what was left out.
+func (s *Summary) findings() []string {
+	lines := slices.Concat(s.liveSteps(), s.declinedSteps(), s.controls(), s.overlap(), s.costs(), s.growth())
+	if out := s.Where(func(r Run) bool { return !r.Conclusive() }); len(out) > 0 {
+		_, errors := totals(out)
+		lines = append(lines, fmt.Sprintf("Left out of these findings: %s, with %s.",
+			Count(len(out), "inconclusive run"), Count(errors, "error")))
+	}
+	return append([]string{}, lines...)
+}
+
+func isControl(r Run) bool { return r.Plan.Expect.Errors == scenarios.ErrorsSome }
+
+func totals(runs []Run) (requests, errors int) {
+	for _, r := range runs {
+		requests += r.Requests
+		errors += r.Errors
+	}
+	return requests, errors
+}
+
+func (s *Summary) liveSteps() []string {
+	runs := s.Where(func(r Run) bool { return r.Conclusive() && r.Loaded() && len(r.Steps) > 0 && !isControl(r) })
+	if len(runs) == 0 {
+		return nil
+	}
+	var kinds []string
+	for _, r := range runs {
+		for _, step := range r.Steps {
+			kind := string(step.Kind)
+			if step.Outcome != scenarios.OK {
+				kind = string(step.Outcome) + " " + kind
+			}
+			kinds = append(kinds, kind)
+		}
+	}
+	var parts []string
+	for _, same := range Fold(kinds, func(k string) string { return k }) {
+		parts = append(parts, Count(len(same), same[0]))
+	}
+	requests, errors := totals(runs)
+	return []string{fmt.Sprintf("Under load, %s: %s in %s.", strings.Join(parts, ", "), Count(errors, "error"), Count(requests, "request"))}
+}
+
+// declinedSteps describes the steps that did not end well, expected or not.
+func (s *Summary) declinedSteps() []string {
+	var steps []measure.Step
+	tries := map[string]int{}
+	for _, r := range s.Where(Run.Conclusive) {
+		for _, step := range r.Steps {
+			tries[step.Step]++
+			if step.Outcome != scenarios.OK || !step.Startable {
+				steps = append(steps, step)
+			}
+		}
+	}
+	var lines []string
+	for _, same := range Fold(steps, func(s measure.Step) measure.Step {
+		return measure.Step{Step: s.Step, Outcome: s.Outcome, Build: s.Build, Startable: s.Startable}
+	}) {
+		step := same[0]
+		after := "nothing answered afterwards"
+		if step.Build != "" {
+			after = "build " + step.Build + " was serving afterwards"
+		}
+		line := fmt.Sprintf("Step \"%s\": %s %d of %s; %s.", step.Step, step.Outcome, len(same), Count(tries[step.Step], "time"), after)
+		if !step.Startable {
+			line += " What it left on disk cannot start, so a restart would be an outage."
+		}
+		if step.Outcome != scenarios.OK {
+			line += " Evidence: " + step.Detail
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (s *Summary) controls() []string {
+	runs := s.Where(func(r Run) bool { return r.Verdict == verdict.Pass && isControl(r) })
+	if len(runs) == 0 {
+		return nil
+	}
+	requests, errors := totals(runs)
+	return []string{fmt.Sprintf("The instrument can see an outage: %s in %s where errors were expected.",
+		Count(errors, "error"), Count(requests, "request"))}
+}
+
+func (s *Summary) overlap() []string {
+	runs := s.Where(func(r Run) bool { return r.Conclusive() && r.Memory != nil && r.Memory.Overlap != nil })
+	if len(runs) == 0 {
+		return nil
+	}
+	m := slices.MaxFunc(runs, func(a, b Run) int { return cmp.Compare(a.Memory.Overlap.PSS, b.Memory.Overlap.PSS) }).Memory
+	return []string{fmt.Sprintf("With two masters alive, memory went from %.1f to a peak of %.1f MB by PSS (%.1f to %.1f MB by summed RSS).",
+		float64(m.Start.PSS)/Megabyte, float64(m.Overlap.PSS)/Megabyte, float64(m.Start.RSS)/Megabyte, float64(m.Overlap.RSS)/Megabyte)}
+}
+
+func (s *Summary) costs() []string {
+	var lines []string
+	for _, arms := range Fold(s.Ladders, func(l Ladder) string { return l.Experiment }) {
+		compared := slices.ContainsFunc(s.Comparisons, func(c Comparison) bool { return c.Experiment == arms[0].Experiment })
+		if compared || len(s.Comparisons) == 0 {
+			lines = append(lines, cost(arms)...)
+		}
+	}
+	for _, c := range s.Comparisons {
+		line := fmt.Sprintf("Server CPU from %s to %s (%s): ", c.From, c.To, c.Experiment)
+		if c.Delta == nil {
+			line += "not measured"
+		} else {
+			line += fmt.Sprintf("%+.0f µs, %+.1f%%", *c.Delta, *c.DeltaPct)
+		}
+		if c.Interval != nil {
+			line += fmt.Sprintf(" (95%% interval %+.1f%% to %+.1f%%)", c.Interval[0], c.Interval[1])
+		}
+		if c.Note != "" {
+			line += "; " + c.Note
+		}
+		lines = append(lines, line+".")
+	}
+	return lines
+}
+
+func cost(arms []Ladder) []string {
+	var parts []string
+	caveat := ""
+	for _, l := range arms {
+		if l.CPU != nil {
+			parts = append(parts, fmt.Sprintf("%s %.0f µs", l.Arm, *l.CPU))
+		}
+		if !slices.Equal(l.Rates(), arms[0].Rates()) {
+			caveat = " The arms passed at different rates, so these figures do not compare."
+		}
+	}
+	if len(parts) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Server CPU for a %s (%s): %s.%s", arms[0].Unit, arms[0].Experiment, strings.Join(parts, ", "), caveat)}
+}
+
+func (s *Summary) growth() []string {
+	var parts []string
+	for _, r := range s.Soaks() {
+		if r.Verdict == verdict.Pass && r.Memory.RSSSlope != nil {
+			parts = append(parts, fmt.Sprintf("%s %+.1f MB/h over %.0f s", r.Arm, *r.Memory.RSSSlope/Megabyte, r.Seconds))
+		}
+	}
+	if len(parts) == 0 {
+		return nil
+	}
+	return []string{"RSS under steady load, fitted: " + strings.Join(parts, ", ") + "."}
+}
+
+// Count writes n things, such as "1 run" or "1,200 requests".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Thousands(n) + " " + noun
+}
+
+// Thousands writes a count with commas.
+func Thousands(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
+}

@@ -1,0 +1,155 @@
+package summary
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Ladder is the server's CPU for a request on one arm of one experiment. Only
+// runs that passed count.
+type Ladder struct {
+	Experiment string `json:"experiment"`
+	Arm        string `json:"arm"`
+	// Unit is "handshake", or "request" where connections are kept alive.
+	Unit  string `json:"unit"`
+	Rungs []Rung `json:"rungs"`
+	// CPU is the mean over trials, then the median over rates.
+	CPU *float64 `json:"server_cpu_us"`
+	// Ceiling is the rate at which CPU would fill all of CPUs. It is not measured.
+	Ceiling *float64 `json:"extrapolated_ceiling_per_s"`
+	CPUs    int      `json:"cpus"`
+}
+
+// Rung is one rate of a ladder.
+type Rung struct {
+	Rate   int       `json:"rate"`
+	Trials []float64 `json:"trials_us"`
+	Mean   *float64  `json:"mean_us"`
+	// LeftOut counts the runs that did not pass.
+	LeftOut int `json:"left_out"`
+}
+
+// Comparison is the change in a metric from one arm to another, over the rates
+// that both have.
+type Comparison struct {
+	Experiment string      `json:"experiment"`
+	Metric     string      `json:"metric"`
+	From       string      `json:"from"`
+	To         string      `json:"to"`
+	Rates      []int       `json:"rates"`
+	FromValue  *float64    `json:"from_value"`
+	ToValue    *float64    `json:"to_value"`
+	Delta      *float64    `json:"delta"`
+	DeltaPct   *float64    `json:"delta_pct"`
+	Interval   *[2]float64 `json:"ci95_pct"`
+	// Note says why the comparison shows no difference, if it shows none.
+	Note string `json:"note"`
+}
+
+func (s *Summary) addLadders(experiment scenarios.Experiment) {
+	runs := s.Where(func(r Run) bool { return r.Experiment == experiment.Name && r.Loaded() })
+	if len(runs) == 0 {
+		return
+	}
+	byArm := map[string]Ladder{}
+	for _, arm := range Fold(runs, func(r Run) string { return r.Arm }) {
+		ladder := newLadder(arm)
+		byArm[ladder.Arm] = ladder
+		// With steps, CPU includes their work: arms compare, but it is no ladder.
+		if arm[0].Steady() {
+			s.Ladders = append(s.Ladders, ladder)
+		}
+	}
+	for _, pair := range experiment.Compare {
+		c := compare(byArm[pair.From], byArm[pair.To])
+		c.Experiment, c.From, c.To = experiment.Name, pair.From, pair.To
+		s.Comparisons = append(s.Comparisons, c)
+	}
+}
+
+func newLadder(runs []Run) Ladder {
+	l := Ladder{Experiment: runs[0].Experiment, Arm: runs[0].Arm, Unit: "handshake"}
+	if runs[0].Plan.Client.Keepalive > 1 {
+		l.Unit = "request"
+	}
+	var strata stats.Strata
+	for _, trials := range Fold(runs, func(r Run) int { return r.Rate }) {
+		rung := Rung{Rate: trials[0].Rate, Trials: []float64{}}
+		for _, r := range trials {
+			if r.Verdict != verdict.Pass || r.ServerCPU == nil || *r.ServerCPU <= 0 {
+				rung.LeftOut++
+				continue
+			}
+			rung.Trials = append(rung.Trials, *r.ServerCPU)
+			l.CPUs = r.ServerCPUs
+		}
+		if len(rung.Trials) > 0 {
+			rung.Mean = new(stats.Round(stats.Mean(rung.Trials)))
+			strata = append(strata, rung.Trials)
+		}
+		l.Rungs = append(l.Rungs, rung)
+	}
+	if len(strata) > 0 {
+		l.CPU = new(stats.Round(strata.Center()))
+		l.Ceiling = new(math.Round(float64(l.CPUs) * 1e6 / strata.Center()))
+	}
+	return l
+}
+
+// Rates lists the rates behind l.CPU.
+func (l Ladder) Rates() []int {
+	var rates []int
+	for _, rung := range l.Rungs {
+		if rung.Mean != nil {
+			rates = append(rates, rung.Rate)
+		}
+	}
+	return rates
+}
+
+// LeftOut counts the runs that are not behind l.CPU.
+func (l Ladder) LeftOut() int {
+	n := 0
+	for _, rung := range l.Rungs {
+		n += rung.LeftOut
+	}
+	return n
+}
+
+func (l Ladder) at(rates []int) stats.Strata {
+	var strata stats.Strata
+	for _, rung := range l.Rungs {
+		if slices.Contains(rates, rung.Rate) {
+			strata = append(strata, rung.Trials)
+		}
+	}
+	return strata
+}
+
+func compare(from, to Ladder) Comparison {
+	c := Comparison{Metric: "server_cpu_us", Rates: []int{}}
+	for _, rate := range from.Rates() {
+		if slices.Contains(to.Rates(), rate) {
+			c.Rates = append(c.Rates, rate)
+		}
+	}
+	if len(c.Rates) == 0 {
+		c.Note = "no rate at which both arms passed"
+		return c
+	}
+	before, after := from.at(c.Rates), to.at(c.Rates)
+	a, b := before.Center(), after.Center()
+	c.FromValue, c.ToValue = new(stats.Round(a)), new(stats.Round(b))
+	c.Delta, c.DeltaPct = new(stats.Round(b-a)), stats.Ratio(100*(b-a), a)
+	c.Interval = stats.ChangeInterval(before, after)
+	if c.Interval == nil {
+		c.Note = "too few trials to tell"
+	} else if c.Interval[0] <= 0 && c.Interval[1] >= 0 {
+		c.Note = "cannot be told from no change"
+	}
+	return c
+}

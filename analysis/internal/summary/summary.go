@@ -1,0 +1,170 @@
+// Package summary measures and judges every run of a study and draws the
+// figures that span runs. A Summary's JSON form is summary.json.
+//
+// A run is conclusive if it passed or failed. A ladder is the steady runs of
+// one experiment, and a rung the trials of one arm at one rate.
+package summary
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/results"
+)
+
+// maxParallel bounds memory on machines with many CPUs.
+const maxParallel = 8
+
+// Summary is all that the analysis derives from one study.
+type Summary struct {
+	Format    int             `json:"format"`
+	Verdict   verdict.Verdict `json:"verdict"`
+	Matrix    string          `json:"matrix"`
+	Scaled    bool            `json:"scaled"`
+	TimeScale float64         `json:"time_scale"`
+	RateScale float64         `json:"rate_scale"`
+	Findings  []string        `json:"findings"`
+	Warnings  []string        `json:"warnings"`
+	Builds    []results.Build `json:"builds"`
+	// Runs are in the matrix's order, not the shuffled order they were made in.
+	Runs        []Run        `json:"runs"`
+	Ladders     []Ladder     `json:"ladders"`
+	Comparisons []Comparison `json:"comparisons"`
+	// Wire is reserved for handshake sizes, which no run records.
+	Wire []struct{} `json:"wire"`
+
+	Study *results.Study `json:"-"`
+}
+
+// Run is a run's figures and its verdict.
+type Run struct {
+	*measure.Run
+	verdict.Judgement
+}
+
+// Conclusive reports whether the run passed or failed.
+func (r Run) Conclusive() bool { return r.Verdict != verdict.Inconclusive }
+
+// Derive analyses study, whose folder is dir. Nothing in the result depends on
+// where that folder is. The only error is the context's.
+func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, error) {
+	s := &Summary{
+		Format: results.Format, Matrix: study.Matrix.Name, Study: study,
+		Scaled: study.Plan.Scaled(), TimeScale: study.Plan.TimeScale, RateScale: study.Plan.RateScale,
+		Warnings: append([]string{}, study.Lab.Warnings...),
+		Builds:   []results.Build{}, Runs: make([]Run, len(study.Plan.Runs)),
+		Ladders: []Ladder{}, Comparisons: []Comparison{}, Wire: []struct{}{},
+	}
+	var group errgroup.Group
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
+	for i, plan := range study.Plan.Runs {
+		group.Go(func() error {
+			if ctx.Err() == nil {
+				r := measure.Read(ctx, dir, study, plan)
+				r.Evidence.Unreadable = relative(r.Evidence.Unreadable, dir)
+				s.Runs[i] = Run{r, verdict.Judge(r)}
+			}
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	s.sortRuns()
+	s.readBuilds(dir)
+	s.collectWarnings()
+	for _, experiment := range study.Matrix.Experiments {
+		s.addLadders(experiment)
+	}
+	verdicts := make([]verdict.Verdict, len(s.Runs))
+	for i, r := range s.Runs {
+		verdicts[i] = r.Verdict
+	}
+	s.Verdict = verdict.Worst(verdicts)
+	s.Findings = s.findings()
+	return s, nil
+}
+
+// relative takes the study's folder, an absolute path, out of a message.
+func relative(message, dir string) string {
+	return strings.ReplaceAll(message, dir+string(filepath.Separator), "")
+}
+
+func (s *Summary) sortRuns() {
+	rank := map[[2]string]int{}
+	for _, experiment := range s.Study.Matrix.Experiments {
+		for _, arm := range experiment.Arms {
+			rank[[2]string{experiment.Name, arm}] = len(rank)
+		}
+	}
+	slices.SortStableFunc(s.Runs, func(a, b Run) int {
+		return cmp.Or(
+			cmp.Compare(rank[[2]string{a.Experiment, a.Arm}], rank[[2]string{b.Experiment, b.Arm}]),
+			cmp.Compare(a.Rate, b.Rate), cmp.Compare(a.Trial, b.Trial))
+	})
+}
+
+func (s *Summary) readBuilds(dir string) {
+	for _, planned := range s.Study.Plan.Builds(&s.Study.Matrix) {
+		build, err := results.ReadBuild(dir, planned.Name)
+		if err != nil {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("build %s has no usable record: %s", planned.Name, relative(err.Error(), dir)))
+			continue
+		}
+		s.Builds = append(s.Builds, *build)
+		for _, note := range build.Notes {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("build %s: %s", build.Name, note))
+		}
+	}
+}
+
+func (s *Summary) collectWarnings() {
+	var all []string
+	for _, r := range s.Runs {
+		all = append(all, r.Warnings...)
+	}
+	for _, same := range Fold(all, func(w string) string { return w }) {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("in %d of %s, %s", len(same), Count(len(s.Runs), "run"), same[0]))
+	}
+}
+
+// Where lists the runs for which keep is true.
+func (s *Summary) Where(keep func(Run) bool) []Run {
+	return slices.DeleteFunc(slices.Clone(s.Runs), func(r Run) bool { return !keep(r) })
+}
+
+// Soaks lists the steady runs that say most about memory growth: those long
+// enough for a slope or, if there are none, the longest.
+func (s *Summary) Soaks() []Run {
+	steady := s.Where(func(r Run) bool { return r.Steady() && r.Memory != nil })
+	var longest float64
+	for _, r := range steady {
+		longest = max(longest, r.Seconds)
+	}
+	return slices.DeleteFunc(steady, func(r Run) bool { return r.Memory.RSSSlope == nil && r.Seconds < longest })
+}
+
+// Fold groups the items that have the same key, in order of first appearance.
+func Fold[T any, K comparable](items []T, key func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		i, seen := index[k]
+		if !seen {
+			i, index[k] = len(groups), len(groups)
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], item)
+	}
+	return groups
+}

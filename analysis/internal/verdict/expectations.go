@@ -1,0 +1,109 @@
+package verdict
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+const relieveLab = lowerRate + " or stop other work on the lab"
+
+func (j *judge) steps() {
+	r := j.run
+	// After a step that overload cut off, the server is not where the plan put it.
+	derailed, overran := false, false
+	for i, step := range r.Steps {
+		name := fmt.Sprintf("step %d (%s)", i+1, step.Step)
+		switch {
+		case step.Outcome == step.Expect:
+		case step.Outcome == scenarios.Failed && j.overloaded(step.HostBusy):
+			derailed = true
+			j.doubt("%s failed while the lab was overloaded: %s; %s", name, step.Detail, relieveLab)
+		case derailed:
+			j.doubt("%s was %s, not %s, after overload had upset an earlier step; %s", name, step.Outcome, step.Expect, relieveLab)
+		default:
+			j.fail("%s was expected to be %s but was %s: %s; change the step, or its expect if this is what should happen",
+				name, step.Expect, step.Outcome, step.Detail)
+		}
+		if over := step.End - r.Evidence.LoadEnd; r.Loaded() && over > 0 && !overran {
+			overran = true
+			j.doubt("%s ended %v after the load did, so its effects went unseen; add a wait after it or raise --time-scale",
+				name, over.Round(time.Microsecond))
+		}
+	}
+}
+
+func (j *judge) errors() {
+	r := j.run
+	blamed := maps.Clone(r.ErrorClasses)
+	for _, c := range clientErrors() {
+		delete(blamed, c.class)
+	}
+	excused := map[results.ErrorClass]int{}
+	// Overload shows as time-outs. Resets and EOFs come with them, or from a
+	// server with no room left; alone they are the server's doing.
+	if j.saturated || j.overloaded(r.Evidence.TimeoutHostBusy) && blamed[results.ErrTimeout] > 0 {
+		for _, class := range []results.ErrorClass{results.ErrTimeout, results.ErrReset, results.ErrEOF} {
+			if n := blamed[class]; n > 0 {
+				excused[class] = n
+				delete(blamed, class)
+			}
+		}
+	}
+
+	if r.Plan.Expect.Errors == scenarios.ErrorsSome {
+		if len(blamed) == 0 {
+			j.doubt("this control expects errors but the server caused none, so nothing shows that the instrument can see an outage; " +
+				"keep the load running across a step that stops the server")
+		}
+		return
+	}
+	if len(blamed) > 0 {
+		j.fail("requests failed where no errors were expected (%s, of %d); tables/windows.csv shows after which signal, "+
+			"and the error log in runs/%s why", listErrors(blamed), r.Requests, r.ID)
+	}
+	if len(excused) > 0 {
+		j.doubt("requests failed while the lab was overloaded (%s, of %d), which is not held against the server; %s",
+			listErrors(excused), r.Requests, relieveLab)
+	}
+}
+
+func listErrors(counts map[results.ErrorClass]int) string {
+	var parts []string
+	for _, class := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[class], class))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (j *judge) groups() {
+	expect := j.run.Plan.Expect
+	wrong := map[string]int{}
+	unknown := 0
+	for answer, n := range j.run.Evidence.Answers {
+		want, where := expect.Group, ""
+		if len(expect.GroupByArm) > 0 {
+			config := j.run.Evidence.Configs[answer.PID]
+			if config == "" {
+				unknown += n
+			} else if group, ok := expect.GroupByArm[config]; ok {
+				want, where = group, " under the config of "+config
+			}
+		}
+		if want != "" && answer.Group != want {
+			wrong[fmt.Sprintf("%s, not %s%s", answer.Group, want, where)] += n
+		}
+	}
+	for _, what := range slices.Sorted(maps.Keys(wrong)) {
+		j.fail("%d of %d requests negotiated %s; check the arm's groups, its OpenSSL and the client's groups",
+			wrong[what], j.run.Requests, what)
+	}
+	if unknown > 0 {
+		j.doubt("%d answers came from workers whose config is not known, so their group cannot be checked; repeat the run", unknown)
+	}
+}

@@ -1,0 +1,99 @@
+package verdict
+
+import (
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+)
+
+const lowerRate = "lower the rate (--rate-scale)"
+
+// exceeds is false for a figure that was not measured, and a limit that is not set.
+func exceeds(figure *float64, limit float64) bool {
+	return figure != nil && limit > 0 && *figure > limit
+}
+
+// load checks that the lab held the rate.
+func (j *judge) load() {
+	r, limits := j.run, j.run.Plan.Limits
+	if !r.Loaded() {
+		return
+	}
+	before := len(j.doubts)
+	j.lateness("the median", r.LateP50, limits.LateP50)
+	j.lateness("p99", r.LateP99, limits.LateP99)
+	if exceeds(r.ClientBusy, limits.ClientBusyPct) {
+		j.doubt("the load generator used %.0f%% of its CPUs (limit %g%%); %s or use a larger load host",
+			*r.ClientBusy, limits.ClientBusyPct, lowerRate)
+	}
+	for _, c := range clientErrors() {
+		if n := r.ErrorClasses[c.class]; n > 0 {
+			j.doubt("the load generator %s for %d of %d requests; %s", c.cause, n, r.Requests, c.cure)
+		}
+	}
+	j.unsound = len(j.doubts) > before
+
+	if j.saturated = exceeds(r.ServerBusy, limits.ServerBusyPct); j.saturated {
+		j.doubt("the server used %.0f%% of its CPUs (limit %g%%), so the lab cannot hold this rate; %s or use a larger target",
+			*r.ServerBusy, limits.ServerBusyPct, lowerRate)
+	} else if exceeds(r.HostBusy, limits.ServerBusyPct) {
+		j.warnings = append(j.warnings, "other work kept the target's CPUs busy, which inflates latency")
+	}
+}
+
+func (j *judge) lateness(where string, micros *float64, limit time.Duration) {
+	if exceeds(micros, float64(limit.Microseconds())) {
+		j.doubt("requests started %v late at %s (limit %v); %s or stop other work on the load host",
+			time.Duration(*micros)*time.Microsecond, where, limit, lowerRate)
+	}
+}
+
+type clientError struct {
+	class       results.ErrorClass
+	cause, cure string
+}
+
+func clientErrors() []clientError {
+	return []clientError{
+		{results.ErrNoPorts, "had no free port", "widen net.ipv4.ip_local_port_range or " + lowerRate},
+		{results.ErrNoDescriptors, "had no free descriptor", "raise ulimit -n on the load host"},
+		{results.ErrOverload, "was too far behind", lowerRate},
+	}
+}
+
+// overloaded reports whether the lab was short of CPU, in the run as a whole or
+// at a time when the target's CPUs were hostBusy.
+func (j *judge) overloaded(hostBusy *float64) bool {
+	return j.unsound || j.saturated || exceeds(hostBusy, j.run.Plan.Limits.ServerBusyPct)
+}
+
+// records checks that the run's records are whole and agree with each other.
+func (j *judge) records() {
+	r, e := j.run, j.run.Evidence
+	if r.Requests != e.Scheduled {
+		j.doubt("%d requests are recorded where %d were scheduled; repeat the run", r.Requests, e.Scheduled)
+	}
+	if len(r.Steps) < len(r.Plan.Steps) {
+		j.doubt("only %d of %d steps were made; repeat the run", len(r.Steps), len(r.Plan.Steps))
+	}
+	if r.Loaded() && r.Errors < r.Requests && (r.ServerCPU == nil || r.ClientBusy == nil || r.LateP50 == nil) {
+		j.doubt("CPU or lateness was not measured, so the load cannot be shown to be sound; lengthen the run or shorten its trim")
+	}
+
+	var unlogged, unseen int
+	for answer, n := range e.Answers {
+		unlogged += max(n-e.Logged[answer], 0)
+	}
+	for answer, n := range e.Logged {
+		unseen += max(n-e.Answers[answer], 0)
+	}
+	if unlogged > 0 {
+		j.doubt("client and server disagree: the access log lacks %d of the client's answers, by worker and group; "+
+			"check that nothing stands between the hosts and that the target's disk is not full", unlogged)
+	}
+	// The server may have answered a request that the client then gave up on.
+	if unseen > r.Errors {
+		j.doubt("client and server disagree: the access log has %d answers that the client did not get, against %d errors; "+
+			"check that nothing else sends requests to the target", unseen, r.Errors)
+	}
+}

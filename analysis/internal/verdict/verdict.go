@@ -1,0 +1,97 @@
+// Package verdict judges a measured run against what its plan expects.
+//
+// A run fails when the server did something other than expected. It is
+// inconclusive when the lab could not measure it soundly. Overload is any sign
+// that the lab did not hold the rate; it excuses what overload itself causes.
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/results"
+)
+
+// Verdict is the judgement of a run or a study.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Worst combines verdicts: fail outranks inconclusive. Nothing at all is no
+// evidence, and so inconclusive.
+func Worst(verdicts []Verdict) Verdict {
+	switch {
+	case slices.Contains(verdicts, Fail):
+		return Fail
+	case slices.Contains(verdicts, Inconclusive), len(verdicts) == 0:
+		return Inconclusive
+	}
+	return Pass
+}
+
+// Judgement is a verdict with its grounds. Its JSON form is part of summary.json.
+type Judgement struct {
+	Verdict Verdict `json:"verdict"`
+	// Reasons is empty for a pass. Reasons to fail come first.
+	Reasons []string `json:"reasons"`
+	// Warnings bear on the figures but not on the verdict.
+	Warnings []string `json:"warnings"`
+}
+
+// Judge applies every rule to r.
+func Judge(r *measure.Run) Judgement {
+	j := judge{run: r, warnings: []string{}}
+	j.faults()
+	switch {
+	case r.Evidence.Missing:
+		j.doubt("the run is missing; resume the study with --out and this folder")
+	case r.Evidence.Unreadable != "":
+		j.doubt("its records cannot be used (%s); delete runs/%s and resume the study with --out and this folder",
+			r.Evidence.Unreadable, r.ID)
+	default:
+		j.load()
+		j.steps()
+		j.errors()
+		j.groups()
+		j.records()
+	}
+	verdict := Pass
+	if len(j.failures) > 0 {
+		verdict = Fail
+	} else if len(j.doubts) > 0 {
+		verdict = Inconclusive
+	}
+	return Judgement{verdict, append(append([]string{}, j.failures...), j.doubts...), j.warnings}
+}
+
+type judge struct {
+	run                        *measure.Run
+	failures, doubts, warnings []string
+	// unsound is set when the generator did not deliver the load as planned, and
+	// saturated when the server had no CPU to spare.
+	unsound, saturated bool
+}
+
+func (j *judge) fail(format string, args ...any) {
+	j.failures = append(j.failures, fmt.Sprintf(format, args...))
+}
+
+func (j *judge) doubt(format string, args ...any) {
+	j.doubts = append(j.doubts, fmt.Sprintf(format, args...))
+}
+
+func (j *judge) faults() {
+	for _, fault := range j.run.Evidence.Faults {
+		if fault.Blame == results.BlameServer {
+			j.fail("the server had a fault: %s; see its error log in runs/%s", fault.Detail, j.run.ID)
+		} else {
+			j.doubt("the lab had a fault: %s; repeat the run", fault.Detail)
+		}
+	}
+}
