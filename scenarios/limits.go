@@ -6,6 +6,7 @@ import "time"
 // into an error before it costs time or memory.
 const (
 	maxNameLength = 40
+	maxRawGroups  = 500
 	// maxListed bounds builds, arms, experiments and the items of other lists.
 	maxListed    = 200
 	maxRuns      = 10_000
@@ -16,4 +17,5 @@ const (
 	maxKeepalive = 1_000_000
 	maxLength    = 7 * 24 * time.Hour
 	maxScale     = 1000
+	maxTimeout   = time.Hour
 )

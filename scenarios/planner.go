@@ -13,7 +13,8 @@ import (
 	"github.com/pqlab/pqlab/scenarios/yamlfile"
 )
 
-// leastTail is how long the load outlasts a run's last signal, at any scale.
+// leastTail is how long the load outlasts a run's last signal at any scale,
+// unless the matrix itself asks for less.
 const leastTail = time.Second
 
 // NewPlan lists the runs of a matrix that Load or Parse returned. It does no
@@ -99,11 +100,14 @@ func schedule(e Experiment, timeScale float64) (Run, error) {
 	run := Run{Experiment: e.Name, Method: e.Method}
 	run.Window = scale(e.Window)
 	run.Trim = Trim{Start: scale(e.Trim.Start), End: scale(e.Trim.End)}
+	var lastEnd, writtenTail time.Duration
 	for _, step := range e.Steps {
 		step.At = run.Length
+		writtenTail = min(writtenTail+step.Length, leastTail)
 		step.Length, step.Overlap, step.Hold = scale(step.Length), scale(step.Overlap), scale(step.Hold)
 		if step.Kind != Wait {
 			run.Steps = append(run.Steps, step)
+			lastEnd, writtenTail = step.At+step.span(), 0
 		}
 		if run.Length += step.span(); run.Length > maxLength {
 			break
@@ -111,6 +115,9 @@ func schedule(e Experiment, timeScale float64) (Run, error) {
 	}
 	if n := len(e.Steps); n > 0 && e.Steps[n-1].Kind != Wait {
 		run.Length += max(run.Window, leastTail)
+	}
+	if len(run.Steps) > 0 {
+		run.Length = max(run.Length, lastEnd+writtenTail)
 	}
 	run.Length = max(run.Length, scale(e.Duration))
 	switch {

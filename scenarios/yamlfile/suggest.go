@@ -43,5 +43,10 @@ func nearest(word string, known []string) (string, bool) {
 // fold drops the letter case and word separators in which spellings of one
 // keyword differ.
 func fold(word string) string {
-	return strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(word))
+	return strings.Map(func(r rune) rune {
+		if r == '-' || r == '_' || r == ' ' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(word))
 }

@@ -1,0 +1,95 @@
+package scenarios
+
+import (
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/scenarios/yamlfile"
+)
+
+type node = yamlfile.Node
+
+// parser holds what later parts of a matrix are checked against.
+type parser struct {
+	builds, arms, experiments names
+	defaults                  Method
+	// prefixes holds the start of every run's ID, in lower case.
+	prefixes map[string]bool
+	// runs and steps count what the plan will hold.
+	runs, steps int64
+}
+
+// Parse checks a matrix and fills in its defaults. The error for a mistake
+// starts with filename:line:column. A matrix without a name takes the file's.
+func Parse(filename string, data []byte) (*Matrix, error) {
+	root, err := yamlfile.Parse(filename, data)
+	if err != nil {
+		return nil, err
+	}
+	p := &parser{
+		builds: names{noun: "build"}, arms: names{noun: "arm"}, experiments: names{noun: "experiment"},
+		prefixes: map[string]bool{},
+	}
+	f := root.Fields("name", "description", "seed", "builds!", "arms!", "defaults", "experiments!")
+	m := &Matrix{
+		Name:        matrixName(f["name"], filename),
+		Description: strings.Join(strings.Fields(f["description"].Text("")), " "),
+		Seed:        f["seed"].Int(1, math.MinInt64, math.MaxInt64),
+	}
+	for key, value := range f["builds"].Entries() {
+		m.Builds = append(m.Builds, parseBuild(p.builds.define(key), value))
+	}
+	for key, value := range f["arms"].Entries() {
+		m.Arms = append(m.Arms, p.arm(p.arms.define(key), value))
+	}
+	p.defaults = p.method(f["defaults"].Fields(methodKeys()...), defaultMethod())
+	for _, item := range listed(f["experiments"]) {
+		if root.Err() == nil {
+			m.Experiments = append(m.Experiments, p.experiment(item))
+		}
+	}
+	if err := root.Err(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func matrixName(n *node, filename string) string {
+	if n != nil {
+		return parseName(n)
+	}
+	if name := strings.TrimSuffix(filepath.Base(filename), filepath.Ext(filename)); validName(name) {
+		return name
+	}
+	return "matrix"
+}
+
+// listed returns the items of a list, or none if there are too many.
+func listed(n *node) []*node {
+	items := n.Items()
+	if len(items) > maxListed {
+		items[maxListed].Failf("the list has more than the limit of %d items (shorten it)", maxListed)
+		return nil
+	}
+	return items
+}
+
+// distinct reads a list in which no value may come twice.
+func distinct[T comparable](n *node, read func(*node) T) []T {
+	var values []T
+	for _, item := range listed(n) {
+		value := read(item)
+		if slices.Contains(values, value) {
+			item.Failf("%v is in the list twice (remove one)", value)
+		}
+		values = append(values, value)
+	}
+	return values
+}
+
+// spells reports whether n is one of the words, in any letter case.
+func spells(n *node, words ...string) bool {
+	return n.IsScalar() && slices.Contains(words, strings.ToLower(n.Text("")))
+}

@@ -1,0 +1,101 @@
+package scenarios
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+func (p *parser) experiment(n *node) Experiment {
+	for key := range n.Entries() {
+		if spells(key, "interleave") {
+			key.Failf("interleave is not supported (use duration, trials and order: shuffled)")
+		}
+	}
+	f := n.Fields(append([]string{"name!", "arms!", "rates!", "trials", "steps", "duration", "order", "compare"}, methodKeys()...)...)
+	e := Experiment{
+		Name:     p.experiments.define(f["name"]),
+		Arms:     distinct(f["arms"], p.arms.use),
+		Rates:    distinct(f["rates"], func(rate *node) int { return int(rate.Int(0, 0, maxRate)) }),
+		Trials:   int(f["trials"].Int(1, 1, maxRuns)),
+		Duration: f["duration"].Duration(0, time.Millisecond, maxLength),
+		Order:    f["order"].Choice(orderShuffled, orderShuffled, orderListed),
+		Method:   p.method(f, p.defaults),
+	}
+	steps := p.stepList(f["steps"])
+	checkOrder(steps)
+	for _, step := range steps {
+		e.Steps = append(e.Steps, step.Step)
+	}
+	e.Compare = p.pairs(f["compare"], e.Arms)
+	if n.Err() == nil {
+		checkSense(e, n, f)
+		p.count(e, n)
+	}
+	return e
+}
+
+// pairs reads [[A, B], [B, C]], or [A, B] for a single pair.
+func (p *parser) pairs(n *node, arms []string) []Pair {
+	items := listed(n)
+	if len(items) > 0 && items[0].IsScalar() {
+		items = []*node{n}
+	}
+	arm := func(n *node) string {
+		name := p.arms.use(n)
+		if !slices.Contains(arms, name) {
+			n.Failf("arm %q is compared but not run (add it to this experiment's arms)", name)
+		}
+		return name
+	}
+	var pairs []Pair
+	for _, item := range items {
+		both := distinct(item, arm)
+		if len(both) != 2 {
+			item.Failf("a comparison takes two arms (write compare: [[A, B], [B, C]])")
+			return nil
+		}
+		pair := Pair{From: both[0], To: both[1]}
+		if slices.Contains(pairs, pair) {
+			item.Failf("%s is compared with %s twice (remove one)", pair.From, pair.To)
+		}
+		pairs = append(pairs, pair)
+	}
+	return pairs
+}
+
+// checkSense refuses an experiment whose keys are each valid but cannot all hold.
+func checkSense(e Experiment, n *node, f map[string]*node) {
+	switch {
+	case len(e.Steps) == 0 && e.Duration == 0:
+		n.Failf("experiment %s has no length (give it steps or a duration)", e.Name)
+	case e.Expect.Errors == ErrorsSome && slices.Contains(e.Rates, 0):
+		f["rates"].Failf("an idle run cannot have the errors that it expects (give a rate above 0)")
+	case len(e.Compare) > 0 && slices.Max(e.Rates) == 0:
+		f["compare"].Failf("idle runs have no cost for a request to compare (give a rate above 0)")
+	}
+	if _, err := schedule(e, 1); err != nil {
+		n.Failf("experiment %s: %v", e.Name, err)
+	}
+}
+
+// count adds an experiment's runs to the plan's, which must stay within the
+// limits and have IDs that differ.
+func (p *parser) count(e Experiment, n *node) {
+	runs := int64(len(e.Arms) * len(e.Rates) * e.Trials)
+	p.runs += runs
+	p.steps += runs * int64(len(e.Steps))
+	switch {
+	case p.runs > maxRuns:
+		n.Failf("experiment %s brings the matrix to %d runs, above the limit of %d (use fewer arms, rates or trials)", e.Name, p.runs, maxRuns)
+	case p.steps > maxPlanSteps:
+		n.Failf("experiment %s brings the matrix to %d steps, above the limit of %d (use fewer runs or repeats)", e.Name, p.steps, maxPlanSteps)
+	}
+	for _, arm := range e.Arms {
+		prefix := strings.ToLower(idPrefix(e.Name, arm))
+		if p.prefixes[prefix] {
+			n.Failf("experiment %s on arm %s would share run folders with an earlier experiment (rename one)", e.Name, arm)
+		}
+		p.prefixes[prefix] = true
+	}
+}
