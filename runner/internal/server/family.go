@@ -36,7 +36,8 @@ type Member struct {
 	// Config names the arm whose config a worker runs, or a master gives to
 	// its next workers.
 	Config string
-	// Dismissed is set once it has been asked to end.
+	// Dismissed is set once it has been asked to end, or if its parent had been
+	// when it started.
 	Dismissed bool
 }
 
@@ -99,7 +100,8 @@ func (f *Family) Adopt(binary string) (pid int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, p := range all {
-		if p.Parent != os.Getpid() {
+		// A process that leads no session may still be in ours.
+		if p.Parent != os.Getpid() || p.Session != p.PID {
 			continue
 		}
 		if exe, err := os.Stat(p.Path("exe")); err == nil && os.SameFile(exe, want) {

@@ -150,7 +150,7 @@ func (f *Family) admit(processes []sample.Process) (admitted bool) {
 		}
 		m := &member{Member: Member{PID: p.PID, Parent: p.Parent, Config: f.config}, id: id, last: p}
 		if parent := f.byPID(p.Parent); parent != nil {
-			m.Config = parent.Config
+			m.Config, m.Dismissed = parent.Config, parent.Dismissed
 		}
 		f.members, admitted = append(f.members, m), true
 	}
