@@ -79,6 +79,7 @@ func (r *Run) read(ctx context.Context, runDir string, study *results.Study, rec
 	}
 	span := interval{r.Plan.Trim.Start, r.Plan.Length - r.Plan.Trim.End}
 	first, last := samples.nearest(span.from), samples.nearest(span.to)
+	r.Evidence.Unsampled = max(first.At-span.from, 0) + max(span.to-last.At, 0)
 	r.ServerCPUs = serverCPUs(study, r.Arm)
 	r.ServerBusy = busy(last.CPU-first.CPU, last.At-first.At, r.ServerCPUs)
 	r.HostBusy = hostBusy(first, last)

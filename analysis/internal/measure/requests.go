@@ -3,6 +3,7 @@ package measure
 import (
 	"context"
 	"sort"
+	"time"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/results"
@@ -25,7 +26,8 @@ type tally struct {
 	postQuantum map[string]bool
 
 	// served counts the answers that were completed within sampled.
-	served int
+	served  int
+	slowest time.Duration
 	// timeouts covers every request that timed out.
 	timeouts *interval
 }
@@ -51,7 +53,10 @@ func (t *tally) scan(ctx context.Context, runDir string) error {
 	if err != nil {
 		return err
 	}
-	r.P50, r.P99, r.Max = t.latency.Micros(50), t.latency.Micros(99), t.latency.Micros(100)
+	r.P50, r.P99 = t.latency.Micros(50), t.latency.Micros(99)
+	if r.Errors < r.Requests {
+		r.Max = new(micros(t.slowest))
+	}
 	r.QuietP99 = t.quiet.Micros(99)
 	r.LateP50, r.LateP99 = t.late.Micros(50), t.late.Micros(99)
 	for i := range r.Windows {
@@ -77,6 +82,7 @@ func (t *tally) add(q *results.Request) {
 		return
 	}
 	r.Evidence.Answers[Answer{q.WorkerPID, q.Group}]++
+	t.slowest = max(t.slowest, q.Total)
 	if t.sampled.holds(q.Due + q.Total) {
 		t.served++
 	}

@@ -29,7 +29,8 @@ type Run struct {
 	ErrorClasses map[results.ErrorClass]int `json:"error_classes"`
 	Groups       map[string]int             `json:"groups"`
 
-	// Latency is that of the span's answered requests.
+	// Latency is that of the span's answered requests, but Max covers the whole
+	// run, so that no trim hides a stall.
 	P50      *float64 `json:"p50_us"`
 	P99      *float64 `json:"p99_us"`
 	Max      *float64 `json:"max_us"`
@@ -62,6 +63,12 @@ func (r *Run) Loaded() bool { return len(r.Plan.Segments) > 0 }
 // Steady reports whether the run is load without steps.
 func (r *Run) Steady() bool { return r.Loaded() && len(r.Plan.Steps) == 0 }
 
+// Idle reports whether the run has neither load nor steps.
+func (r *Run) Idle() bool { return !r.Loaded() && len(r.Plan.Steps) == 0 }
+
+// Recorded reports whether the run's records could be read.
+func (r *Run) Recorded() bool { return !r.Evidence.Missing && r.Evidence.Unreadable == "" }
+
 // Evidence is what a verdict needs beyond the published figures.
 type Evidence struct {
 	// Missing is set if the run was never finished.
@@ -76,6 +83,8 @@ type Evidence struct {
 	Answers, Logged map[Answer]int
 	// Configs names the arm whose config each worker ran, by pid.
 	Configs map[int]string
+	// Unsampled is how much of the span lies outside the samples.
+	Unsampled time.Duration
 	// TimeoutHostBusy is HostBusy from the first time-out to the last.
 	TimeoutHostBusy *float64
 }

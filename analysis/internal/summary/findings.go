@@ -17,7 +17,7 @@ const Megabyte = 1e6
 
 // findings states what the conclusive runs show, and what was left out.
 func (s *Summary) findings() []string {
-	lines := slices.Concat(s.liveSteps(), s.declinedSteps(), s.controls(), s.overlap(), s.costs(), s.growth())
+	lines := slices.Concat(s.liveSteps(), s.shares(), s.declinedSteps(), s.controls(), s.overlap(), s.costs(), s.growth())
 	if out := s.Where(func(r Run) bool { return !r.Conclusive() }); len(out) > 0 {
 		_, errors := totals(out)
 		lines = append(lines, fmt.Sprintf("Left out of these findings: %s, with %s.",
@@ -28,6 +28,9 @@ func (s *Summary) findings() []string {
 
 func isControl(r Run) bool { return r.Plan.Expect.Errors == scenarios.ErrorsSome }
 
+// isLive reports whether r makes steps under load that should go unnoticed.
+func isLive(r Run) bool { return r.Loaded() && len(r.Steps) > 0 && !isControl(r) }
+
 func totals(runs []Run) (requests, errors int) {
 	for _, r := range runs {
 		requests += r.Requests
@@ -37,12 +40,16 @@ func totals(runs []Run) (requests, errors int) {
 }
 
 func (s *Summary) liveSteps() []string {
-	runs := s.Where(func(r Run) bool { return r.Conclusive() && r.Loaded() && len(r.Steps) > 0 && !isControl(r) })
+	runs := s.Where(func(r Run) bool { return r.Conclusive() && isLive(r) })
 	if len(runs) == 0 {
 		return nil
 	}
 	var kinds []string
+	var slowest float64
 	for _, r := range runs {
+		if r.Max != nil {
+			slowest = max(slowest, *r.Max)
+		}
 		for _, step := range r.Steps {
 			kind := string(step.Kind)
 			if step.Outcome != scenarios.OK {
@@ -56,7 +63,11 @@ func (s *Summary) liveSteps() []string {
 		parts = append(parts, Count(len(same), same[0]))
 	}
 	requests, errors := totals(runs)
-	return []string{fmt.Sprintf("Under load, %s: %s in %s.", strings.Join(parts, ", "), Count(errors, "error"), Count(requests, "request"))}
+	line := fmt.Sprintf("Under load, %s: %s in %s", strings.Join(parts, ", "), Count(errors, "error"), Count(requests, "request"))
+	if slowest > 0 {
+		line += fmt.Sprintf("; the slowest answer took %.1f ms", slowest/1000)
+	}
+	return []string{line + "."}
 }
 
 // declinedSteps describes the steps that did not end well, expected or not.

@@ -80,12 +80,12 @@ func newLadder(runs []Run) Ladder {
 	for _, trials := range Fold(runs, func(r Run) int { return r.Rate }) {
 		rung := Rung{Rate: trials[0].Rate, Trials: []float64{}}
 		for _, r := range trials {
+			l.CPUs = max(l.CPUs, r.ServerCPUs)
 			if r.Verdict != verdict.Pass || r.ServerCPU == nil || *r.ServerCPU <= 0 {
 				rung.LeftOut++
 				continue
 			}
 			rung.Trials = append(rung.Trials, *r.ServerCPU)
-			l.CPUs = r.ServerCPUs
 		}
 		if len(rung.Trials) > 0 {
 			rung.Mean = new(stats.Round(stats.Mean(rung.Trials)))
@@ -147,7 +147,7 @@ func compare(from, to Ladder) Comparison {
 	c.Delta, c.DeltaPct = new(stats.Round(b-a)), stats.Ratio(100*(b-a), a)
 	c.Interval = stats.ChangeInterval(before, after)
 	if c.Interval == nil {
-		c.Note = "too few trials to tell"
+		c.Note = "too few trials for an interval"
 	} else if c.Interval[0] <= 0 && c.Interval[1] >= 0 {
 		c.Note = "cannot be told from no change"
 	}

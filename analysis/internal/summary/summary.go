@@ -26,8 +26,11 @@ const maxParallel = 8
 
 // Summary is all that the analysis derives from one study.
 type Summary struct {
-	Format    int             `json:"format"`
-	Verdict   verdict.Verdict `json:"verdict"`
+	Format  int             `json:"format"`
+	Verdict verdict.Verdict `json:"verdict"`
+	// Reasons concern the study as a whole; each run has its own.
+	Reasons   []string        `json:"reasons"`
+	Finished  bool            `json:"finished"`
 	Matrix    string          `json:"matrix"`
 	Scaled    bool            `json:"scaled"`
 	TimeScale float64         `json:"time_scale"`
@@ -37,6 +40,7 @@ type Summary struct {
 	Builds    []results.Build `json:"builds"`
 	// Runs are in the matrix's order, not the shuffled order they were made in.
 	Runs        []Run        `json:"runs"`
+	Courses     []Course     `json:"pq_share"`
 	Ladders     []Ladder     `json:"ladders"`
 	Comparisons []Comparison `json:"comparisons"`
 	// Wire is reserved for handshake sizes, which no run records.
@@ -62,7 +66,8 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 		Scaled: study.Plan.Scaled(), TimeScale: study.Plan.TimeScale, RateScale: study.Plan.RateScale,
 		Warnings: append([]string{}, study.Lab.Warnings...),
 		Builds:   []results.Build{}, Runs: make([]Run, len(study.Plan.Runs)),
-		Ladders: []Ladder{}, Comparisons: []Comparison{}, Wire: []struct{}{},
+		Reasons: []string{}, Finished: !study.Finished.IsZero(),
+		Courses: []Course{}, Ladders: []Ladder{}, Comparisons: []Comparison{}, Wire: []struct{}{},
 	}
 	var group errgroup.Group
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
@@ -85,13 +90,27 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 	for _, experiment := range study.Matrix.Experiments {
 		s.addLadders(experiment)
 	}
-	verdicts := make([]verdict.Verdict, len(s.Runs))
-	for i, r := range s.Runs {
-		verdicts[i] = r.Verdict
-	}
-	s.Verdict = verdict.Worst(verdicts)
+	s.addCourses()
+	s.judge()
 	s.Findings = s.findings()
 	return s, nil
+}
+
+func (s *Summary) judge() {
+	if !s.Finished {
+		s.Reasons = append(s.Reasons, "it did not finish; resume it with --out and this folder")
+	}
+	if len(s.Runs) == 0 {
+		s.Reasons = append(s.Reasons, "its plan has no runs")
+	}
+	var verdicts []verdict.Verdict
+	if len(s.Reasons) > 0 {
+		verdicts = append(verdicts, verdict.Inconclusive)
+	}
+	for _, r := range s.Runs {
+		verdicts = append(verdicts, r.Verdict)
+	}
+	s.Verdict = verdict.Worst(verdicts)
 }
 
 // relative takes the study's folder, an absolute path, out of a message.
@@ -128,6 +147,9 @@ func (s *Summary) readBuilds(dir string) {
 }
 
 func (s *Summary) collectWarnings() {
+	if slices.ContainsFunc(s.Runs, isLive) && !slices.ContainsFunc(s.Runs, isControl) {
+		s.Warnings = append(s.Warnings, "no run is a control, so this study does not show that the instrument can see an outage")
+	}
 	var all []string
 	for _, r := range s.Runs {
 		all = append(all, r.Warnings...)

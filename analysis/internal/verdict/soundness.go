@@ -8,6 +8,9 @@ import (
 
 const lowerRate = "lower the rate (--rate-scale)"
 
+// mostUnsampled allows for one lost sample at each end of the span.
+const mostUnsampled = 2 * time.Second
+
 // exceeds is false for a figure that was not measured, and a limit that is not set.
 func exceeds(figure *float64, limit float64) bool {
 	return figure != nil && limit > 0 && *figure > limit
@@ -78,6 +81,12 @@ func (j *judge) records() {
 	}
 	if r.Loaded() && r.Errors < r.Requests && (r.ServerCPU == nil || r.ClientBusy == nil || r.LateP50 == nil) {
 		j.doubt("CPU or lateness was not measured, so the load cannot be shown to be sound; lengthen the run or shorten its trim")
+	}
+	if e.Unsampled > mostUnsampled {
+		j.doubt("the server's samples miss %v of the run; repeat the run", e.Unsampled.Round(time.Millisecond))
+	}
+	if r.Idle() && r.Memory == nil {
+		j.doubt("memory was not sampled, and an idle run measures nothing else; lengthen the run or shorten its trim")
 	}
 
 	var unlogged, unseen int

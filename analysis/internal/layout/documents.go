@@ -1,0 +1,163 @@
+package layout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/results"
+)
+
+// mostReasons is how many reasons a terminal gets, so that they do not push
+// the findings off the screen.
+const mostReasons = 8
+
+// Markdown is summary.md.
+func Markdown(s *summary.Summary) string {
+	var out strings.Builder
+	section := func(title string, lines []string) {
+		if len(lines) > 0 {
+			fmt.Fprintf(&out, "\n## %s\n\n", title)
+		}
+		for _, line := range lines {
+			fmt.Fprintf(&out, "- %s\n", table.Escape(line))
+		}
+	}
+	fmt.Fprintf(&out, "# %s\n\n**%s**\n", table.Escape(title(s)), table.Escape(verdictLine(s)))
+	section("Findings", s.Findings)
+	section("Reasons", reasons(s))
+	section("Warnings", warnings(s))
+	for _, t := range documentTables(s) {
+		if len(t.Rows) > 0 {
+			out.WriteString("\n" + t.Markdown())
+		}
+	}
+	section("Provenance", provenance(s.Study))
+	return out.String()
+}
+
+// Terminal is the main tables, the findings and, last, the verdict.
+func Terminal(s *summary.Summary) string {
+	var out strings.Builder
+	section := func(title string, lines []string) {
+		if len(lines) > 0 {
+			fmt.Fprintf(&out, "\n%s\n", title)
+		}
+		for _, line := range lines {
+			fmt.Fprintf(&out, "  - %s\n", table.Plain(line))
+		}
+	}
+	out.WriteString(table.Plain(title(s)) + "\n")
+	for _, t := range mainTables(s) {
+		if len(t.Rows) > 0 {
+			out.WriteString("\n" + t.Terminal())
+		}
+	}
+	section("Warnings", warnings(s))
+	why := reasons(s)
+	if more := len(why) - mostReasons; more > 1 {
+		why = append(why[:mostReasons], fmt.Sprintf("%d more are in summary.md", more))
+	}
+	section("Reasons", why)
+	section("Findings", s.Findings)
+	out.WriteString("\n" + verdictLine(s) + "\n")
+	return out.String()
+}
+
+func title(s *summary.Summary) string {
+	text := fmt.Sprintf("Study of matrix %s on lab %s", s.Matrix, s.Study.Lab.Name)
+	if only := s.Study.Plan.Only; len(only) > 0 {
+		text += ", only " + strings.Join(only, ", ")
+	}
+	if s.Scaled {
+		text += fmt.Sprintf(" (scaled: time ×%g, rate ×%g)", s.TimeScale, s.RateScale)
+	}
+	return text
+}
+
+func verdictLine(s *summary.Summary) string {
+	with := func(v verdict.Verdict) int { return len(s.Where(func(r run) bool { return r.Verdict == v })) }
+	text := fmt.Sprintf("verdict: %s (%d of %s passed", s.Verdict, with(verdict.Pass), summary.Count(len(s.Runs), "run"))
+	if n := with(verdict.Fail); n > 0 {
+		text += fmt.Sprintf(", %d failed", n)
+	}
+	if n := with(verdict.Inconclusive); n > 0 {
+		text += fmt.Sprintf(", %d inconclusive", n)
+	}
+	if !s.Finished {
+		text += "; unfinished"
+	}
+	if s.Scaled {
+		text += "; scaled"
+	}
+	return text + ")"
+}
+
+// reasons lists failed runs first, and names together the runs that share a reason.
+func reasons(s *summary.Summary) []string {
+	type reason struct {
+		verdict  verdict.Verdict
+		text, id string
+	}
+	var all []reason
+	for _, v := range []verdict.Verdict{verdict.Fail, verdict.Inconclusive} {
+		for _, r := range s.Where(func(r run) bool { return r.Verdict == v }) {
+			for _, text := range r.Reasons {
+				all = append(all, reason{v, text, r.ID})
+			}
+		}
+	}
+	var lines []string
+	for _, text := range s.Reasons {
+		lines = append(lines, "Study: "+text)
+	}
+	for _, same := range summary.Fold(all, func(r reason) reason { return reason{verdict: r.verdict, text: r.text} }) {
+		const named = 3
+		var ids []string
+		for _, r := range same[:min(named, len(same))] {
+			ids = append(ids, r.id)
+		}
+		who := "Run " + ids[0]
+		if len(same) > 1 {
+			who = "Runs " + strings.Join(ids, ", ")
+		}
+		if len(same) > named {
+			who += fmt.Sprintf(" and %d more", len(same)-named)
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", who, same[0].verdict, same[0].text))
+	}
+	return lines
+}
+
+// warnings begin with a word of ours, so that none can open a Markdown block.
+func warnings(s *summary.Summary) []string {
+	lines := slices.Clone(s.Warnings)
+	for i := range lines {
+		lines[i] = "Note: " + lines[i]
+	}
+	return lines
+}
+
+func provenance(study *results.Study) []string {
+	p := study.Provenance
+	made := fmt.Sprintf("Made by pqlab %s, commit %s", p.Version, cmp.Or(p.Commit, "unknown"))
+	if p.Dirty {
+		made += " with changes"
+	}
+	return []string{
+		fmt.Sprintf("%s, with %s and seed %d; started %s", made, p.GoVersion, study.Seed, study.Started.UTC().Format(time.RFC3339)),
+		"Command: " + strings.Join(p.Command, " "),
+		"Target: " + host(study.Lab.Target),
+		"Load host: " + host(study.Lab.Load),
+	}
+}
+
+func host(h results.Host) string {
+	parts := []string{h.InstanceType, h.Zone, h.CPUModel, h.Arch, summary.Count(h.Threads, "thread") + " on " + summary.Count(h.Cores, "core"), h.OS, h.Kernel}
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ", ")
+}

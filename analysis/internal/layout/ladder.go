@@ -1,0 +1,88 @@
+package layout
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+)
+
+func ladder(s *summary.Summary) table.Table {
+	type rung struct {
+		summary.Rung
+		ladder summary.Ladder
+	}
+	var rungs []rung
+	for _, l := range s.Ladders {
+		for _, r := range l.Rungs {
+			rungs = append(rungs, rung{r, l})
+		}
+	}
+	return table.Fill(table.Table{
+		Name: "ladder", Title: "Server CPU for a request, by rate",
+		Note: "The server's own processes only. Runs that did not pass are left out.",
+	}, rungs,
+		table.Of("experiment", "experiment", func(r rung) table.Cell { return table.Text(r.ladder.Experiment) }),
+		table.Of("arm", "arm", func(r rung) table.Cell { return table.Text(r.ladder.Arm) }),
+		table.Of("rate", "rate", func(r rung) table.Cell { return count(r.Rate) }),
+		table.Of("mean_us", "mean µs", func(r rung) table.Cell { return formatted("%.1f", r.Mean) }),
+		table.Of("left_out", "left out", func(r rung) table.Cell { return count(r.LeftOut) }),
+		table.Of("trials_us", "trials µs", func(r rung) table.Cell {
+			return list(r.Trials, func(x float64) string { return fmt.Sprintf("%.1f", x) })
+		}),
+	)
+}
+
+func list[T any](items []T, show func(T) string) table.Cell {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = show(item)
+	}
+	return table.Text(strings.Join(texts, " "))
+}
+
+func ceilings(s *summary.Summary) table.Table {
+	type ladder = summary.Ladder
+	return table.Fill(table.Table{
+		Name: "ceiling", Title: "Server CPU and implied ceiling (extrapolated, not measured)",
+		Note: "CPU is the mean over trials, then the median over rates. The ceiling is the rate at which it would fill the server's CPUs.",
+	}, s.Ladders,
+		table.Of("experiment", "experiment", func(l ladder) table.Cell { return table.Text(l.Experiment) }),
+		table.Of("arm", "arm", func(l ladder) table.Cell { return table.Text(l.Arm) }),
+		table.Of("unit", "for one", func(l ladder) table.Cell { return table.Text(l.Unit) }),
+		table.Of("server_cpu_us", "CPU µs", func(l ladder) table.Cell { return whole(l.CPU) }),
+		table.Of("cpus", "CPUs", func(l ladder) table.Cell { return count(l.CPUs) }),
+		table.Of("extrapolated_ceiling_per_s", "ceiling/s", func(l ladder) table.Cell { return whole(l.Ceiling) }),
+		table.Of("left_out", "left out", func(l ladder) table.Cell { return count(l.LeftOut()) }),
+		table.Of("rates", "rates", func(l ladder) table.Cell { return list(l.Rates(), strconv.Itoa) }),
+	)
+}
+
+func comparisons(s *summary.Summary) table.Table {
+	type comparison = summary.Comparison
+	bound := func(c comparison, i int) table.Cell {
+		if c.Interval == nil {
+			return whole(nil)
+		}
+		return formatted("%+.1f%%", &c.Interval[i])
+	}
+	return table.Fill(table.Table{
+		Name: "comparisons", Title: "Change in server CPU",
+		Note: "Over the rates at which both arms passed. The 95% interval comes from the scatter between trials.",
+	}, s.Comparisons,
+		table.Of("experiment", "experiment", func(c comparison) table.Cell { return table.Text(c.Experiment) }),
+		table.Of("metric", "", func(c comparison) table.Cell { return table.Text(c.Metric) }),
+		table.Of("from", "from", func(c comparison) table.Cell { return table.Text(c.From) }),
+		table.Of("to", "to", func(c comparison) table.Cell { return table.Text(c.To) }),
+		table.Of("rates", "", func(c comparison) table.Cell { return list(c.Rates, strconv.Itoa) }),
+		table.Of("from_value", "", func(c comparison) table.Cell { return whole(c.FromValue) }),
+		table.Of("to_value", "", func(c comparison) table.Cell { return whole(c.ToValue) }),
+		table.Of("delta", "µs", func(c comparison) table.Cell { return formatted("%+.0f", c.Delta) }),
+		table.Of("delta_pct", "change", func(c comparison) table.Cell { return formatted("%+.1f%%", c.DeltaPct) }),
+		table.Of("ci95_low_pct", "95% low", func(c comparison) table.Cell { return bound(c, 0) }),
+		table.Of("ci95_high_pct", "95% high", func(c comparison) table.Cell { return bound(c, 1) }),
+		table.Of("note", "note", func(c comparison) table.Cell { return table.Text(c.Note) }),
+	)
+}

@@ -1,0 +1,81 @@
+// Package layout arranges a summary as tables and as documents.
+package layout
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+)
+
+// Tables lists every table, with or without rows.
+func Tables(s *summary.Summary) []table.Table {
+	return append(documentTables(s), steps(s), windows(s))
+}
+
+// documentTables go in summary.md.
+func documentTables(s *summary.Summary) []table.Table {
+	return append(mainTables(s), memory(s), runs(s))
+}
+
+// mainTables pool trials, so that they fit a terminal.
+func mainTables(s *summary.Summary) []table.Table {
+	return []table.Table{
+		builds(s), idle(s), cells(s), outcomes(s), signals(s), shares(s), ladder(s), ceilings(s), comparisons(s), soak(s),
+	}
+}
+
+func formatted(format string, x *float64) table.Cell {
+	return table.Number(x, func(x float64) string { return fmt.Sprintf(format, x) })
+}
+
+func whole(x *float64) table.Cell {
+	return table.Number(x, func(x float64) string { return summary.Thousands(int(math.Round(x))) })
+}
+
+func count(n int) table.Cell { return whole(new(float64(n))) }
+
+// millis holds microseconds and shows milliseconds.
+func millis(micros *float64) table.Cell {
+	return table.Number(micros, func(x float64) string { return fmt.Sprintf("%.2f", x/1000) })
+}
+
+// megabytes holds bytes and shows megabytes.
+func megabytes(bytes int64) table.Cell { return scaledBytes("%.1f", new(float64(bytes))) }
+
+func scaledBytes(format string, bytes *float64) table.Cell {
+	return table.Number(bytes, func(x float64) string { return fmt.Sprintf(format, x/summary.Megabyte) })
+}
+
+// cellFields begins a table whose rows each belong to one cell.
+func cellFields[T any](cell func(T) summary.Cell, rest ...table.Field[T]) []table.Field[T] {
+	return append([]table.Field[T]{
+		table.Of("experiment", "experiment", func(x T) table.Cell { return table.Text(cell(x).Experiment) }),
+		table.Of("arm", "arm", func(x T) table.Cell { return table.Text(cell(x).Arm) }),
+		table.Of("rate", "rate", func(x T) table.Cell { return count(cell(x).Rate) }),
+		table.Of("verdict", "verdict", func(x T) table.Cell { return table.Text(cell(x).Verdict) }),
+	}, rest...)
+}
+
+func sum[T any](items []T, figure func(T) int) table.Cell {
+	n := 0
+	for _, item := range items {
+		n += figure(item)
+	}
+	return count(n)
+}
+
+// pool combines the figures that were measured. It is nil if none was.
+func pool[T any](items []T, combine func([]float64) float64, figure func(T) *float64) *float64 {
+	var xs []float64
+	for _, item := range items {
+		if x := figure(item); x != nil {
+			xs = append(xs, *x)
+		}
+	}
+	if len(xs) == 0 {
+		return nil
+	}
+	return new(combine(xs))
+}

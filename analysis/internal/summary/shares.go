@@ -1,0 +1,106 @@
+package summary
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+)
+
+// Cell identifies the trials that may be pooled. Verdicts stay apart, so that
+// an unsound trial never blurs a sound one.
+type Cell struct {
+	Experiment string          `json:"experiment"`
+	Arm        string          `json:"arm"`
+	Rate       int             `json:"rate"`
+	Verdict    verdict.Verdict `json:"verdict"`
+}
+
+// Cell is the cell that r belongs to.
+func (r Run) Cell() Cell { return Cell{r.Experiment, r.Arm, r.Rate, r.Verdict} }
+
+// Course is the post-quantum share from phase to phase, pooled over the trials
+// of a cell that saw the same signals.
+type Course struct {
+	Cell
+	Trials int     `json:"trials"`
+	Phases []Phase `json:"phases"`
+}
+
+// Phase is the time from one signal to the next. The first phase of a run has
+// no step and no signal.
+type Phase struct {
+	Step   string `json:"step"`
+	Signal string `json:"signal"`
+	measure.Share
+}
+
+// addCourses covers the runs that change arm, or whose share changes anyway.
+func (s *Summary) addCourses() {
+	type key struct {
+		Cell
+		signals string
+	}
+	signalled := s.Where(func(r Run) bool { return len(r.Windows) > 0 })
+	for _, trials := range Fold(signalled, func(r Run) key {
+		k := key{Cell: r.Cell()}
+		for _, w := range r.Windows {
+			k.signals += fmt.Sprintln(w.Step, w.Signal)
+		}
+		return k
+	}) {
+		first := trials[0]
+		c := Course{Cell: first.Cell(), Trials: len(trials), Phases: make([]Phase, 1+len(first.Windows))}
+		for _, r := range trials {
+			c.Phases[0].Add(r.Windows[0].Before)
+			for i, w := range r.Windows {
+				phase := &c.Phases[i+1]
+				phase.Step, phase.Signal = r.Steps[w.Step-1].Step, w.Signal
+				phase.Add(w.After)
+			}
+		}
+		if len(first.Plan.UsedArms()) > 1 || len(c.outline()) > 1 {
+			s.Courses = append(s.Courses, c)
+		}
+	}
+}
+
+// outline lists the shares in turn, without repeats and empty phases.
+func (c Course) outline() []string {
+	var shares []string
+	for _, phase := range c.Phases {
+		if phase.Answered > 0 {
+			shares = append(shares, ShareText(phase.Share))
+		}
+	}
+	return slices.Compact(shares)
+}
+
+// ShareText writes a share in whole percent. Only none is 0% and only all is 100%.
+func ShareText(s measure.Share) string {
+	if s.Answered == 0 {
+		return "-"
+	}
+	percent := math.Round(100 * float64(s.PostQuantum) / float64(s.Answered))
+	switch {
+	case percent == 0 && s.PostQuantum > 0:
+		return "<1%"
+	case percent == 100 && s.PostQuantum < s.Answered:
+		return ">99%"
+	}
+	return fmt.Sprintf("%.0f%%", percent)
+}
+
+func (s *Summary) shares() []string {
+	var lines []string
+	for _, c := range s.Courses {
+		if shares := c.outline(); c.Verdict != verdict.Inconclusive && len(shares) > 0 {
+			lines = append(lines, fmt.Sprintf("Post-quantum share (%s, from %s at %s/s): %s.",
+				c.Experiment, c.Arm, Thousands(c.Rate), strings.Join(shares, " → ")))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,98 @@
+// Package report derives a study's tables, findings and verdict from its
+// results folder. The same folder gives the same bytes on any machine.
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/pqlab/pqlab/analysis/internal/layout"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/results"
+)
+
+// The exit statuses.
+const (
+	exitPass         = 0
+	exitFail         = 1
+	exitUsage        = 2
+	exitInconclusive = 3
+	exitInterrupted  = 130
+)
+
+// Report is the analysis of one study.
+type Report struct {
+	// Verdict is "pass", "fail" or "inconclusive".
+	Verdict string
+
+	summary *summary.Summary
+}
+
+// Generate analyses the study in dir and writes summary.md, summary.json and
+// tables/*.csv there. A missing or damaged run is no error: it is inconclusive,
+// as is a study whose Finished time is not set.
+func Generate(ctx context.Context, dir string) (*Report, error) {
+	study, err := results.ReadStudy(dir)
+	if err != nil {
+		return nil, err
+	}
+	return generate(ctx, dir, study)
+}
+
+func generate(ctx context.Context, dir string, study *results.Study) (*Report, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	s, err := summary.Derive(ctx, dir, study)
+	if err != nil {
+		return nil, err
+	}
+	if err := write(dir, s); err != nil {
+		return nil, fmt.Errorf("%w; the analysis needs a folder that it can write to", err)
+	}
+	return &Report{Verdict: string(s.Verdict), summary: s}, nil
+}
+
+func write(dir string, s *summary.Summary) error {
+	for _, t := range layout.Tables(s) {
+		data, err := t.CSV()
+		if err != nil {
+			return err
+		}
+		if err := results.WriteFile(filepath.Join(dir, "tables", t.Name+".csv"), data); err != nil {
+			return err
+		}
+	}
+	if err := results.WriteFile(filepath.Join(dir, "summary.md"), []byte(layout.Markdown(s))); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		return fmt.Errorf("encode summary.json: %w", err)
+	}
+	return results.WriteFile(filepath.Join(dir, "summary.json"), append(data, '\n'))
+}
+
+// ExitCode is 0 for a pass, 1 for a fail and 3 for an inconclusive study.
+func (r *Report) ExitCode() int { return exitCode(verdict.Verdict(r.Verdict)) }
+
+func exitCode(v verdict.Verdict) int {
+	switch v {
+	case verdict.Pass:
+		return exitPass
+	case verdict.Fail:
+		return exitFail
+	}
+	return exitInconclusive
+}
+
+// Print writes the main tables and the findings for a terminal. The last line
+// begins with "verdict: ".
+func (r *Report) Print(w io.Writer) {
+	fmt.Fprint(w, layout.Terminal(r.summary))
+}
