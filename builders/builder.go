@@ -1,0 +1,147 @@
+// Package builders makes what a lab serves with: server binaries, compiled on
+// this machine from hash-checked sources and kept in a cache, and certificates.
+package builders
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/pqlab/pqlab/builders/internal/recipe"
+	"github.com/pqlab/pqlab/builders/internal/source"
+	"github.com/pqlab/pqlab/builders/internal/store"
+	"github.com/pqlab/pqlab/builders/internal/toolchain"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Builder compiles servers. Any number of them, in any number of processes,
+// may share a cache.
+type Builder struct {
+	// Cache is the folder for archives and builds; empty means DefaultCache.
+	Cache string
+	// Sources are tried in order. Each is "apt", "upstream" or a folder;
+	// none means apt, then upstream.
+	Sources []string
+	// Say, if set, receives progress a line at a time.
+	Say func(string)
+	// Sudo lets Prepare use sudo, if that asks for no password.
+	Sudo bool
+}
+
+// Artifact is a finished build. Its files are in the cache: copy them, and
+// never change them.
+type Artifact struct {
+	Record results.Build
+	Binary string
+	Logs   []string
+}
+
+// DefaultCache returns $PQLAB_CACHE, or else pqlab in the user's cache folder.
+func DefaultCache() (string, error) {
+	if dir := os.Getenv("PQLAB_CACHE"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder for the build cache: %w; set PQLAB_CACHE", err)
+	}
+	return filepath.Join(dir, "pqlab"), nil
+}
+
+// Archives returns the paths of the archives in dir that a build could use.
+// It goes by name; Build checks their hashes.
+func Archives(build scenarios.Build, dir string) []string {
+	var paths []string
+	add := func(name string, versions []scenarios.Version) {
+		for _, version := range versions {
+			if !version.Distro {
+				paths = append(paths, source.InFolder(dir, name, version.Number, version.URL)...)
+			}
+		}
+	}
+	add(build.Server, build.Versions)
+	add(source.OpenSSL, build.OpenSSL)
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// Prepare checks for the compiler, tools and headers that Build needs. It
+// installs what is missing if it may; otherwise its error says how to.
+func (b *Builder) Prepare(ctx context.Context) error {
+	if runtime.GOOS != "linux" {
+		return fmt.Errorf("servers are built on Linux, not %s; use a lab of Linux hosts", runtime.GOOS)
+	}
+	return toolchain.Installer{Root: os.Geteuid() == 0, Sudo: b.Sudo, Say: b.say, Pause: 2 * time.Second}.Ensure(ctx)
+}
+
+// Build returns the binary for the first versions that the sources deliver,
+// and compiles it unless it is in the cache.
+func (b *Builder) Build(ctx context.Context, build scenarios.Build) (Artifact, error) {
+	artifact, err := b.build(ctx, build)
+	if err != nil {
+		return Artifact{}, fmt.Errorf("build %s: %w", build.Name, err)
+	}
+	return artifact, nil
+}
+
+func (b *Builder) build(ctx context.Context, build scenarios.Build) (Artifact, error) {
+	if build.Server != scenarios.Nginx {
+		return Artifact{}, fmt.Errorf("there is no recipe for the server %q; use %s", build.Server, scenarios.Nginx)
+	}
+	say := func(line string) { b.say(build.Name + ": " + line) }
+	root, err := b.root()
+	if err != nil {
+		return Artifact{}, err
+	}
+	tools, err := toolchain.Identify(ctx)
+	if err != nil {
+		return Artifact{}, err
+	}
+	cache := store.Store{Root: root, Say: say}
+	finder := source.Finder{Store: cache, Sources: b.Sources, Pins: source.Pins(), DistroVersion: tools.OpenSSL}
+	if len(finder.Sources) == 0 {
+		finder.Sources = []string{source.Apt, source.Upstream}
+	}
+	server, err := finder.Choose(ctx, build.Server, build.Versions)
+	if err != nil {
+		return Artifact{}, err
+	}
+	openssl, err := finder.Choose(ctx, source.OpenSSL, build.OpenSSL)
+	if err != nil {
+		return Artifact{}, err
+	}
+	notes := slices.Concat(server.Notes, openssl.Notes)
+	for _, note := range notes {
+		say(note)
+	}
+	say(fmt.Sprintf("using %s %s (%s) with OpenSSL %s (%s)", server.Name, server.Version, server.From, openssl.Version, openssl.From))
+	product, err := recipe.Workshop{Store: cache, Toolchain: tools}.Nginx(ctx, server, openssl)
+	if err != nil {
+		return Artifact{}, err
+	}
+	product.Record.Name, product.Record.Notes = build.Name, notes
+	outcome := "built in %.0f s"
+	if product.Record.Cached {
+		outcome += " (cached)"
+	}
+	say(fmt.Sprintf(outcome, product.Record.Seconds))
+	return Artifact(product), nil
+}
+
+func (b *Builder) root() (string, error) {
+	if b.Cache == "" {
+		return DefaultCache()
+	}
+	return filepath.Abs(b.Cache)
+}
+
+func (b *Builder) say(line string) {
+	if b.Say != nil {
+		b.Say(line)
+	}
+}

@@ -1,0 +1,139 @@
+// Package apt finds upstream source archives in Debian, which carries them as
+// .orig.tar.gz files. It needs no root and leaves the system's lists alone.
+package apt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/builders/internal/command"
+)
+
+// The host's proxies and credentials still apply. Its hooks, and any leniency
+// about signatures, do not.
+const settings = `#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+Acquire::AllowInsecureRepositories "false";
+Acquire::AllowWeakRepositories "false";
+Acquire::Source-Symlinks "false";
+Acquire::Retries "1";
+Acquire::http::Timeout "20";
+Acquire::https::Timeout "20";
+Dir::Cache::pkgcache "";
+Dir::Cache::srcpkgcache "";
+`
+
+// Offer is an archive that a signed index lists. The mirror may still lack it.
+type Offer struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	SHA256  string `json:"sha256"`
+	URL     string `json:"url"`
+}
+
+// Index reads what the host's Debian mirrors offer of the named source
+// packages. It keeps its lists in the empty folder work.
+func Index(ctx context.Context, work string, names ...string) ([]Offer, error) {
+	mirrors, err := hostMirrors(ctx)
+	if err != nil {
+		return nil, err
+	}
+	keyrings, _ := filepath.Glob("/usr/share/keyrings/debian-archive-keyring.*g*")
+	if len(keyrings) == 0 {
+		return nil, errors.New("there is no key to check Debian's index with (install debian-archive-keyring)")
+	}
+	list, lists := filepath.Join(work, "sources.list"), filepath.Join(work, "lists")
+	config, err := writeSettings(work)
+	if err := errors.Join(err,
+		os.WriteFile(list, []byte(sourceList(mirrors, keyrings[0])), 0o644),
+		os.MkdirAll(filepath.Join(lists, "partial"), 0o755),
+	); err != nil {
+		return nil, err
+	}
+	private := []string{
+		"-q", "-c", config, "-o", "Dir::Etc::sourcelist=" + list, "-o", "Dir::Etc::sourceparts=/dev/null",
+		"-o", "Dir::State::lists=" + lists, "-o", "Dir::Cache=" + work,
+	}
+	// One suite that fails does not spoil the others, so what arrived counts
+	// rather than the exit status.
+	updated, _ := run(ctx, "apt-get", slices.Concat(private, []string{"update"})...)
+	shown, _ := run(ctx, "apt-cache", slices.Concat(private, []string{"showsrc", "--only-source"}, names)...)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	offers := parseOffers(shown, mirrors)
+	if len(offers) == 0 {
+		return nil, fmt.Errorf("no source index arrived: %s", complaint(updated))
+	}
+	return offers, nil
+}
+
+// Download saves an offer's archive at path. The caller checks its hash.
+func Download(ctx context.Context, offer Offer, path, work string) error {
+	config, err := writeSettings(work)
+	if err != nil {
+		return err
+	}
+	output, err := run(ctx, "/usr/lib/apt/apt-helper", "-c", config, "download-file", offer.URL, path, "SHA256:"+offer.SHA256)
+	if err != nil && output != "" && ctx.Err() == nil {
+		return fmt.Errorf("listed but not delivered: %s", complaint(output))
+	}
+	return err
+}
+
+func writeSettings(work string) (string, error) {
+	path := filepath.Join(work, "apt.conf")
+	return path, os.WriteFile(path, []byte(settings), 0o644)
+}
+
+func run(ctx context.Context, name string, args ...string) (string, error) {
+	return command.Runner{Env: os.Environ()}.Run(ctx, name, args...)
+}
+
+// complaint picks the reason for the first failed download out of apt's
+// output. It is the line after the address, which may be private.
+func complaint(output string) string {
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	for i, line := range lines[:len(lines)-1] {
+		if strings.HasPrefix(line, "Err:") {
+			reason, _, _ := strings.Cut(lines[i+1], "[IP:")
+			return strings.Join(strings.Fields(reason), " ")
+		}
+	}
+	return lines[len(lines)-1]
+}
+
+func parseOffers(shown string, mirrors []mirror) []Offer {
+	var offers []Offer
+	for stanza := range strings.SplitSeq(shown, "\n\n") {
+		var name, directory, file, hash, field string
+		for line := range strings.Lines(stanza) {
+			words := strings.Fields(line)
+			if len(words) > 0 && line[0] != ' ' {
+				field = words[0]
+			}
+			switch {
+			case field == "Package:" && len(words) == 2:
+				name = words[1]
+			case field == "Directory:" && len(words) == 2:
+				directory = words[1]
+			case field == "Checksums-Sha256:" && len(words) == 3 && strings.HasSuffix(words[2], ".orig.tar.gz"):
+				hash, file = words[0], words[2]
+			}
+		}
+		version, ok := strings.CutPrefix(strings.TrimSuffix(file, ".orig.tar.gz"), name+"_")
+		for _, m := range mirrors {
+			offer := Offer{Name: name, Version: version, SHA256: hash, URL: m.uri + directory + "/" + file}
+			if ok && m.security == strings.HasPrefix(directory, "pool/updates/") && !slices.Contains(offers, offer) {
+				offers = append(offers, offer)
+			}
+		}
+	}
+	return offers
+}

@@ -1,0 +1,73 @@
+// Package command runs the outside programs that a build needs, so that none
+// of them outlives its context.
+package command
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const tailLines = 20
+
+// Runner holds what a series of commands have in common.
+type Runner struct {
+	Dir string
+	// Env is all that a command inherits, apart from PATH and the C locale:
+	// a stray CFLAGS or LD_LIBRARY_PATH must not change a build.
+	Env []string
+	// Log, if set, receives each command line and its output.
+	Log io.Writer
+	// Gentle interrupts a cancelled command instead of killing its process
+	// group. A package manager that is killed leaves the system half set up.
+	Gentle bool
+}
+
+// Run returns a command's standard output and error, interleaved. The error of
+// a failed command holds the end of that text.
+func (r Runner) Run(ctx context.Context, name string, args ...string) (string, error) {
+	line := strings.Join(append([]string{name}, args...), " ")
+	var output bytes.Buffer
+	var sink io.Writer = &output
+	if r.Log != nil {
+		fmt.Fprintln(r.Log, "$", line)
+		sink = io.MultiWriter(&output, r.Log)
+	}
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir = r.Dir
+	cmd.Env = append(append([]string{"PATH=" + os.Getenv("PATH")}, r.Env...), "LC_ALL=C")
+	// The output goes through a pipe, so Run returns only once every
+	// descendant has let go of it and can write no more files.
+	cmd.Stdout, cmd.Stderr = sink, sink
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.WaitDelay = time.Minute
+	cmd.Cancel = func() error {
+		if r.Gentle {
+			return cmd.Process.Signal(os.Interrupt)
+		}
+		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	}
+	err := cmd.Run()
+	switch {
+	case err == nil:
+		return output.String(), nil
+	case ctx.Err() != nil:
+		return output.String(), ctx.Err()
+	}
+	return output.String(), fmt.Errorf("`%s` failed: %w%s", line, err, tail(output.String()))
+}
+
+func tail(output string) string {
+	output = strings.TrimSpace(output)
+	if output == "" {
+		return ""
+	}
+	lines := strings.Split(output, "\n")
+	return "; its output ends:\n    " + strings.Join(lines[max(0, len(lines)-tailLines):], "\n    ")
+}

@@ -1,0 +1,83 @@
+// Package recipe compiles OpenSSL and nginx into the cache, and inspects the result.
+package recipe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/pqlab/pqlab/builders/internal/archive"
+	"github.com/pqlab/pqlab/builders/internal/command"
+	"github.com/pqlab/pqlab/builders/internal/source"
+	"github.com/pqlab/pqlab/builders/internal/store"
+	"github.com/pqlab/pqlab/builders/internal/toolchain"
+)
+
+// revision is part of every key. Raise it when a recipe's output changes in a
+// way that its flags do not show.
+const revision = "1"
+
+// prefix is compiled into every binary, and never created or read.
+const prefix = "/opt/pqlab"
+
+const measuredName = "measured.json"
+
+// Workshop compiles with one toolchain into one cache.
+type Workshop struct {
+	Store     store.Store
+	Toolchain toolchain.Identity
+}
+
+// measured is what only the process that made an entry can know.
+type measured struct {
+	Seconds       float64 `json:"seconds"`
+	StrippedBytes int64   `json:"stripped_bytes,omitempty"`
+}
+
+func (w Workshop) entry(choice source.Choice, facts ...string) store.Entry {
+	digest := store.Digest(slices.Concat([]string{revision, choice.SHA256}, w.Toolchain.Facts, facts)...)
+	return store.Entry{
+		Key:   filepath.Join("builds", choice.Name+"-"+digest),
+		Title: "build of " + source.Title(choice.Name, choice.Version),
+	}
+}
+
+// compile unpacks an archive into work/src, runs the commands there with a log
+// in out, and returns the seconds that the commands took.
+func compile(ctx context.Context, choice source.Choice, out, work string, commands ...[]string) (seconds float64, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("compiling %s: %w", source.Title(choice.Name, choice.Version), err)
+		}
+	}()
+	src := filepath.Join(work, "src")
+	if err := archive.Extract(ctx, choice.Archive, src); err != nil {
+		return 0, err
+	}
+	log, err := os.Create(filepath.Join(out, logName(choice)))
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, log.Close()) }()
+	// A killed compiler leaves its temporary files, so they go where they are removed.
+	runner := command.Runner{Dir: src, Env: []string{"TMPDIR=" + work, "CC=" + toolchain.Compiler}, Log: log}
+	start := time.Now()
+	for _, line := range commands {
+		if _, err := runner.Run(ctx, line[0], line[1:]...); err != nil {
+			return 0, err
+		}
+	}
+	return time.Since(start).Seconds(), nil
+}
+
+func logName(choice source.Choice) string { return choice.Name + ".log" }
+
+func parallelMake(args ...string) []string {
+	return append([]string{"make", "-j" + strconv.Itoa(runtime.NumCPU())}, args...)
+}

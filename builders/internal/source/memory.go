@@ -1,0 +1,67 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/pqlab/pqlab/builders/internal/apt"
+	"github.com/pqlab/pqlab/builders/internal/store"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// memory is how long apt's index and failed downloads are remembered. It keeps
+// a cached build off the network, and the builds of a study on one version.
+const memory = 24 * time.Hour
+
+const answers = "answers"
+
+type failure struct {
+	At     time.Time `json:"at"`
+	Reason string    `json:"reason"`
+}
+
+type index struct {
+	At     time.Time   `json:"at"`
+	Offers []apt.Offer `json:"offers"`
+}
+
+// ask calls do, unless the same question failed recently.
+func (s *search) ask(ctx context.Context, question string, do func() error) error {
+	path := filepath.Join(s.Store.Root, answers, store.Digest(question)+".json")
+	var last failure
+	if store.ReadJSON(path, &last) == nil && last.At.After(s.since) {
+		return errors.New(last.Reason)
+	}
+	err := do()
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	return errors.Join(err, store.WriteJSON(path, failure{At: time.Now(), Reason: err.Error()}))
+}
+
+// offers returns apt's index. An old copy serves if no new one can be had.
+func (s *search) offers(ctx context.Context) ([]apt.Offer, error) {
+	entry := store.Entry{Key: filepath.Join(answers, Apt), Title: "apt's source index"}
+	path := filepath.Join(s.Store.Root, entry.Key+".json")
+	var known index
+	err := s.Store.Exclusively(ctx, entry, func(scratch string) error {
+		if store.ReadJSON(path, &known) == nil && known.At.After(s.since) {
+			return nil
+		}
+		return s.ask(ctx, entry.Title, func() error {
+			s.Store.Say("reading " + entry.Title)
+			offers, err := apt.Index(ctx, scratch, scenarios.Nginx, OpenSSL)
+			if err != nil {
+				return err
+			}
+			known = index{At: time.Now(), Offers: offers}
+			return store.WriteJSON(path, known)
+		})
+	})
+	if len(known.Offers) > 0 {
+		return known.Offers, nil
+	}
+	return nil, err
+}

@@ -1,0 +1,127 @@
+package toolchain
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pqlab/pqlab/builders/internal/command"
+)
+
+// lockPatience covers the unattended upgrades of a machine's first boot.
+const lockPatience = 15 * time.Minute
+
+// Installer provides what a build needs.
+type Installer struct {
+	// Root says that this process may install packages itself.
+	Root bool
+	// Sudo allows sudo, if it asks for no password.
+	Sudo bool
+	Say  func(string)
+	// Pause is the time between attempts while apt is locked.
+	Pause time.Duration
+}
+
+// Ensure installs what is missing, or returns an error that says how to.
+func (in Installer) Ensure(ctx context.Context) error {
+	absent := missing(ctx)
+	if len(absent) == 0 || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	useApt := onPath("apt-get")
+	if !useApt && !onPath("dnf") {
+		return fmt.Errorf("building needs %s; install them with this system's package manager", describe(absent))
+	}
+	var packages []string
+	for _, n := range absent {
+		if useApt {
+			packages = append(packages, n.apt)
+		} else {
+			packages = append(packages, n.dnf)
+		}
+	}
+	list := strings.Join(packages, " ")
+	manager, cure := "dnf", "sudo dnf install -y "+list
+	if useApt {
+		manager, cure = "apt", "sudo apt-get update; sudo apt-get install -y "+list
+	}
+	if !in.Root && !in.canSudo(ctx) {
+		return fmt.Errorf("building needs %s; run: %s", describe(absent), cure)
+	}
+	in.Say(fmt.Sprintf("installing %s with %s", list, manager))
+	var err error
+	if useApt {
+		err = in.withApt(ctx, packages)
+	} else {
+		_, err = in.privileged(ctx, slices.Concat([]string{"dnf", "install", "-y"}, packages)...)
+	}
+	if err != nil {
+		return fmt.Errorf("installing %s: %w", list, err)
+	}
+	if absent = missing(ctx); len(absent) > 0 && ctx.Err() == nil {
+		return fmt.Errorf("building still lacks %s after installing %s; check PATH and those packages", describe(absent), list)
+	}
+	return ctx.Err()
+}
+
+func describe(needs []need) string {
+	var names []string
+	for _, n := range needs {
+		names = append(names, n.what)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (in Installer) canSudo(ctx context.Context) bool {
+	if !in.Sudo {
+		return false
+	}
+	_, err := command.Runner{}.Run(ctx, "sudo", "-n", "true")
+	return err == nil
+}
+
+func (in Installer) withApt(ctx context.Context, packages []string) error {
+	install := slices.Concat([]string{"install", "-y", "--no-install-recommends", "--no-remove"}, packages)
+	if in.aptGet(ctx, install...) == nil {
+		return nil
+	}
+	// The lists are absent or old. An update fails if any one source does,
+	// which matters only if the packages still cannot be had.
+	updateErr := in.aptGet(ctx, "update")
+	err := in.aptGet(ctx, install...)
+	if err != nil && updateErr != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w\nbefore that, %w", err, updateErr)
+	}
+	return err
+}
+
+// aptGet waits out locks itself, since apt's own time-out leaves out the lock
+// on the lists.
+func (in Installer) aptGet(ctx context.Context, args ...string) error {
+	quiet := []string{"env", "LC_ALL=C", "DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1", "NEEDRESTART_MODE=l", "apt-get", "-q"}
+	deadline := time.Now().Add(lockPatience)
+	for attempt := 0; ; attempt++ {
+		output, err := in.privileged(ctx, slices.Concat(quiet, args)...)
+		if err == nil || !strings.Contains(output, "Could not get lock") || time.Now().After(deadline) {
+			return err
+		}
+		if attempt == 0 {
+			in.Say("waiting for another process to release apt's lock")
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(in.Pause):
+		}
+	}
+}
+
+func (in Installer) privileged(ctx context.Context, line ...string) (string, error) {
+	if !in.Root {
+		line = slices.Concat([]string{"sudo", "-n"}, line)
+	}
+	return command.Runner{Env: os.Environ(), Gentle: true}.Run(ctx, line[0], line[1:]...)
+}
