@@ -44,6 +44,7 @@ func splitCPUs(root fs.FS, cpus []int) shares {
 	cores := groupByCore(root, cpus)
 	switch {
 	case len(cores) > 1:
+		slices.SortStableFunc(cores, func(a, b []int) int { return len(a) - len(b) })
 		n := min(maxTargetCores, len(cores)/2)
 		s.target = slices.Sorted(slices.Values(slices.Concat(cores[:n]...)))
 		s.load = slices.Sorted(slices.Values(slices.Concat(cores[n:]...)))
