@@ -35,7 +35,7 @@ func Parse(filename string, data []byte) (*Matrix, error) {
 	f := root.Fields("name", "description", "seed", "builds!", "arms!", "defaults", "experiments!")
 	m := &Matrix{
 		Name:        matrixName(f["name"], filename),
-		Description: strings.Join(strings.Fields(f["description"].Text("")), " "),
+		Description: description(f["description"]),
 		Seed:        f["seed"].Int(1, math.MinInt64, math.MaxInt64),
 	}
 	for key, value := range f["builds"].Entries() {
@@ -64,6 +64,14 @@ func matrixName(n *node, filename string) string {
 		return name
 	}
 	return "matrix"
+}
+
+// description gives free text on one line. It may be left blank.
+func description(n *node) string {
+	if n.IsBlank() {
+		return ""
+	}
+	return strings.Join(strings.Fields(n.Text("")), " ")
 }
 
 // listed returns the items of a list, or none if there are too many.

@@ -97,6 +97,9 @@ func (p *parser) expect(n *node, e Expect) Expect {
 		for arm, name := range group.Entries() {
 			e.GroupByArm[p.arms.use(arm)] = parseGroup(name)
 		}
+		if len(e.GroupByArm) == 0 {
+			group.Failf("no group is expected of any arm (name some, or write group: any)")
+		}
 	default:
 		e.Group, e.GroupByArm = parseGroup(group), nil
 	}

@@ -45,6 +45,9 @@ func (n *Node) Failf(format string, args ...any) {
 // Err is the first mistake found anywhere in the file of n.
 func (n *Node) Err() error { return n.file.err }
 
+// IsBlank reports whether n is absent, or a key without a value.
+func (n *Node) IsBlank() bool { return n == nil || n.kind == null }
+
 // IsScalar reports whether n is a single value.
 func (n *Node) IsScalar() bool { return n != nil && n.kind == scalar }
 

@@ -104,8 +104,12 @@ func (f *file) syntaxError(err error, text string) {
 		at, message = positionOf(syntax.GetToken()), syntax.GetMessage()
 	}
 	hint := "check the indentation, brackets and quotes here and on the line above, and that a space follows each colon"
-	if lines := strings.Split(text, "\n"); at.line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[at.line-1], " "), "\t") {
+	lines := strings.Split(text, "\n")
+	switch line := strings.TrimLeft(lines[min(at.line, len(lines))-1], " "); {
+	case strings.HasPrefix(line, "\t"):
 		hint = "indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		hint = "remove the lines of Markdown that start with ```"
 	}
 	message, _, _ = strings.Cut(message, "\n")
 	f.fail(at, fmt.Sprintf("invalid YAML: %.200s (%s)", message, hint))

@@ -1,0 +1,147 @@
+package scenarios
+
+import (
+	"flag"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func mustPlan(t *testing.T, nameOrFile string, o Options) (*Matrix, *Plan) {
+	t.Helper()
+	m, err := Load(nameOrFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := NewPlan(m, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m, p
+}
+
+// TestGoldenPlans rewrites its files when UPDATE_GOLDEN is set.
+func TestGoldenPlans(t *testing.T) {
+	for golden, c := range map[string]struct {
+		matrix string
+		Options
+	}{
+		"quick":       {matrix: "quick"},
+		"full":        {matrix: "full"},
+		"full-scaled": {"full", Options{Only: []string{"control", "swap", "fast-rollback"}, TimeScale: 0.05, RateScale: 0.2}},
+		"everything":  {matrix: filepath.Join("testdata", "everything.yaml")},
+	} {
+		t.Run(golden, func(t *testing.T) {
+			_, p := mustPlan(t, c.matrix, c.Options)
+			var got strings.Builder
+			if err := p.Print(&got); err != nil {
+				t.Fatal(err)
+			}
+			path := filepath.Join("testdata", golden+".plan")
+			if os.Getenv("UPDATE_GOLDEN") != "" {
+				if err := os.WriteFile(path, []byte(got.String()), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			want, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			same(t, string(want), got.String())
+		})
+	}
+}
+
+func TestFullIsThePublishedStudyAndAControl(t *testing.T) {
+	m, study := mustPlan(t, "full", Options{Only: []string{"idle", "reload", "swap", "fast-rollback", "soak", "ladder"}})
+	same(t, 52, len(study.Runs))
+	same(t, 6225*time.Second, study.Length())
+	same(t, 7_372_500, study.Requests())
+	steps := map[StepKind]int{}
+	for _, run := range study.Runs {
+		same(t, map[string]string{"A": "X25519", "Bc": "X25519", "B": "X25519MLKEM768"}, run.Expect.GroupByArm)
+		for _, step := range run.Steps {
+			steps[step.Kind]++
+		}
+	}
+	// Six swaps to B, three naive rollbacks and three late ones.
+	same(t, map[StepKind]int{Reload: 54, Swap: 12, Rollback: 3}, steps)
+	same(t, "1.28.0", m.Builds[1].Versions[0].String())
+	same(t, "3.5.2", m.Builds[1].OpenSSL[0].String())
+	same(t, "distro-3.0", m.Builds[0].OpenSSL[0].String())
+
+	_, all := mustPlan(t, "full", Options{})
+	same(t, 53, len(all.Runs))
+	same(t, ErrorsSome, all.Runs[52].Expect.Errors)
+}
+
+func TestQuickIsFullInSmall(t *testing.T) {
+	names := func(m *Matrix) (names []string) {
+		for _, e := range m.Experiments {
+			names = append(names, e.Name)
+		}
+		return names
+	}
+	full, _ := mustPlan(t, "full", Options{})
+	quick, p := mustPlan(t, "quick", Options{})
+	same(t, names(full), names(quick))
+	same(t, full.Arms, quick.Arms)
+	if len(p.Runs) > 20 || p.Length() > 2*time.Minute {
+		t.Errorf("%d runs in %v are not quick", len(p.Runs), p.Length())
+	}
+	for _, run := range p.Runs {
+		if run.Rate > 500 {
+			t.Errorf("%s is too fast for a small machine", run.ID)
+		}
+	}
+}
+
+func TestOnlyNarrowsTheBuilds(t *testing.T) {
+	for only, want := range map[string]int{"control": 1, "swap": 2} {
+		m, p := mustPlan(t, "quick", Options{Only: []string{only}})
+		same(t, want, len(p.Builds(m)))
+	}
+}
+
+func TestBadOptionsAreExplained(t *testing.T) {
+	m, _ := mustPlan(t, "full", Options{})
+	for want, o := range map[string]Options{
+		`did you mean "ladder"?`: {Only: []string{"lader"}},
+		"time scale -1":          {TimeScale: -1},
+		"rate scale NaN":         {RateScale: math.NaN()},
+		"time scale +Inf":        {TimeScale: math.Inf(1)},
+		"lower the rate scale":   {RateScale: 1000},
+	} {
+		if _, err := NewPlan(m, o); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v gave %v, want %q", o, err, want)
+		}
+	}
+}
+
+func TestUnnamedArmsAreThoseRunning(t *testing.T) {
+	p, err := NewPlan(mustParse(t, edited(t, "swap: B", `swap: {binary: B, keep_old: true}
+      - reload: B
+      - reload
+      - rollback
+      - reload: {config: B, expect: refused}
+      - reload`)), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, step := range p.Runs[0].Steps {
+		got = append(got, step.Binary+"/"+step.Config)
+	}
+	same(t, []string{"B/A", "/B", "/B", "/", "/B", "/A"}, got)
+}
+
+func TestMain(m *testing.M) {
+	// A fixed seed keeps the property tests repeatable; -rapid.seed overrides it.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
