@@ -98,8 +98,11 @@ func (n *nginx) awaitSuccessor(ctx context.Context, old master, before server.Me
 				return true, nil
 			}
 		}
-		if over.MatchString(text) || !living.Has(old.pid) && len(newcomers) == 0 {
-			return false, refusal(complaint(log.text()))
+		if !living.Has(old.pid) && len(newcomers) == 0 {
+			return false, errors.New("no master is left: " + complaint(log.text()))
+		}
+		if over.MatchString(text) {
+			return false, refusal(complaint(text))
 		}
 		return false, nil
 	})
