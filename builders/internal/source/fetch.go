@@ -27,6 +27,11 @@ const (
 	maxSilence = 30 * time.Second
 )
 
+// wrongHash is the hash of a file that is not the archive it should be.
+type wrongHash string
+
+func (w wrongHash) Error() string { return "wrong SHA-256 " + string(w) }
+
 // fetch returns a release from the cache, or else from the first source that has it.
 func (s *search) fetch(ctx context.Context, release Release) (Choice, error) {
 	title := Title(release.Name, release.Version)
@@ -37,13 +42,20 @@ func (s *search) fetch(ctx context.Context, release Release) (Choice, error) {
 			sources = slices.Concat(sources, []string{Upstream})
 		}
 		var tried []string
+		var altered []error
 		for _, source := range sources {
 			if source == Upstream && release.URL == "" {
 				continue
 			}
 			from, err := s.fetchFrom(ctx, source, release, filepath.Join(out, archiveName), work)
 			if err == nil {
+				for _, err := range altered {
+					s.Store.Say(fmt.Sprintf("ignored a copy of %s (%v)", title, err))
+				}
 				return store.WriteJSON(filepath.Join(out, originName), from)
+			}
+			if _, ok := errors.AsType[wrongHash](err); ok {
+				altered = append(altered, fmt.Errorf("%s: %w", from, err))
 			}
 			tried = append(tried, fmt.Sprintf("%s: %v", from, err))
 		}
@@ -124,7 +136,7 @@ func save(release Release, path string, write func() error) error {
 	}
 	file, err := store.Identify(path)
 	if err == nil && file.SHA256 != release.SHA256 {
-		return fmt.Errorf("wrong SHA-256 %s", file.SHA256)
+		return wrongHash(file.SHA256)
 	}
 	return err
 }

@@ -1,0 +1,176 @@
+package builders_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// own serves an archive on loopback, as a user's own nginx.
+func own(t *testing.T, version string, archive []byte) scenarios.Build {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(archive) }))
+	t.Cleanup(server.Close)
+	build := nginxWith(scenarios.Version{Distro: true})
+	build.Versions = []scenarios.Version{{Number: version, URL: server.URL + "/own.tgz", SHA256: fmt.Sprintf("%x", sha256.Sum256(archive))}}
+	return build
+}
+
+// broken returns a builder with an empty cache, and a build of a source tree
+// from testdata.
+func broken(t *testing.T, tree string) (*builders.Builder, scenarios.Build) {
+	t.Helper()
+	builder := &builders.Builder{Cache: t.TempDir(), Sources: []string{t.TempDir()}}
+	if err := builder.Prepare(t.Context()); err != nil {
+		skip(t, err)
+	}
+	script, err := os.ReadFile(filepath.Join("testdata", tree, "configure"))
+	var archive bytes.Buffer
+	compressed := gzip.NewWriter(&archive)
+	members := tar.NewWriter(compressed)
+	headerErr := members.WriteHeader(&tar.Header{Name: "nginx/configure", Mode: 0o755, Size: int64(len(script))})
+	_, writeErr := members.Write(script)
+	if err := errors.Join(err, headerErr, writeErr, members.Close(), compressed.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return builder, own(t, "1.0.0", archive.Bytes())
+}
+
+func wantNoBuilds(t *testing.T, cache string) {
+	t.Helper()
+	entries, err := os.ReadDir(filepath.Join(cache, "builds"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".lock" {
+			t.Errorf("%s is left in the cache", entry.Name())
+		}
+	}
+}
+
+func TestFailedCompileShowsTheEndOfItsLog(t *testing.T) {
+	builder, build := broken(t, "failing")
+	_, err := builder.Build(t.Context(), build)
+	if text := fmt.Sprint(err); !strings.Contains(text, "no flux capacitor") || !strings.Contains(text, "nginx 1.0.0") || strings.Contains(text, "check 50") {
+		t.Errorf("got %v", err)
+	}
+	wantNoBuilds(t, builder.Cache)
+}
+
+func TestCancellingLeavesNoProcessOrFile(t *testing.T) {
+	builder, build := broken(t, "endless")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	done := make(chan error, 1)
+	go func() {
+		_, err := builder.Build(ctx, build)
+		done <- err
+	}()
+	compiling := func() bool {
+		lock := flock.New(filepath.Join(builder.Cache, "held"))
+		defer lock.Close()
+		free, err := lock.TryLock()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return !free
+	}
+	for !compiling() {
+		select {
+		case err := <-done:
+			t.Fatalf("the build ended early: %v", err)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	cancel()
+	if err := <-done; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	for deadline := time.Now().Add(time.Minute); compiling(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("a process of the build is still running")
+		}
+	}
+	wantNoBuilds(t, builder.Cache)
+}
+
+func TestOwnReleaseIsBuiltOnceAndMustBeWhatItClaims(t *testing.T) {
+	builder := shared(t)
+	pinned := mustBuild(t, builder, nginxWith(scenarios.Version{Distro: true}))
+	cache, err := builders.DefaultCache()
+	if err != nil {
+		t.Fatal(err)
+	}
+	paths, _ := filepath.Glob(filepath.Join(cache, "archives", "nginx-*", "source.tar.gz"))
+	var build scenarios.Build
+	for _, path := range paths {
+		if archive, _ := os.ReadFile(path); fmt.Sprintf("%x", sha256.Sum256(archive)) == pinned.Record.Server.SHA256 {
+			build = own(t, "1.26.3-mine", archive)
+		}
+	}
+	// The compile takes every core, which would disturb tests that offer load.
+	turn := flock.New(filepath.Join(cache, "test-turn.lock"))
+	if err := turn.Lock(); err != nil {
+		t.Fatal(err)
+	}
+	defer turn.Close()
+
+	t.Setenv("CFLAGS", "--not-a-flag")
+	builder.Cache, builder.Sources = filepath.Join(t.TempDir(), "a cache's $name"), []string{"upstream"}
+	build.OpenSSL = slices.Insert(build.OpenSSL, 0, scenarios.Version{Distro: true, Number: "0.9"})
+	first, second := mustBuild(t, builder, build).Record, mustBuild(t, builder, build).Record
+	if first.Cached || !second.Cached || first.Seconds != second.Seconds || first.Server.From != "url" {
+		t.Errorf("want a fresh build from the URL, then the same from the cache:\n%+v\n%+v", first, second)
+	}
+	if len(second.Notes) != 1 || !strings.Contains(second.Notes[0], "distro-0.9") {
+		t.Errorf("notes: %q", second.Notes)
+	}
+	build.Versions[0].Number = "1.27.0"
+	if _, err := builder.Build(t.Context(), build); err == nil || !strings.Contains(err.Error(), "holds nginx 1.26.3") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestArchivesAreFoundByAnyOfTheirNames(t *testing.T) {
+	dir := t.TempDir()
+	want := []string{filepath.Join(dir, "mine.tgz"), filepath.Join(dir, "nginx-1.26.3.tar.gz"), filepath.Join(dir, "openssl_3.5.7.orig.tar.gz")}
+	for _, path := range append([]string{filepath.Join(dir, "nginx-1.28.0.tar.gz")}, want...) {
+		write(t, path, nil)
+	}
+	build := nginxWith(scenarios.Version{Number: "3.5.7"})
+	build.OpenSSL = append(build.OpenSSL, scenarios.Version{Distro: true}, scenarios.Version{Number: "3.6.0", URL: "https://example.test/mine.tgz?v=1"})
+	if got := builders.Archives(build, dir); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDefaultCacheFollowsTheEnvironment(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("PQLAB_CACHE", dir)
+	if got, err := builders.DefaultCache(); got != dir {
+		t.Errorf("got %q, %v", got, err)
+	}
+	t.Setenv("PQLAB_CACHE", "")
+	user, _ := os.UserCacheDir()
+	if got, err := builders.DefaultCache(); got != filepath.Join(user, "pqlab") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
