@@ -20,7 +20,7 @@ func (s *Summary) findings() []string {
 	lines := slices.Concat(s.liveSteps(), s.shares(), s.declinedSteps(), s.controls(), s.overlap(), s.costs(), s.growth())
 	if out := s.Where(func(r Run) bool { return !r.Conclusive() }); len(out) > 0 {
 		_, errors := totals(out)
-		lines = append(lines, fmt.Sprintf("Left out of these findings: %s, with %s.",
+		lines = append(lines, fmt.Sprintf("Left out of these figures: %s, with %s.",
 			Count(len(out), "inconclusive run"), Count(errors, "error")))
 	}
 	return append([]string{}, lines...)
@@ -74,8 +74,12 @@ func (s *Summary) liveSteps() []string {
 func (s *Summary) declinedSteps() []string {
 	var steps []measure.Step
 	tries := map[string]int{}
-	for _, r := range s.Where(Run.Conclusive) {
+	for _, r := range s.Runs {
 		for _, step := range r.Steps {
+			// Unsound load may cause a surprise, but not the expected refusal.
+			if !r.Conclusive() && step.Outcome != step.Expect {
+				continue
+			}
 			tries[step.Step]++
 			if step.Outcome != scenarios.OK || !step.Startable {
 				steps = append(steps, step)

@@ -164,15 +164,20 @@ func (s *Summary) Where(keep func(Run) bool) []Run {
 	return slices.DeleteFunc(slices.Clone(s.Runs), func(r Run) bool { return !keep(r) })
 }
 
-// Soaks lists the steady runs that say most about memory growth: those long
-// enough for a slope or, if there are none, the longest.
+// Soaks lists the steady runs that are long enough for a slope and, unless they
+// are part of a sweep of rates, the longest in any case.
 func (s *Summary) Soaks() []Run {
-	steady := s.Where(func(r Run) bool { return r.Steady() && r.Memory != nil })
+	oneRate := map[string]bool{}
+	for _, experiment := range s.Study.Matrix.Experiments {
+		oneRate[experiment.Name] = len(experiment.Rates) == 1
+	}
 	var longest float64
-	for _, r := range steady {
+	for _, r := range s.Where(Run.Steady) {
 		longest = max(longest, r.Seconds)
 	}
-	return slices.DeleteFunc(steady, func(r Run) bool { return r.Memory.RSSSlope == nil && r.Seconds < longest })
+	return s.Where(func(r Run) bool {
+		return r.Steady() && r.Memory != nil && (r.Memory.RSSSlope != nil || r.Seconds == longest && oneRate[r.Experiment])
+	})
 }
 
 // Fold groups the items that have the same key, in order of first appearance.

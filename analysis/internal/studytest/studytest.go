@@ -1,0 +1,144 @@
+// Package studytest writes synthetic studies with known answers, for tests.
+//
+// Each run is first played on an ideal lab, where all goes as planned. A test
+// then edits the records, and they are written through package results.
+package studytest
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Threads is the size of each host's CPU set.
+const Threads = 2
+
+const serverDir = "server"
+
+// Builtin is a finished study of a built-in matrix.
+func Builtin(t testing.TB, name string, options scenarios.Options) *results.Study {
+	t.Helper()
+	matrix, err := scenarios.Load(name)
+	check(t, err)
+	return newStudy(t, matrix, options)
+}
+
+// Experiments is a finished study of the given YAML list of experiments. Arm A
+// is classical on build old, and arm B post-quantum on build new.
+func Experiments(t testing.TB, list string) *results.Study {
+	t.Helper()
+	matrix, err := scenarios.Parse("test.yaml", []byte(`name: test
+builds:
+  old: {nginx: 1.26.3, openssl: 3.0.20}
+  new: {nginx: 1.26.3, openssl: 3.5.7}
+arms:
+  A: {build: old, groups: [X25519]}
+  B: {build: new, groups: [X25519MLKEM768, X25519]}
+experiments: `+list+"\n"))
+	check(t, err)
+	return newStudy(t, matrix, scenarios.Options{})
+}
+
+func newStudy(t testing.TB, matrix *scenarios.Matrix, options scenarios.Options) *results.Study {
+	t.Helper()
+	plan, err := scenarios.NewPlan(matrix, options)
+	check(t, err)
+	host := results.Host{OS: "Test OS", Kernel: "6.1", Arch: "arm64", CPUModel: "Ideal", Threads: Threads, Cores: Threads}
+	started := time.Date(2025, 1, 2, 3, 4, 5, 0, time.UTC)
+	return &results.Study{
+		Started: started, Finished: started.Add(plan.Length()), Seed: matrix.Seed, Matrix: *matrix, Plan: *plan,
+		Lab:        results.Lab{Name: "ideal", Target: host, Load: host},
+		Provenance: results.Provenance{Version: "test", GoVersion: "go1.26", Command: []string{"pqlab"}},
+	}
+}
+
+// Write puts the study in a new folder and returns it. Each edit sees every run.
+func Write(t testing.TB, study *results.Study, edits ...func(*Run)) string {
+	t.Helper()
+	dir := t.TempDir()
+	check(t, results.WriteStudy(dir, study))
+	for _, build := range study.Plan.Builds(&study.Matrix) {
+		check(t, results.WriteBuild(dir, idealBuild(build)))
+	}
+	for _, plan := range study.Plan.Runs {
+		r := play(study, plan)
+		for _, edit := range edits {
+			edit(r)
+		}
+		r.write(t, dir)
+	}
+	return dir
+}
+
+func idealBuild(b scenarios.Build) *results.Build {
+	version := b.OpenSSL[0]
+	build := &results.Build{
+		Name:      b.Name,
+		Server:    results.Source{Name: b.Server, Version: b.Versions[0].Number, From: "apt"},
+		OpenSSL:   results.Source{Name: "openssl", Version: version.Number, From: "apt"},
+		LoadedTLS: "OpenSSL " + version.Number, Seconds: 122,
+		Footprint: results.Footprint{BinaryBytes: 9e6, StrippedBytes: 7.6e6},
+	}
+	if version.Distro {
+		build.OpenSSL.From, build.Seconds, build.Cached = "distro", 20, true
+		build.Footprint = results.Footprint{BinaryBytes: 5e6, StrippedBytes: 1.2e6,
+			Libraries: []results.File{{Name: "libssl.so.3", Bytes: 0.7e6}, {Name: "libcrypto.so.3", Bytes: 4.7e6}}}
+	}
+	return build
+}
+
+func (r *Run) write(t testing.TB, dir string) {
+	t.Helper()
+	var requests, events, samples, log bytes.Buffer
+	requestWriter := results.NewRequestWriter(&requests)
+	for i := range r.Requests {
+		check(t, requestWriter.Write(&r.Requests[i]))
+	}
+	check(t, requestWriter.Close())
+	eventWriter := results.NewEventWriter(&events)
+	for _, event := range r.Events {
+		check(t, eventWriter.Write(event))
+	}
+	sampleWriter := results.NewSampleWriter(&samples)
+	for _, sample := range r.Samples {
+		check(t, sampleWriter.Write(sample))
+	}
+	check(t, sampleWriter.Flush())
+	zip := gzip.NewWriter(&log)
+	for _, line := range r.Log {
+		fmt.Fprintf(zip, "%d %d %s .\n", line.PID, line.Status, line.Group)
+	}
+	check(t, zip.Close())
+
+	record, runDir := r.Record, results.RunDir(dir, r.Plan.ID)
+	record.Files = slices.Clone(record.Files)
+	check(t, os.MkdirAll(filepath.Join(runDir, serverDir), 0o755))
+	add := func(name string, data *bytes.Buffer) {
+		path := filepath.Join(runDir, filepath.FromSlash(name))
+		check(t, os.WriteFile(path, data.Bytes(), 0o644))
+		file, err := results.HashFile(path)
+		check(t, err)
+		file.Name = name
+		record.Files = append(record.Files, file)
+	}
+	add(results.RequestsFile, &requests)
+	add(results.EventsFile, &events)
+	add(results.SamplesFile, &samples)
+	add(serverDir+"/"+results.AccessLogFile, &log)
+	check(t, results.WriteRun(dir, &record))
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
