@@ -29,7 +29,7 @@ func (c column[T]) orZero() column[T] {
 
 // numberColumn holds a field as a whole number of units, rounded towards zero.
 func numberColumn[T any, N int | int64 | time.Duration](name string, unit N, field func(*T) *N) column[T] {
-	limit := math.MaxInt64 / int64(unit)
+	least, most := math.MinInt64/int64(unit), math.MaxInt64/int64(unit)
 	return column[T]{
 		name: name,
 		format: func(row []byte, record *T) ([]byte, error) {
@@ -37,7 +37,7 @@ func numberColumn[T any, N int | int64 | time.Duration](name string, unit N, fie
 		},
 		parse: func(text []byte, record *T) error {
 			n, ok := parseInt(text)
-			if !ok || n > limit || n < -limit {
+			if !ok || n < least || n > most {
 				return fmt.Errorf("%q is not a whole number in range", text)
 			}
 			*field(record) = N(n) * unit

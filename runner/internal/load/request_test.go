@@ -1,0 +1,191 @@
+package load
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// inTurn makes n requests, each after the last has ended, as a schedule could
+// not promise on a loaded machine.
+func inTurn(t *testing.T, target Target, client scenarios.Client, n int) []results.Request {
+	g := steady(t, target, client, n, 100)
+	defer g.servers[0].closeKept()
+	rows := make([]results.Request, n)
+	for i := range rows {
+		var s slot
+		g.perform(t.Context(), time.Now(), &s, make([]byte, maxHead))
+		rows[i] = s.row
+	}
+	return rows
+}
+
+func TestTheNegotiatedGroupIsRecorded(t *testing.T) {
+	t.Setenv("GODEBUG", "tlsmlkem=0,tlssecpmlkem=0")
+	target := serve(t, asWorker(1))
+	for _, group := range []string{hybrid, "SecP256r1MLKEM768", "SecP384r1MLKEM1024", "X25519", "P-256", "P-384", "P-521"} {
+		if row := inTurn(t, target, scenarios.Client{Groups: []string{group}}, 1)[0]; row.Group != group || row.Error != "" {
+			t.Errorf("offering %s: %+v", group, row)
+		}
+	}
+	if row := inTurn(t, target, scenarios.Client{}, 1)[0]; row.Group != hybrid {
+		t.Errorf("with the driver's own offer: %+v", row)
+	}
+	if row := inTurn(t, serve(t, asWorker(1), tls.CurveP256), scenarios.Client{}, 1)[0]; row.Group != "P-256" {
+		t.Errorf("after a HelloRetryRequest: %+v", row)
+	}
+}
+
+func TestSessionsResumeOnlyIfAsked(t *testing.T) {
+	target := serve(t, asWorker(1))
+	for _, resume := range []bool{false, true} {
+		for i, row := range inTurn(t, target, scenarios.Client{Resume: resume}, 3) {
+			if row.Resumed != (resume && i > 0) || row.Reused || row.Group != hybrid || row.Error != "" {
+				t.Errorf("resume %v, row %d: %+v", resume, i, row)
+			}
+		}
+	}
+}
+
+func TestKeepAliveCarriesTheAskedNumberOfRequests(t *testing.T) {
+	var connections atomic.Int32
+	target := serve(t, func(conn *tls.Conn) { asWorker(int(connections.Add(1)))(conn) })
+	for i, row := range inTurn(t, target, scenarios.Client{Keepalive: 3}, 7) {
+		if row.WorkerPID != i/3+1 || row.Reused != (i%3 > 0) || row.Reused != (row.Handshake == 0) || row.Group != hybrid || row.Error != "" {
+			t.Errorf("row %d: %+v", i, row)
+		}
+	}
+}
+
+func TestAKeptConnectionThatTheServerClosedIsAnError(t *testing.T) {
+	const head = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n"
+	client := scenarios.Client{Keepalive: 10}
+	if row := inTurn(t, serve(t, saying(head+"\r\n")), client, 2)[1]; !row.Reused || row.Error != results.ErrEOF && row.Error != results.ErrReset {
+		t.Errorf("closed without a word: %+v", row)
+	}
+	if row := inTurn(t, serve(t, saying(head+"Connection: close\r\n\r\n")), client, 2)[1]; row.Reused || row.Error != "" {
+		t.Errorf("closed with notice: %+v", row)
+	}
+}
+
+// closedPort returns an address that the test holds, but where nothing listens.
+func closedPort(t *testing.T) string {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = unix.Close(fd) })
+	if err := unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+		t.Fatal(err)
+	}
+	bound, err := unix.Getsockname(fd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return (&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: bound.(*unix.SockaddrInet4).Port}).String()
+}
+
+func TestEachFailureHasItsClass(t *testing.T) {
+	closed, untrusted := serve(t, mute), serve(t, asWorker(1))
+	closed.Address, untrusted.RootPEM = closedPort(t), closed.RootPEM
+	for name, c := range map[string]struct {
+		target Target
+		client scenarios.Client
+		want   results.ErrorClass
+		status int
+	}{
+		"closed port":     {target: closed, want: results.ErrRefused},
+		"reset":           {target: serve(t, resetting), want: results.ErrReset},
+		"no answer":       {target: serve(t, saying("")), want: results.ErrEOF},
+		"half a body":     {target: serve(t, saying("HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nok")), want: results.ErrEOF, status: 200},
+		"silence":         {target: serve(t, mute), client: scenarios.Client{Timeout: 500 * ms}, want: results.ErrTimeout},
+		"no common group": {target: serve(t, asWorker(1), tls.X25519), client: scenarios.Client{Groups: []string{hybrid}}, want: results.ErrTLS},
+		"untrusted":       {target: untrusted, want: results.ErrTLS},
+		"status 503":      {target: serve(t, saying("HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n")), want: results.ErrHTTP, status: 503},
+		"not HTTP":        {target: serve(t, saying("hello")), want: results.ErrHTTP},
+	} {
+		if row := inTurn(t, c.target, c.client, 1)[0]; row.Error != c.want || row.Status != c.status || row.Total < c.client.Timeout {
+			t.Errorf("%s: got %+v, want %s with status %d", name, row, c.want, c.status)
+		}
+	}
+}
+
+func TestKernelErrorsBlameTheRightSide(t *testing.T) {
+	for errno, want := range map[syscall.Errno]results.ErrorClass{
+		syscall.EADDRNOTAVAIL: results.ErrNoPorts,
+		syscall.EMFILE:        results.ErrNoDescriptors,
+		syscall.ENOBUFS:       results.ErrOverload,
+		syscall.ETIMEDOUT:     results.ErrTimeout,
+		syscall.EPIPE:         results.ErrReset,
+		syscall.EHOSTUNREACH:  results.ErrNetwork,
+	} {
+		if got := classify(&net.OpError{Op: "dial", Err: os.NewSyscallError("connect", errno)}); got != want {
+			t.Errorf("%v: got %s, want %s", errno, got, want)
+		}
+	}
+}
+
+func TestResponsesMayArriveInAnyPieces(t *testing.T) {
+	body := strings.Repeat("x", 10_000)
+	text := "HTTP/1.1 200 OK\r\ncontent-length:  10000\r\nx-worker-pid: 7\r\nConnection: Close\r\n\r\n" + body
+	for _, split := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader} {
+		var read strings.Builder
+		got, err := readResponse(split(strings.NewReader(text)), make([]byte, maxHead), &read)
+		if want := (response{status: 200, workerPID: 7, length: len(body), closing: true}); err != nil || got != want || read.String() != body {
+			t.Errorf("got %+v and %d bytes, %v; want %+v", got, read.Len(), err, want)
+		}
+	}
+}
+
+func TestMalformedResponsesAreErrors(t *testing.T) {
+	const ok = "HTTP/1.1 200 OK\r\n"
+	for _, text := range []string{
+		"HTTP/1.1 20 OK\r\nContent-Length: 0\r\n\r\n",
+		"HTTP/1.7 200 OK\r\nContent-Length: 0\r\n\r\n",
+		ok + "\r\n",
+		ok + "Content-Length: -1\r\n\r\n",
+		ok + "Content-Length: 1\r\n\r\nab",
+		ok + "Content-Length: 0\r\nContent-Length: 0\r\n\r\n",
+		ok + "Content-Length: 0\r\nTransfer-Encoding: chunked\r\n\r\n",
+		ok + "Content-Length: 0\r\nX-Worker-Pid: me\r\n\r\n",
+		ok + "Content-Length: 0\r\nno colon\r\n\r\n",
+		ok + strings.Repeat("A: b\r\n", maxHead),
+	} {
+		if _, err := readResponse(strings.NewReader(text), make([]byte, maxHead), io.Discard); !errors.Is(err, errMalformed) {
+			t.Errorf("%.80q: got %v", text, err)
+		}
+	}
+}
+
+func TestProbe(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), patient)
+	defer cancel()
+	target := serve(t, asWorker(7))
+	if got, err := Probe(ctx, target, "/who"); err != nil || got != (Reply{Status: 200, WorkerPID: 7, Group: hybrid, Body: "/who"}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if _, err := Probe(ctx, target, "/a b"); err == nil {
+		t.Error("a path with a space was sent")
+	}
+	stalling := serve(t, func(conn *tls.Conn) {
+		cancel()
+		mute(conn)
+	})
+	if _, err := Probe(ctx, stalling, "/"); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the context's error", err)
+	}
+}
