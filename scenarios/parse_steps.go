@@ -30,7 +30,8 @@ func (p *parser) stepList(n *node) []writtenStep {
 		if item.Err() != nil {
 			return nil
 		}
-		body, times := []writtenStep(nil), 1
+		var body []writtenStep
+		times := 1
 		if kind == repeat {
 			f := argument.Fields("times!", "steps!")
 			body, times = p.stepList(f["steps"]), int(f["times"].Int(1, 1, maxRunSteps))

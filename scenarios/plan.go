@@ -57,8 +57,8 @@ func (s Segment) Requests() int {
 
 // Due is when request i of the segment is due, from the run's start.
 func (s Segment) Due(i int) time.Duration {
-	whole, part := time.Duration(i/s.Rate), time.Duration(i%s.Rate)
-	return s.Start + whole*time.Second + part*time.Second/time.Duration(s.Rate)
+	whole, part := i/s.Rate, i%s.Rate
+	return s.Start + time.Duration(whole)*time.Second + time.Duration(part)*time.Second/time.Duration(s.Rate)
 }
 
 // Length is the planned time of all runs, without builds and set-up.
