@@ -146,6 +146,7 @@ func TestCloseLeavesNothing(t *testing.T) {
 		t.Fatalf("the command did not start: %v", err)
 	}
 
+	servers := l.held[1:] // The lock comes first.
 	if err := errors.Join(l.Close(), l.Close()); err != nil {
 		t.Fatal(err)
 	}
@@ -155,9 +156,9 @@ func TestCloseLeavesNothing(t *testing.T) {
 	if _, broke := errors.AsType[*remote.LinkError](<-ended); !broke {
 		t.Error("the command's caller was not told that the link broke")
 	}
-	for _, held := range listeningPorts(t) {
-		if address := net.JoinHostPort(loopback, held); address == l.Target.SSH.Address || address == l.Load.SSH.Address {
-			t.Errorf("%s is still open", address)
+	for _, s := range servers {
+		if err := s.(*server).listener.Close(); !errors.Is(err, net.ErrClosed) {
+			t.Error("a port was still open")
 		}
 	}
 	var left []string
@@ -168,28 +169,6 @@ func TestCloseLeavesNothing(t *testing.T) {
 	if want := []string{".", "lab", "lab/load", "lab/lock", "lab/target"}; err != nil || !slices.Equal(left, want) {
 		t.Errorf("the folder holds %q (%v), want %q", left, err, want)
 	}
-}
-
-// listeningPorts lists the TCP ports on which this process listens.
-func listeningPorts(t *testing.T) []string {
-	const listen = 10
-	proc, procErr := procfs.NewDefaultFS()
-	self, selfErr := procfs.Self()
-	if err := errors.Join(procErr, selfErr); err != nil {
-		t.Fatal(err)
-	}
-	sockets, socketsErr := proc.NetTCP()
-	open, openErr := self.FileDescriptorTargets()
-	if err := errors.Join(socketsErr, openErr); err != nil {
-		t.Fatal(err)
-	}
-	var ports []string
-	for _, s := range sockets {
-		if s.St == listen && slices.Contains(open, fmt.Sprintf("socket:[%d]", s.Inode)) {
-			ports = append(ports, strconv.FormatUint(s.LocalPort, 10))
-		}
-	}
-	return ports
 }
 
 func TestOnlyADetachedChildOutlivesItsCommand(t *testing.T) {
