@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pqlab/pqlab/runner/internal/sample"
 	"github.com/pqlab/pqlab/runner/internal/server"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -97,28 +98,42 @@ func TestEveryWayBackLosesNoRequest(t *testing.T) {
 	r.audit(seen)
 }
 
-func TestReloadsKeepTheCPUTimeOfWorkersThatExit(t *testing.T) {
+func TestCPUTimeOutlivesWorkersAndMasters(t *testing.T) {
 	r := startRig(t, newSpec(t, studyArms(t), "B"))
 	finish := r.offerLoad()
-	if u := r.Usage(true); u.Coarse || u.WorkerPSS <= 0 || u.WorkerRSS <= u.WorkerPSS || u.MasterRSS <= u.MasterPSS {
+	if u := r.Usage(true); u.WorkerPSS <= 0 || u.WorkerRSS <= u.WorkerPSS || u.MasterRSS <= u.MasterPSS {
 		t.Errorf("usage at the start: %+v", u)
 	}
-	for range 3 {
-		// Each generation uses more than rounding to ticks can lose.
-		start := r.Usage(false).CPU
-		r.eventually("the total to grow", func() bool { return r.Usage(false).CPU > start+60*time.Millisecond })
-		r.do(reloadWith("B"), onB(ok, "HUP"))
-		r.assertProcesses(1, 2)
+	waitedFor := func() time.Duration {
+		var usage syscall.Rusage
+		must(t, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
+	// Each generation of workers uses more than rounding to ticks can lose.
+	const each, rounding = 80 * time.Millisecond, 20 * time.Millisecond
+	earlier, least := waitedFor(), -rounding
+	for _, step := range []scenarios.Step{reloadWith("B"), reloadWith("B"), swapTo("B", "B"), reloadWith("B")} {
+		r.eventually("the workers to use some CPU time", func() bool {
+			var used time.Duration
+			for _, worker := range r.workersOf(r.active.pid) {
+				p, err := sample.Find(worker.PID)
+				must(t, err)
+				own, _ := p.CPU()
+				used += own
+			}
+			return used > each
+		})
+		r.do(step, onB(ok, map[scenarios.StepKind]string{scenarios.Reload: "HUP", scenarios.Swap: wholeSwap}[step.Kind]))
+		r.assertProcesses(1, 2)
+		least += each
+	}
+	running := r.Usage(false)
 	seen := finish()
 	seen.assertClean(t, hybrid, hybrid)
 	r.audit(seen)
-	// By now the kernel has handed over the total of the whole family.
-	before := r.Usage(false)
-	var children syscall.Rusage
-	must(t, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &children))
-	if all := time.Duration(children.Utime.Nano() + children.Stime.Nano()); !before.Coarse || before.CPU < 180*time.Millisecond || before.CPU > all {
-		t.Errorf("usage at the end: %+v, of %v for all the test's children", before, all)
+	// The kernel's own total is an upper bound, since it also has each nginx -t.
+	if end, most := r.Usage(false), waitedFor()-earlier; !running.Coarse || running.CPU < least || end.CPU > most {
+		t.Errorf("usage was %+v and ended as %+v, want between %v and %v", running, end, least, most)
 	}
 }
 

@@ -15,15 +15,15 @@ import (
 // swap is nginx's binary upgrade: USR2, WINCH, QUIT. The new master must be seen
 // to serve just before each of the last two, since it may die at any time.
 func (n *nginx) swap(ctx context.Context, step scenarios.Step) (string, error) {
-	old, before, log := n.active, n.family.Living(), n.tail()
+	old, known, log := n.active, len(n.family.Seen()), n.tail()
 	began, err := n.family.Signal(old.pid, syscall.SIGUSR2)
 	if err != nil {
 		return "", err
 	}
 	if step.Unchecked {
-		return n.swapUnchecked(ctx, step, began, before, log)
+		return n.swapUnchecked(ctx, step, began, known, log)
 	}
-	next, err := n.awaitSuccessor(ctx, old, before, log)
+	next, err := n.awaitSuccessor(ctx, old, known, log)
 	if err != nil {
 		return "", err
 	}
@@ -51,7 +51,7 @@ func (n *nginx) swap(ctx context.Context, step scenarios.Step) (string, error) {
 }
 
 // swapUnchecked goes by the clock alone, and looks only afterwards.
-func (n *nginx) swapUnchecked(ctx context.Context, step scenarios.Step, began time.Time, before server.Members, log logTail) (string, error) {
+func (n *nginx) swapUnchecked(ctx context.Context, step scenarios.Step, began time.Time, known int, log logTail) (string, error) {
 	old := n.active
 	if err := sleepUntil(ctx, began.Add(step.Overlap)); err != nil {
 		return "", err
@@ -73,7 +73,7 @@ func (n *nginx) swapUnchecked(ctx context.Context, step scenarios.Step, began ti
 	if err := n.awaitExit(ctx, "the old workers", retired); err != nil {
 		return "", err
 	}
-	next, err := n.awaitSuccessor(ctx, old, before, log)
+	next, err := n.awaitSuccessor(ctx, old, known, log)
 	if err != nil {
 		// Not a refusal: nginx no longer runs what it ran.
 		return "", errors.New("the old workers were stopped with no new master to take over: " + err.Error())
@@ -82,23 +82,23 @@ func (n *nginx) swapUnchecked(ctx context.Context, step scenarios.Step, began ti
 	return fmt.Sprintf("master %d took over from master %d, unchecked", next.pid, old.pid), n.awaitServing(ctx, next, nil)
 }
 
-// awaitSuccessor waits for the master that USR2 starts. A binary that rejects
-// the config can come and go between two looks, so the old master's log says
-// when there is no more to wait for.
-func (n *nginx) awaitSuccessor(ctx context.Context, old master, before server.Members, log logTail) (master, error) {
+// awaitSuccessor waits for the master that USR2 starts, which is not among the
+// known first members of the family. A binary that rejects the config can come
+// and go between two looks, so the old master's log says when there is no more
+// to wait for.
+func (n *nginx) awaitSuccessor(ctx context.Context, old master, known int, log logTail) (master, error) {
 	over := regexp.MustCompile(`new binary process \d+ exited|changing binary signal is ignored|before executing new binary process`)
 	next := master{setup: n.disk}
 	err := await(ctx, patience, "a new master", func() (bool, error) {
 		text := log.text()
 		living := n.family.Living()
-		newcomers := living.Without(before)
-		for _, m := range newcomers {
+		for _, m := range n.family.Seen()[known:] {
 			if m.Role == server.Master {
 				next.pid = m.PID
 				return true, nil
 			}
 		}
-		if !living.Has(old.pid) && len(newcomers) == 0 {
+		if len(living) == 0 {
 			return false, errors.New("no master is left: " + complaint(log.text()))
 		}
 		if over.MatchString(text) {
