@@ -2,7 +2,13 @@
 // SSH. Every kind of lab hands the runner the same value.
 package lab
 
-import "time"
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
 
 // Lab is where a study runs.
 type Lab struct {
@@ -46,7 +52,36 @@ type SSH struct {
 	PrivateKey string `json:"privateKey,omitempty"`
 	// HostKeys are the keys that the host may show, in authorized_keys form.
 	HostKeys []string `json:"hostKeys,omitempty"`
+
+	// The rest comes from the user's own ssh set-up, and never from a stack.
+
+	// Keyring stands in for PrivateKey.
+	Keyring Keyring `json:"-"`
+	// KnownHosts are known_hosts files that stand in for HostKeys. They list the
+	// host under HostKeyAlias, or else under Address.
+	KnownHosts   []string `json:"-"`
+	HostKeyAlias string   `json:"-"`
+	// The way to Address is through the host Jump, or the input and output of
+	// the shell command ProxyCommand, or else over Network ("tcp" if empty).
+	Jump         *SSH   `json:"-"`
+	ProxyCommand string `json:"-"`
+	Network      string `json:"-"`
+	// ByHand is the arguments with which ssh makes the same login.
+	ByHand []string `json:"-"`
 }
+
+// Keyring is the user's keys for one host. It remembers those it has unlocked.
+type Keyring interface {
+	// Signers returns the keys to offer, in order, for use until ctx ends, and an
+	// account of them for the message about a refusal.
+	Signers(ctx context.Context) (signers []ssh.Signer, account string)
+	// Unlock follows a failed login. It asks for a passphrase if that may help,
+	// and reports whether to log in again.
+	Unlock(ctx context.Context) bool
+}
+
+// ErrLocked is the error of a Keyring's signer that needs Unlock first.
+var ErrLocked = errors.New("the key needs its passphrase")
 
 // FirstPort and LastPort bound the TCP ports that the load host must be able
 // to reach on the target.

@@ -107,10 +107,12 @@ func shellLine(args []string) (string, error) {
 		if strings.ContainsRune(arg, 0) {
 			return "", fmt.Errorf("argument %q holds a NUL byte, which no program can be given", arg)
 		}
-		words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		words[i] = quote(arg)
 	}
 	return strings.Join(words, " "), nil
 }
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // tail keeps the last stderrKept bytes written to it.
 type tail []byte

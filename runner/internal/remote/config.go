@@ -12,7 +12,8 @@ import (
 	"github.com/pqlab/pqlab/infra/lab"
 )
 
-// clientConfig says who we are and whom we expect.
+// clientConfig says who we are and whom we expect. It leaves out a keyring's
+// keys, which last for one login.
 func clientConfig(s lab.SSH) (*ssh.ClientConfig, error) {
 	if _, _, err := net.SplitHostPort(s.Address); err != nil {
 		return nil, fmt.Errorf("SSH address %q is not of the form host:port", s.Address)
@@ -20,27 +21,36 @@ func clientConfig(s lab.SSH) (*ssh.ClientConfig, error) {
 	if s.User == "" {
 		return nil, errors.New("the lab names no SSH user")
 	}
-	signer, err := parsePrivateKey(s.PrivateKey)
+	config := &ssh.ClientConfig{User: s.User}
+	if s.Keyring == nil {
+		signer, err := parsePrivateKey(s.PrivateKey)
+		if err != nil {
+			return nil, err
+		}
+		config.Auth = []ssh.AuthMethod{ssh.PublicKeys(signer)}
+	}
+	if len(s.KnownHosts) > 0 {
+		known, err := readKnownHost(s)
+		if err != nil {
+			return nil, err
+		}
+		config.HostKeyAlgorithms, config.HostKeyCallback = known.algorithms(), known.check
+		return config, nil
+	}
+	pinned, err := parseHostKeys(s.HostKeys)
 	if err != nil {
 		return nil, err
 	}
-	known, err := parseHostKeys(s.HostKeys)
-	if err != nil {
-		return nil, err
-	}
-	return &ssh.ClientConfig{
-		User:              s.User,
-		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer)},
-		HostKeyAlgorithms: hostKeyAlgorithms(known),
-		HostKeyCallback: func(_ string, _ net.Addr, shown ssh.PublicKey) error {
-			for _, key := range known {
-				if bytes.Equal(key.Marshal(), shown.Marshal()) {
-					return nil
-				}
+	config.HostKeyAlgorithms = hostKeyAlgorithms(pinned)
+	config.HostKeyCallback = func(_ string, _ net.Addr, shown ssh.PublicKey) error {
+		for _, key := range pinned {
+			if bytes.Equal(key.Marshal(), shown.Marshal()) {
+				return nil
 			}
-			return &HostKeyError{Address: s.Address, Shown: shown.Type() + " " + ssh.FingerprintSHA256(shown)}
-		},
-	}, nil
+		}
+		return &HostKeyError{Address: s.Address, Shown: describeKey(shown)}
+	}
+	return config, nil
 }
 
 func parsePrivateKey(pem string) (ssh.Signer, error) {

@@ -7,10 +7,8 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -59,63 +57,16 @@ func Dial(ctx context.Context, name string, h lab.Host) (*Conn, error) {
 }
 
 func dial(ctx context.Context, name string, s lab.SSH, p patience) (*Conn, error) {
-	config, err := clientConfig(s)
+	sock, client, err := logIn(ctx, s, p.handshake)
 	if err != nil {
 		return nil, err
 	}
-	login, cancel := context.WithTimeout(ctx, p.handshake)
-	defer cancel()
-	sock, client, err := handshake(login, s.Address, config)
-	switch {
-	case err == nil:
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case login.Err() != nil:
-		return nil, &LinkError{Address: s.Address, Err: fmt.Errorf("no login within %v; check the address and the firewall", p.handshake)}
-	default:
-		return nil, loginError(s, err)
-	}
-
 	c := &Conn{name: name, address: s.Address, socket: sock, client: client, commands: make(chan struct{}, maxCommands)}
 	c.alive, c.kill = context.WithCancelCause(context.Background())
 	c.watchers.Go(func() { c.die(fmt.Errorf("the connection ended: %w", client.Wait())) })
 	c.watchers.Go(func() { c.sendKeepAlives(p) })
 	c.watchers.Go(func() { c.watchSilence(p) })
 	return c, nil
-}
-
-func handshake(ctx context.Context, address string, config *ssh.ClientConfig) (*socket, *ssh.Client, error) {
-	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, nil, err
-	}
-	sock := &socket{Conn: tcp}
-	stop := context.AfterFunc(ctx, func() { _ = sock.Close() })
-	conn, channels, requests, err := ssh.NewClientConn(sock, address, config)
-	if !stop() {
-		return nil, nil, ctx.Err()
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	return sock, ssh.NewClient(conn, channels, requests), nil
-}
-
-func loginError(s lab.SSH, err error) error {
-	if refused, ok := errors.AsType[*HostKeyError](err); ok {
-		return refused
-	}
-	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
-		if mismatch.What == "host key" {
-			return &HostKeyError{Address: s.Address, Shown: strings.Join(mismatch.RequestedAlgorithms, ", ")}
-		}
-		return fmt.Errorf("%s: %w", s.Address, err)
-	}
-	// The ssh package has no type for this error.
-	if strings.Contains(err.Error(), "unable to authenticate") {
-		return fmt.Errorf("%s refused the key for user %q; check the user and its authorized_keys: %w", s.Address, s.User, err)
-	}
-	return &LinkError{Address: s.Address, Err: err}
 }
 
 // Close ends the link and every operation on it. It may be called again.

@@ -42,9 +42,26 @@ type HostKeyError struct {
 	// Shown is the type and fingerprint of the host's key, or the types that
 	// it offers where none of them is listed.
 	Shown string
+	// advice is the cause and cure where the keys come from known_hosts.
+	advice string
 }
 
 func (e *HostKeyError) Error() string {
+	if e.advice != "" {
+		return fmt.Sprintf("the host key of %s (%s) is refused; %s", e.Address, e.Shown, e.advice)
+	}
 	return fmt.Sprintf("%s showed a host key that the lab does not list (%s); "+
 		"check the address, and update the lab's host keys only if the host was reinstalled", e.Address, e.Shown)
 }
+
+// refusal reports a host that took none of the user's keys.
+type refusal struct{ text string }
+
+func (e *refusal) Error() string { return e.text }
+
+// jumpError reports a failure at a jump host, not at the host behind it.
+type jumpError struct{ err error }
+
+func (e *jumpError) Error() string { return "jump host: " + e.err.Error() }
+
+func (e *jumpError) Unwrap() error { return e.err }

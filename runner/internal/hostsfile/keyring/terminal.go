@@ -1,0 +1,45 @@
+package keyring
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/term"
+)
+
+// AskTerminal asks at the controlling terminal, whatever is redirected.
+func AskTerminal(ctx context.Context, prompt string) ([]byte, error) {
+	noTerminal := errors.New("there is no terminal to ask at")
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return nil, noTerminal
+	}
+	fd := int(tty.Fd())
+	before, err := term.GetState(fd)
+	if err != nil {
+		_ = tty.Close()
+		return nil, noTerminal
+	}
+	defer tty.Close()
+	fmt.Fprint(tty, prompt)
+	defer fmt.Fprintln(tty)
+
+	type answer struct {
+		text []byte
+		err  error
+	}
+	typed := make(chan answer, 1)
+	go func() {
+		text, err := term.ReadPassword(fd)
+		typed <- answer{text, err}
+	}()
+	select {
+	case a := <-typed:
+		return a.text, a.err
+	case <-ctx.Done():
+		// The read cannot be stopped, but the echo must come back.
+		return nil, errors.Join(ctx.Err(), term.Restore(fd, before))
+	}
+}
