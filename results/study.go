@@ -32,6 +32,9 @@ type Lab struct {
 	Target    Host    `json:"target"`
 	Load      Host    `json:"load"`
 	HourlyUSD float64 `json:"hourly_usd,omitempty"`
+	// CostUSD is that price over the time that runners worked on the study. The
+	// lab also costs while it waits for them.
+	CostUSD float64 `json:"cost_usd,omitempty"`
 	// Warnings are what the runner saw that may bear on the figures.
 	Warnings []string `json:"warnings,omitempty"`
 }

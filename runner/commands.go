@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/analysis/report"
-	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/runner/internal/progress"
 	"github.com/pqlab/pqlab/runner/internal/provenance"
 	"github.com/pqlab/pqlab/runner/internal/study"
@@ -53,20 +52,16 @@ type cleanCommand struct {
 func (cmd *cleanCommand) Run(c *call) error {
 	display := progress.New(c.stderr)
 	defer display.Close()
-	cache, err := builders.DefaultCache()
+	chosen, err := cmd.choose(c, display)
 	if err != nil {
 		return err
 	}
-	chosen, err := cmd.choose(c.ctx, display)
+	access, release, err := chosen.open(c.ctx, display)
 	if err != nil {
 		return err
 	}
-	l, err := chosen.open(c.ctx, cache)
-	if err != nil {
-		return err
-	}
-	defer l.close()
-	removed, err := study.Clean(c.ctx, l.Lab, cache, display)
+	defer release()
+	removed, err := study.Clean(c.ctx, access)
 	display.Close()
 	if err == nil {
 		fmt.Fprintf(c.stdout, "the lab is clean; jobs removed: %d\n", removed)

@@ -2,41 +2,127 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
 
+	"golang.org/x/term"
+
+	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/infra/lab"
+	"github.com/pqlab/pqlab/runner/internal/hostsfile"
 	"github.com/pqlab/pqlab/runner/internal/locallab"
 	"github.com/pqlab/pqlab/runner/internal/progress"
+	"github.com/pqlab/pqlab/runner/internal/stack"
+	"github.com/pqlab/pqlab/runner/internal/study"
 )
 
 type labFlag struct {
-	Lab string `default:"auto" placeholder:"auto|local" help:"Where to run."`
+	Lab string `default:"auto" placeholder:"auto|local|stack[:NAME]|FILE" help:"Where to run: this machine, a Pulumi stack, or the hosts that a file names. auto (the default) takes the selected stack if it has hosts, else this machine."`
 }
 
-// chosenLab is a lab that has been found, and not yet touched.
+// chosenLab is a lab that has been found, and not yet touched. This is the last
+// place that knows which kind it is.
 type chosenLab struct {
 	lab.Lab
-}
-
-// openLab is a lab whose hosts take logins.
-type openLab struct {
-	lab.Lab
-	warnings []string
-	close    func()
+	local bool
+	// stack is nil for other kinds.
+	stack *stack.Stack
 }
 
 // choose finds the lab, and says which it is.
-func (f labFlag) choose(_ context.Context, display *progress.Display) (*chosenLab, error) {
-	if f.Lab != "auto" && f.Lab != "local" {
-		return nil, usagef("--lab %s: expected auto or local", f.Lab)
+func (f labFlag) choose(c *call, display *progress.Display) (*chosenLab, error) {
+	local := &chosenLab{Lab: lab.Lab{Name: "local"}, local: true}
+	kind, name, _ := strings.Cut(f.Lab, ":")
+	if f.Lab == "local" {
+		display.Say("lab: local (this machine)")
+		return local, nil
 	}
-	display.Say("lab: local (this machine)")
-	return &chosenLab{lab.Lab{Name: "local"}}, nil
+	if f.Lab != "auto" && kind != "stack" {
+		if _, err := os.Stat(f.Lab); err != nil {
+			return nil, usagef("--lab %s: expected auto, local, stack, stack:NAME or a hosts file (%w)", f.Lab, err)
+		}
+		l, err := hostsfile.Load(f.Lab)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		display.Say("lab: the hosts in %s", f.Lab)
+		return &chosenLab{Lab: l}, nil
+	}
+	s, err := stack.Read(c.ctx, ".", name, c.secretAsker())
+	none, isNone := errors.AsType[*stack.NoneError](err)
+	switch {
+	case isNone && f.Lab == "auto":
+		display.Say("lab: local (this machine), since %s", none.Why)
+		return local, nil
+	case isNone:
+		return nil, usagef("--lab %s: %w", f.Lab, err)
+	case err != nil:
+		return nil, fmt.Errorf("%w (--lab local runs on this machine instead)", err)
+	}
+	display.Say("lab: %s (%s target, %s load host, in %s)", s.Name, s.Target.InstanceType, s.Load.InstanceType, s.Target.Zone)
+	return &chosenLab{Lab: s.Lab, stack: s}, nil
 }
 
-func (*chosenLab) open(ctx context.Context, cache string) (*openLab, error) {
-	local, err := locallab.Start(ctx, cache)
-	if err != nil {
-		return nil, err
+// admit refuses runs that the lab will not live to finish. Builds do not count,
+// since they may be cached: the study asks again after them.
+func (l *chosenLab) admit(estimate study.Duration) error {
+	if l.stack == nil {
+		return nil
 	}
-	return &openLab{local.Lab, local.Warnings, func() { _ = local.Close() }}, nil
+	if err := l.stack.Expired(time.Now()); err != nil {
+		return err
+	}
+	if err := l.stack.Fits(time.Now(), estimate.Runs, estimate.Builds); err != nil {
+		return usageError{err}
+	}
+	return nil
+}
+
+// open makes the lab's hosts take logins, until release is called.
+func (l *chosenLab) open(ctx context.Context, display *progress.Display) (access study.Access, release func(), err error) {
+	access = study.Access{Lab: l.Lab, Display: display}
+	if access.Cache, err = builders.DefaultCache(); err != nil {
+		return access, nil, err
+	}
+	if l.stack != nil {
+		access.Diagnose = l.stack.Diagnose
+	}
+	if !l.local {
+		return access, func() {}, nil
+	}
+	local, err := locallab.Start(ctx, access.Cache)
+	if err != nil {
+		return access, nil, err
+	}
+	access.Lab, access.Warnings = local.Lab, local.Warnings
+	return access, func() { _ = local.Close() }, nil
+}
+
+// secretAsker returns nil unless a person is at the terminal.
+func (c *call) secretAsker() func(prompt string) (string, error) {
+	input := int(os.Stdin.Fd())
+	state, err := term.GetState(input)
+	if err != nil {
+		return nil
+	}
+	return func(prompt string) (string, error) {
+		fmt.Fprint(c.stderr, prompt)
+		defer fmt.Fprintln(c.stderr)
+		var secret []byte
+		typed := make(chan error, 1)
+		go func() {
+			var err error
+			secret, err = term.ReadPassword(input)
+			typed <- err
+		}()
+		select {
+		case err := <-typed:
+			return string(secret), err
+		case <-c.ctx.Done():
+			return "", errors.Join(c.ctx.Err(), term.Restore(input, state))
+		}
+	}
 }

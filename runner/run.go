@@ -1,15 +1,13 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"os"
 	"strings"
 	"time"
 
-	"github.com/pqlab/pqlab/analysis/report"
-	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/infra/lab"
 	"github.com/pqlab/pqlab/runner/internal/progress"
 	"github.com/pqlab/pqlab/runner/internal/study"
 	"github.com/pqlab/pqlab/scenarios"
@@ -25,57 +23,66 @@ type runCommand struct {
 	TimeScale float64  `default:"1" placeholder:"F" help:"Multiply waits, overlaps, holds, windows and trims by F."`
 	RateScale float64  `default:"1" placeholder:"F" help:"Multiply rates by F."`
 	Sources   []string `default:"apt,upstream" env:"PQLAB_SOURCES" placeholder:"DIR|apt|upstream" help:"Where to look for source archives, in order (default: apt,upstream)."`
+	Destroy   bool     `help:"Tear the Pulumi stack down once the results are verified here."`
 }
 
 func (cmd *runCommand) Run(c *call) error {
 	display := progress.New(c.stderr)
 	defer display.Close()
-	config := study.Config{Command: append([]string{"pqlab"}, c.args...), Display: display}
+	config := study.Config{Command: append([]string{"pqlab"}, c.args...)}
 	if err := cmd.readInput(&config); err != nil {
 		return usageError{err}
 	}
-	chosen, err := cmd.choose(c.ctx, display)
+	chosen, err := cmd.choose(c, display)
 	if err != nil {
 		return err
 	}
-	if config.Folder, err = study.FindFolder(cmd.Out, cmd.Fresh, config.Matrix, config.Plan, chosen.Name); err != nil {
+	if cmd.Destroy && chosen.stack == nil {
+		return usagef("--destroy tears down a Pulumi stack, and the lab %s is none; leave the flag out, or run `pulumi up` first", chosen.Name)
+	}
+	config.Folder, err = study.FindFolder(cmd.Out, cmd.Fresh, config.Matrix, config.Plan, chosen.Name)
+	if err == nil {
+		err = cmd.carryOut(c, chosen, config, display)
+	}
+	display.Close()
+	if cmd.DryRun {
 		return err
 	}
+	cmd.conclude(c, chosen.stack, config.Folder, err)
+	return nil
+}
+
+// carryOut says what the study will take and, unless this is a dry run, makes it.
+func (cmd *runCommand) carryOut(c *call, chosen *chosenLab, config study.Config, display *progress.Display) (err error) {
 	todo := config.Folder.Missing(config.Plan)
 	if config.Folder.Previous != nil {
 		display.Say("continuing the study in %s: %d of %d runs are done (--fresh starts another)",
 			config.Folder.Dir, len(config.Plan.Runs)-len(todo.Runs), len(config.Plan.Runs))
 	}
 	estimate := study.Estimate(config.Matrix, todo)
+	config.Admit = func() error { return chosen.admit(estimate) }
 	if cmd.DryRun {
 		display.Close()
 		if err := todo.Print(c.stdout); err != nil {
 			return err
 		}
-		_, err := fmt.Fprintln(c.stdout, describe(estimate))
+		fmt.Fprintln(c.stdout, describe(estimate, chosen.Lab))
+		return config.Admit()
+	}
+	display.Say("matrix %s, runs: %d; %s", config.Matrix.Name, len(todo.Runs), describe(estimate, chosen.Lab))
+	if err := config.Admit(); err != nil {
 		return err
 	}
-	display.Say("matrix %s: %d runs; %s", config.Matrix.Name, len(todo.Runs), describe(estimate))
-
-	if config.Cache, err = builders.DefaultCache(); err != nil {
+	var release func()
+	if config.Access, release, err = chosen.open(c.ctx, display); err != nil {
 		return err
 	}
-	l, err := chosen.open(c.ctx, config.Cache)
-	if err != nil {
-		return err
-	}
-	defer l.close()
-	config.Lab, config.Warnings = l.Lab, l.warnings
-	for _, warning := range l.warnings {
-		display.Say("warning: %s", warning)
-	}
+	defer release()
 	if err := config.Folder.Open(); err != nil {
 		return err
 	}
 	defer config.Folder.Close()
-	err = study.Run(c.ctx, config)
-	display.Close()
-	return conclude(c, config.Folder, err)
+	return study.Run(c.ctx, config)
 }
 
 // readInput checks all that the user gave, before anything is touched.
@@ -104,28 +111,15 @@ func (cmd *runCommand) readInput(config *study.Config) (err error) {
 	return err
 }
 
-func describe(e study.Duration) string {
-	return fmt.Sprintf("about %v, and up to %v more if the builds are not cached; no cost", e.Runs.Round(time.Second), e.Builds.Round(time.Second))
-}
-
-// conclude reports on whatever the study got done, and sets the exit status.
-// Stopped is why the study ended early, or nil.
-func conclude(c *call, folder *study.Folder, stopped error) error {
-	if stopped != nil && (badInput(stopped) || !folder.Begun()) {
-		return stopped
+// describe gives the time and the cost of a study.
+func describe(e study.Duration, l lab.Lab) string {
+	text := fmt.Sprintf("about %v, and up to %v more if the builds are not cached; ", e.Runs.Round(time.Second), e.Builds.Round(time.Second))
+	if l.HourlyUSD == 0 {
+		return text + "no cost"
 	}
-	if stopped != nil {
-		c.status = c.fail(stopped)
-		fmt.Fprintln(c.stderr, "the runs made so far are kept; the same command continues the study")
+	text += fmt.Sprintf("estimated cost $%.2f in all, at $%.3f an hour", (e.Runs+e.Builds).Hours()*l.HourlyUSD, l.HourlyUSD)
+	if left := time.Until(l.Expires); left > 0 {
+		text += fmt.Sprintf("; the lab has %v left", left.Round(time.Second))
 	}
-	findings, err := report.Generate(context.WithoutCancel(c.ctx), folder.Dir)
-	if err != nil {
-		return fmt.Errorf("the records are in %s, but their analysis failed: %w", folder.Dir, err)
-	}
-	fmt.Fprintf(c.stdout, "results: %s\n\n", folder.Dir)
-	findings.Print(c.stdout)
-	if verdict := findings.ExitCode(); verdict != 0 && c.status != exitInterrupted {
-		c.status = verdict
-	}
-	return nil
+	return text
 }

@@ -149,12 +149,16 @@ func provenance(study *results.Study) []string {
 	if p.Dirty {
 		made += " with changes"
 	}
-	return []string{
+	lines := []string{
 		fmt.Sprintf("%s, with %s and seed %d; started %s", made, p.GoVersion, study.Seed, study.Started.UTC().Format(time.RFC3339)),
 		"Command: " + strings.Join(p.Command, " "),
 		"Target: " + host(study.Lab.Target),
 		"Load host: " + host(study.Lab.Load),
 	}
+	if study.Lab.HourlyUSD > 0 {
+		lines = append(lines, fmt.Sprintf("Cost: $%.2f while the study ran, at $%.3f an hour", study.Lab.CostUSD, study.Lab.HourlyUSD))
+	}
+	return lines
 }
 
 func host(h results.Host) string {

@@ -30,6 +30,11 @@ func serve(ctx context.Context, spec job.Serve, place job.Place, f folder, journ
 		return run, err
 	}
 	defer fleet.close() //nolint:errcheck // Whatever is left is reaped when the job is removed.
+	for _, master := range history.masters() {
+		if err := checkLibraries(master.PID, spec.Binaries[master.Build].Libraries); err != nil {
+			return run, err
+		}
+	}
 	if err := journal.add(job.Update{Ready: &fleet.ready}); err != nil {
 		return run, err
 	}
@@ -100,6 +105,19 @@ func (h *history) record(arm string, at time.Time, event results.Event) {
 	defer h.mu.Unlock()
 	event.Server = arm
 	h.entries = append(h.entries, entry{at, event})
+}
+
+// masters returns the event of each master's start.
+func (h *history) masters() []results.Event {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var masters []results.Event
+	for _, e := range h.entries {
+		if e.event.Kind == results.EventSpawn && e.event.Role == string(server.Master) {
+			masters = append(masters, e.event)
+		}
+	}
+	return masters
 }
 
 // encode returns the events so far in order of time.

@@ -41,14 +41,25 @@ type Host struct {
 	agent []string
 }
 
-// Open logs in and installs the agent, which is kept in the local folder cache.
-func Open(ctx context.Context, name string, spec lab.Host, cache string, say func(string)) (*Host, error) {
-	conn, err := remote.Dial(ctx, name, spec)
-	if err != nil {
+// Options say how to reach a host.
+type Options struct {
+	// Cache is the local folder in which agents are kept.
+	Cache string
+	Say   func(string)
+	// Boot is how long to wait for a host that may still be starting.
+	Boot time.Duration
+	// Diagnose, which may be nil, explains a host that cannot be reached, or
+	// returns nil.
+	Diagnose func(context.Context) error
+}
+
+// Open logs in and installs the agent.
+func Open(ctx context.Context, name string, spec lab.Host, options Options) (*Host, error) {
+	h := &Host{Name: name, Host: spec, link: &link{name: name, spec: spec, Options: options}}
+	if err := h.link.open(ctx); err != nil {
 		return nil, err
 	}
-	h := &Host{Name: name, Host: spec, link: &link{name: name, spec: spec, conn: conn, say: say}}
-	if err := h.install(ctx, cache, say); err != nil {
+	if err := h.install(ctx, options.Cache, options.Say); err != nil {
 		h.link.close()
 		return nil, err
 	}
@@ -113,6 +124,13 @@ func (h *Host) PutSources(ctx context.Context, folder string, archives []string)
 		}
 	}
 	return dir, err
+}
+
+// Run runs a program on the host. It may be run again if the link breaks.
+func (h *Host) Run(ctx context.Context, limit time.Duration, args ...string) error {
+	return h.link.within(ctx, limit, func(ctx context.Context, c *remote.Conn) error {
+		return c.Run(ctx, remote.Command{Args: args})
+	})
 }
 
 // Place is the host's share of its machine.

@@ -23,12 +23,60 @@ const (
 type link struct {
 	name string
 	spec lab.Host
-	say  func(string)
+	Options
 
 	mu sync.Mutex
 	// conn is nil while the link is down, which it has been since lost.
 	conn *remote.Conn
 	lost time.Time
+}
+
+// open makes the first connection. A host that is starting may refuse both
+// connections and logins, but never shows a wrong key.
+func (l *link) open(ctx context.Context) error {
+	const (
+		pause     = 2 * time.Second
+		loginTime = time.Minute
+	)
+	began := time.Now()
+	answered := began
+	for attempt := 0; ; attempt++ {
+		conn, err := remote.Dial(ctx, l.name, l.spec)
+		if _, wrongKey := errors.AsType[*remote.HostKeyError](err); err == nil || wrongKey || ctx.Err() != nil {
+			l.conn = conn
+			return err
+		}
+		if _, silent := errors.AsType[*remote.LinkError](err); silent {
+			if cause := l.diagnose(ctx); cause != nil {
+				return cause
+			}
+			answered = time.Now()
+		}
+		if time.Since(began) >= l.Boot || time.Since(answered) >= loginTime {
+			return err
+		}
+		if attempt == 0 {
+			l.Say(fmt.Sprintf("%v; waiting up to %v for it to start", err, l.Boot))
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *link) diagnose(ctx context.Context) error {
+	if l.Diagnose == nil {
+		return nil
+	}
+	return l.Diagnose(ctx)
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
 }
 
 // within is do with a deadline on each attempt.
@@ -46,6 +94,7 @@ func (l *link) within(ctx context.Context, limit time.Duration, op func(context.
 
 // do runs op, and again on a new connection whenever the link breaks under it.
 func (l *link) do(ctx context.Context, op func(*remote.Conn) error) error {
+	var cause error
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		conn, err := l.connection(ctx)
 		if err == nil {
@@ -55,12 +104,16 @@ func (l *link) do(ctx context.Context, op func(*remote.Conn) error) error {
 			return err
 		}
 		if l.drop(conn, err) > patience {
-			return fmt.Errorf("gave up after %v: %w", patience, err)
+			return errors.Join(fmt.Errorf("gave up after %v: %w", patience, err), cause)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return errors.Join(context.Cause(ctx), err)
+		// Some causes can be cured from another terminal while the study waits.
+		if conn == nil && cause == nil {
+			if cause = l.diagnose(ctx); cause != nil {
+				l.Say(cause.Error())
+			}
+		}
+		if sleep(ctx, pause) != nil {
+			return err
 		}
 	}
 }
@@ -74,7 +127,7 @@ func (l *link) connection(ctx context.Context) (*remote.Conn, error) {
 			return nil, err
 		}
 		l.conn = conn
-		l.say(l.name + ": connected again")
+		l.Say(l.name + ": connected again")
 	}
 	return l.conn, nil
 }
@@ -86,7 +139,7 @@ func (l *link) drop(conn *remote.Conn, cause error) time.Duration {
 	if conn != nil && conn == l.conn {
 		_ = conn.Close()
 		l.conn, l.lost = nil, time.Now()
-		l.say(fmt.Sprintf("%v; its job goes on, and pqlab will dial again for %v", cause, patience))
+		l.Say(fmt.Sprintf("%v; its job goes on, and pqlab will dial again for %v", cause, patience))
 	}
 	return time.Since(l.lost)
 }

@@ -82,6 +82,8 @@ type Serve struct {
 // Binary is a build in the target's cache.
 type Binary struct {
 	Path, SHA256 string
+	// Libraries are the shared TLS libraries that it was recorded with.
+	Libraries []results.File
 }
 
 // Load is the load host's side of a run.

@@ -24,10 +24,14 @@ func Skip(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
-// Need returns the path of an outside program, or skips the test.
+// Need returns the path of an outside program, on PATH or where `make test`
+// installs it, or skips the test.
 func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
+	if cache, _ := os.UserCacheDir(); err != nil {
+		path, err = exec.LookPath(filepath.Join(cache, "pqlab-tools", "bin", program))
+	}
 	if err != nil {
 		Skip(t, "%s is not installed; `make test` installs it", program)
 	}

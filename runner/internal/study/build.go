@@ -37,7 +37,7 @@ func (s *study) build(ctx context.Context) error {
 	}
 	s.binaries = map[string]job.Binary{}
 	for _, built := range end.Built {
-		s.binaries[built.Record.Name] = job.Binary{Path: built.Path, SHA256: built.Record.SHA256}
+		s.binaries[built.Record.Name] = job.Binary{Path: built.Path, SHA256: built.Record.SHA256, Libraries: built.Record.Footprint.Libraries}
 	}
 	if s.Folder.Previous != nil {
 		return s.Folder.checkBuilds(end.Built)

@@ -46,10 +46,11 @@ func sameJSON[T any](a, b T) bool {
 	return errFirst == nil && errSecond == nil && bytes.Equal(first, second)
 }
 
+func hardware(h results.Host) string {
+	return strings.TrimSpace(fmt.Sprintf("%s %s (%s, cores: %d, threads: %d)", h.InstanceType, h.CPUModel, h.Arch, h.Cores, h.Threads))
+}
+
 func (f *Folder) checkLab(now results.Lab) error {
-	hardware := func(h results.Host) string {
-		return strings.TrimSpace(fmt.Sprintf("%s %s %s with %d threads on %d cores", h.InstanceType, h.Arch, h.CPUModel, h.Threads, h.Cores))
-	}
 	was := f.Previous.Lab
 	if err := f.checkSame("target", hardware(was.Target), hardware(now.Target)); err != nil {
 		return err
@@ -61,7 +62,11 @@ func (f *Folder) checkLab(now results.Lab) error {
 // since OpenSSL compiles its build time in.
 func (f *Folder) checkBuilds(built []job.Built) error {
 	recipe := func(b results.Build) string {
-		return fmt.Sprintf("%s %s with %s (%s; %s)", b.Server.Name, b.Server.Version, b.LoadedTLS, b.Compiler, strings.Join(slices.Concat(b.Flags, b.OpenSSLFlags), " "))
+		parts := []string{b.Compiler, strings.Join(slices.Concat(b.Flags, b.OpenSSLFlags), " ")}
+		for _, library := range b.Footprint.Libraries {
+			parts = append(parts, fmt.Sprintf("%s %.12s", library.Name, library.SHA256))
+		}
+		return fmt.Sprintf("%s %s with %s (%s)", b.Server.Name, b.Server.Version, b.LoadedTLS, strings.Join(parts, "; "))
 	}
 	for _, now := range built {
 		was, err := results.ReadBuild(f.Dir, now.Record.Name)

@@ -112,6 +112,28 @@ func (f *Folder) Begun() bool {
 	return err == nil
 }
 
+// Verify checks that the study is finished, and that every file of every run is
+// here with its recorded hash.
+func (f *Folder) Verify() error {
+	study, err := results.ReadStudy(f.Dir)
+	if err != nil {
+		return err
+	}
+	if study.Finished.IsZero() {
+		return errors.New("the study is not finished")
+	}
+	for _, planned := range study.Plan.Runs {
+		run, err := results.ReadRun(f.Dir, planned.ID)
+		if err == nil {
+			err = run.Verify(results.RunDir(f.Dir, planned.ID))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Missing returns the plan without the runs that are whole in the folder.
 func (f *Folder) Missing(plan *scenarios.Plan) *scenarios.Plan {
 	missing := *plan

@@ -14,21 +14,37 @@ import (
 // tidyTime bounds each piece of tidying, which goes on after an interrupt.
 const tidyTime = 75 * time.Second
 
+// Access is how to reach a lab.
+type Access struct {
+	Lab lab.Lab
+	// Warnings about the lab are recorded with it.
+	Warnings []string
+	// Cache is pqlab's cache folder on this machine.
+	Cache   string
+	Display *progress.Display
+	// Diagnose, which may be nil, explains hosts that cannot be reached, or
+	// returns nil.
+	Diagnose func(context.Context) error
+}
+
 // hosts is a lab with the agent on both its hosts.
 type hosts struct {
 	target, load *host.Host
 	display      *progress.Display
 }
 
-func openHosts(ctx context.Context, l lab.Lab, cache string, display *progress.Display) (*hosts, error) {
-	display.Busy("installing the agent")
-	say := func(line string) { display.Say("%s", line) }
-	h := &hosts{display: display}
+func openHosts(ctx context.Context, a Access) (*hosts, error) {
+	a.Display.Busy("installing the agent")
+	options := host.Options{Cache: a.Cache, Diagnose: a.Diagnose, Say: func(line string) { a.Display.Say("%s", line) }}
+	if a.Lab.Tunable {
+		options.Boot = bootTime
+	}
+	h := &hosts{display: a.Display}
 	var err error
-	if h.target, err = host.Open(ctx, "target", l.Target, cache, say); err != nil {
+	if h.target, err = host.Open(ctx, "target", a.Lab.Target, options); err != nil {
 		return nil, err
 	}
-	if h.load, err = host.Open(ctx, "load", l.Load, cache, say); err != nil {
+	if h.load, err = host.Open(ctx, "load", a.Lab.Load, options); err != nil {
 		h.tidy(ctx, h.target.Close)
 		return nil, err
 	}
@@ -60,8 +76,8 @@ func (h *hosts) tidy(ctx context.Context, op func(context.Context) error) {
 
 // Clean stops every job on a lab and removes the agent. Build caches stay. It
 // returns the number of jobs that it removed.
-func Clean(ctx context.Context, l lab.Lab, cache string, display *progress.Display) (int, error) {
-	h, err := openHosts(ctx, l, cache, display)
+func Clean(ctx context.Context, access Access) (int, error) {
+	h, err := openHosts(ctx, access)
 	if err != nil {
 		return 0, err
 	}

@@ -87,9 +87,9 @@ func (s *study) collect(ctx context.Context, id string, run scenarios.Run, serve
 	record.Start, record.Clock, record.Load = loaded.Run.Start, loaded.Run.Clock, loaded.Run.Load
 	if s.record.Provenance.Clock == nil {
 		s.record.Provenance.Clock = &record.Clock
-		if err := s.save(); err != nil {
-			return err
-		}
+	}
+	if err := s.save(); err != nil {
+		return err
 	}
 	return results.WriteRun(s.Folder.Dir, &record)
 }

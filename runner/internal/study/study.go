@@ -6,14 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/pqlab/pqlab/infra/lab"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/host"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/progress"
 	"github.com/pqlab/pqlab/runner/internal/provenance"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -25,17 +24,14 @@ const mostBroken = 3
 type Config struct {
 	Matrix *scenarios.Matrix
 	Plan   *scenarios.Plan
-	Lab    lab.Lab
-	// Warnings about the lab are recorded with it.
-	Warnings []string
-	Folder   *Folder
+	Access
+	Folder *Folder
 	// Sources lists local folders, "apt" and "upstream".
 	Sources []string
-	// Cache is pqlab's cache folder on this machine.
-	Cache string
 	// Command is the argument list that repeats the study.
 	Command []string
-	Display *progress.Display
+	// Admit is asked, once the builds are done, whether there is still time for the runs.
+	Admit func() error
 }
 
 type study struct {
@@ -45,42 +41,68 @@ type study struct {
 	binaries map[string]job.Binary
 	// left has the IDs of this study's jobs that an earlier runner left.
 	left map[string]bool
+	// charged is the time up to which the lab's cost is in the record.
+	charged time.Time
 }
 
 // Run makes every run of the plan that the folder lacks. However it ends, the
 // folder's whole runs are kept, and no server of this call is left running on
 // a host that can be reached.
 func Run(ctx context.Context, config Config) error {
-	s := &study{Config: config}
+	s := &study{Config: config, charged: time.Now()}
+	for _, warning := range s.Warnings {
+		s.Display.Say("warning: %s", warning)
+	}
 	var err error
-	if s.hosts, err = openHosts(ctx, s.Lab, s.Cache, s.Display); err != nil {
+	if s.hosts, err = openHosts(ctx, s.Access); err != nil {
 		return err
 	}
 	defer s.close(ctx)
+	if s.Lab.Tunable {
+		if err := s.prepare(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.begin(ctx); err != nil {
 		return err
 	}
 	if err := s.build(ctx); err != nil {
 		return err
 	}
+	if s.Lab.Tunable {
+		s.holdLibssl(ctx)
+	}
+	if err := s.Admit(); err != nil {
+		return err
+	}
 	if err := s.save(); err != nil {
 		return err
 	}
-	if err := s.runAll(ctx); err != nil {
-		return err
+	if err = s.runAll(ctx); err == nil {
+		s.record.Finished = time.Now().UTC()
 	}
-	s.record.Finished = time.Now().UTC()
-	return s.save()
+	return errors.Join(err, s.save())
+}
+
+// warn says something now, and records it with the lab.
+func (s *study) warn(format string, args ...any) {
+	warning := fmt.Sprintf(format, args...)
+	s.Display.Say("warning: %s", warning)
+	s.Warnings = append(s.Warnings, warning)
 }
 
 // begin describes the lab, and checks that it is free and fit to continue on.
 func (s *study) begin(ctx context.Context) (err error) {
-	described := results.Lab{Name: s.Lab.Name, HourlyUSD: s.Lab.HourlyUSD, Warnings: s.Warnings}
+	described := results.Lab{Name: s.Lab.Name, HourlyUSD: s.Lab.HourlyUSD}
 	if described.Target, err = s.target.Describe(ctx); err != nil {
 		return err
 	}
 	if described.Load, err = s.load.Describe(ctx); err != nil {
 		return err
+	}
+	s.Display.Say("target: %s; load: %s; kernel settings are in study.json", hardware(described.Target), hardware(described.Load))
+	for _, warning := range kernelWarnings(described, s.Plan) {
+		s.warn("%s", warning)
 	}
 	if s.record = s.Folder.Previous; s.record == nil {
 		s.record = &results.Study{
@@ -100,7 +122,17 @@ func (s *study) jobID(run string) string {
 	return s.record.Started.Format("20060102-150405.000-") + run
 }
 
-func (s *study) save() error { return results.WriteStudy(s.Folder.Dir, s.record) }
+func (s *study) save() error {
+	l, now := &s.record.Lab, time.Now()
+	l.CostUSD += s.Lab.HourlyUSD * now.Sub(s.charged).Hours()
+	s.charged = now
+	for _, warning := range s.Warnings {
+		if !slices.Contains(l.Warnings, warning) {
+			l.Warnings = append(l.Warnings, warning)
+		}
+	}
+	return results.WriteStudy(s.Folder.Dir, s.record)
+}
 
 // runAll goes past a run that breaks, since the others still have their worth.
 func (s *study) runAll(ctx context.Context) error {

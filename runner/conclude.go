@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pqlab/pqlab/analysis/report"
+	"github.com/pqlab/pqlab/runner/internal/stack"
+	"github.com/pqlab/pqlab/runner/internal/study"
+)
+
+// conclude reports on whatever the study got done, deals with the stack if there
+// is one, and sets the exit status. Stopped is why the study ended early, or nil.
+// The verdict comes last.
+func (cmd *runCommand) conclude(c *call, s *stack.Stack, folder *study.Folder, stopped error) {
+	if stopped != nil {
+		c.status = c.fail(stopped)
+	}
+	verdict := ""
+	if c.status != exitUsage && folder != nil && folder.Begun() {
+		if stopped != nil {
+			fmt.Fprintln(c.stderr, "the runs made so far are kept; the same command continues the study")
+		}
+		verdict = printFindings(c, folder.Dir)
+	}
+	if s != nil && !cmd.DryRun {
+		if err := cmd.leaveStack(c, s, folder, stopped); err != nil {
+			fmt.Fprintln(c.stderr, "pqlab:", err)
+			verdict += "; the lab was not torn down"
+			if c.status == 0 {
+				c.status = exitUnfinished
+			}
+		}
+	}
+	if strings.HasPrefix(verdict, "verdict") {
+		fmt.Fprintln(c.stdout, verdict)
+	}
+}
+
+// printFindings analyses a folder, and prints all but the verdict, which it returns.
+func printFindings(c *call, dir string) (verdict string) {
+	findings, err := report.Generate(context.WithoutCancel(c.ctx), dir)
+	if err != nil {
+		c.status = c.fail(fmt.Errorf("the records are in %s, but their analysis failed: %w", dir, err))
+		return ""
+	}
+	if status := findings.ExitCode(); status != 0 && c.status != exitInterrupted {
+		c.status = status
+	}
+	var text strings.Builder
+	findings.Print(&text)
+	all := strings.TrimSuffix(text.String(), "\n")
+	last := strings.LastIndexByte(all, '\n') + 1
+	fmt.Fprintf(c.stdout, "results: %s\n\n%s", dir, all[:last])
+	return all[last:]
+}
+
+// leaveStack tears the stack down if that was asked for and nothing can be lost
+// by it. Otherwise it says that the lab is still running.
+func (cmd *runCommand) leaveStack(c *call, s *stack.Stack, folder *study.Folder, stopped error) error {
+	notice := s.Notice(time.Now())
+	switch {
+	case stopped != nil && strings.Contains(stopped.Error(), notice):
+		return nil
+	case !cmd.Destroy:
+		fmt.Fprintln(c.stderr, notice)
+		return nil
+	case stopped != nil:
+		return fmt.Errorf("--destroy waits for a finished study; %s", notice)
+	}
+	if err := folder.Verify(); err != nil {
+		return fmt.Errorf("--destroy waits for sound results (%w); %s", err, notice)
+	}
+	fmt.Fprintf(c.stderr, "the results are verified; destroying stack %s\n", s.ID)
+	if err := s.Destroy(c.stderr); err != nil {
+		return err
+	}
+	fmt.Fprintln(c.stderr, "the lab is destroyed, and costs nothing more")
+	return nil
+}

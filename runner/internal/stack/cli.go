@@ -1,0 +1,113 @@
+package stack
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+)
+
+const (
+	passphraseVariable = "PULUMI_CONFIG_PASSPHRASE"
+	// readTime bounds a command that only reads.
+	readTime = 2 * time.Minute
+)
+
+// cli runs the pulumi program in the project's folder.
+type cli struct {
+	path, dir string
+	// ask is nil where nobody can be asked, or has been.
+	ask func(prompt string) (string, error)
+	// env holds a passphrase that was typed.
+	env []string
+}
+
+// cliError is a command that failed, in its own words.
+type cliError struct{ command, said string }
+
+func (e *cliError) Error() string { return fmt.Sprintf("`pulumi %s` failed: %s", e.command, e.said) }
+
+func said(err error, phrases ...string) bool {
+	if failed, ok := errors.AsType[*cliError](err); ok {
+		for _, phrase := range phrases {
+			if strings.Contains(failed.said, phrase) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// findCLI looks for the program, and for pqlab's project at or above dir.
+func findCLI(dir string) (*cli, error) {
+	path, err := exec.LookPath("pulumi")
+	if err != nil {
+		return nil, &NoneError{"the pulumi CLI is not installed", "install it and run `pulumi up`"}
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	for {
+		// A project that does not parse is left for pulumi to explain.
+		var project struct{ Name, Main string }
+		data, err := os.ReadFile(filepath.Join(dir, "Pulumi.yaml"))
+		if err == nil && (yaml.Unmarshal(data, &project) != nil || project.Name == "pqlab" || filepath.Clean(project.Main) == "infra") {
+			return &cli{path: path, dir: dir}, nil
+		}
+		if dir == filepath.Dir(dir) {
+			return nil, &NoneError{"pqlab's Pulumi.yaml is not in this folder or above it", "run pqlab in its checkout"}
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+func (c *cli) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, c.path, append(args, "--non-interactive", "--color", "never")...)
+	cmd.Dir = c.dir
+	cmd.Env = append(append(os.Environ(), "PULUMI_SKIP_UPDATE_CHECK=true"), c.env...)
+	return cmd
+}
+
+// read returns a command's output. If that takes a passphrase which the
+// environment lacks, it asks for one, once.
+func (c *cli) read(ctx context.Context, args ...string) ([]byte, error) {
+	output, err := c.output(ctx, args...)
+	if said(err, "passphrase must be set") {
+		if c.ask == nil {
+			return nil, fmt.Errorf("its secrets need a passphrase; set %s or %[1]s_FILE", passphraseVariable)
+		}
+		passphrase, askErr := c.ask("Passphrase of the Pulumi stack (or set " + passphraseVariable + "): ")
+		if askErr != nil {
+			return nil, fmt.Errorf("no passphrase was given (%w); type it, or set %s", askErr, passphraseVariable)
+		}
+		c.ask, c.env = nil, []string{passphraseVariable + "=" + passphrase}
+		output, err = c.output(ctx, args...)
+	}
+	if said(err, "incorrect passphrase") {
+		return nil, fmt.Errorf("the passphrase is wrong; give the one from `pulumi stack init`, when asked or in %s", passphraseVariable)
+	}
+	return output, err
+}
+
+func (c *cli) output(ctx context.Context, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := c.command(ctx, args...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	if err := cmd.Run(); err != nil {
+		words := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "error: ")
+		if words == "" {
+			words = errors.Join(err, ctx.Err()).Error()
+		}
+		return nil, &cliError{strings.Join(args[:2], " "), words}
+	}
+	return stdout.Bytes(), nil
+}

@@ -1,0 +1,85 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+)
+
+func (s *Stack) until() string { return s.Expires.Local().Format("2006-01-02 15:04 MST") }
+
+// Notice says that the lab is running, and how to end it.
+func (s *Stack) Notice(now time.Time) string {
+	if err := s.Expired(now); err != nil {
+		return err.Error()
+	}
+	return fmt.Sprintf("the lab is still running, at $%.2f an hour, until %s; end it now with `pulumi destroy --stack %s`", s.HourlyUSD, s.until(), s.ID)
+}
+
+// Expired returns an error, with the cure, once the lab's budget is spent.
+func (s *Stack) Expired(now time.Time) error {
+	if s.Expires.IsZero() || now.Before(s.Expires) {
+		return nil
+	}
+	return fmt.Errorf("the lab of stack %s expired at %s, when its budget was spent, and its instances end themselves; "+
+		"renew it with `pulumi up --refresh --stack %[1]s`, or remove what is left with `pulumi destroy --stack %[1]s`", s.ID, s.until())
+}
+
+// Fits returns an error, with the cure, if work of the given length would
+// outlast the lab. SetUp is what a new lab would need before that work.
+func (s *Stack) Fits(now time.Time, work, setUp time.Duration) error {
+	// Spare is for booting a new lab, and for the time it takes to type.
+	const spare = 15 * time.Minute
+	left := s.Expires.Sub(now)
+	if s.Expires.IsZero() || work <= left {
+		return nil
+	}
+	renew := fmt.Sprintf("`pulumi destroy --stack %s`, ", s.ID)
+	if budget := math.Ceil((work+setUp+spare).Hours()*s.HourlyUSD*10) / 10; budget > s.BudgetUSD {
+		renew += fmt.Sprintf("`pulumi config set budget %.2f --stack %s`, ", budget, s.ID)
+	}
+	return fmt.Errorf("the plan needs %v, but the lab ends in %v, at %s; shorten the plan with --only or --time-scale, or make a new lab: %s`pulumi up --stack %s`",
+		work.Round(time.Second), left.Round(time.Second), s.until(), renew, s.ID)
+}
+
+// Diagnose explains why the hosts cannot be reached, or returns nil.
+func (s *Stack) Diagnose(ctx context.Context) error {
+	if err := s.Expired(time.Now()); err != nil {
+		return err
+	}
+	allowed, err := netip.ParsePrefix(s.SSHFrom)
+	if err != nil || s.CallerURL == "" {
+		return nil
+	}
+	if caller, err := callerAddress(ctx, s.CallerURL); err == nil && caller.Is4() && !allowed.Contains(caller) {
+		return fmt.Errorf("your address is now %s, but the lab's firewall admits only %s; run `pulumi up --stack %s`, which changes that rule and nothing else",
+			caller, allowed, s.ID)
+	}
+	return nil
+}
+
+func callerAddress(ctx context.Context, url string) (netip.Addr, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	// SSH goes through no proxy, so neither does the question.
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Do(request)
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(response.Body, 100))
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	return netip.ParseAddr(strings.TrimSpace(string(text)))
+}
