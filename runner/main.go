@@ -31,6 +31,8 @@ func main() {
 	if len(os.Args) > 1 && os.Args[1] == agentCommand {
 		os.Exit(agent.Main([]string{agentCommand}, os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
 	}
+	// Ctrl-C also ends a tee that reads our output, and the lab must still be tidied.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// The first signal asks for a clean stop; after it, signals kill as usual.
 	context.AfterFunc(ctx, stop)

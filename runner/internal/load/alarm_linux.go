@@ -10,6 +10,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// An idle CPU takes tens of microseconds to wake, and longer the deeper it
+// sleeps. So the timer is set early, by a lead that follows those delays, and
+// the rest is spun away. The steps settle where one wake-up in three is early,
+// which keeps the spinning to a few microseconds a request.
+const (
+	leadUp   = 2 * time.Microsecond
+	leadDown = 4 * time.Microsecond
+	mostLead = 200 * time.Microsecond
+)
+
 // alarm wakes one goroutine on time. Go's own timers wait in whole milliseconds
 // and so wake about half of one late. A timerfd is an event to the netpoller,
 // which wakes within tens of microseconds and ties up no thread.
@@ -23,6 +33,10 @@ type alarm struct {
 	callback func(fd uintptr) bool
 	when     time.Time
 	err      error
+
+	lead time.Duration
+	// leading is set while the timer is set early.
+	leading bool
 }
 
 // newAlarm returns an alarm that stops working when ctx ends.
@@ -43,7 +57,7 @@ func newAlarm(ctx context.Context) (*alarm, error) {
 
 // sleepUntil returns no earlier than when, unless it fails.
 func (a *alarm) sleepUntil(when time.Time) error {
-	a.when = when
+	a.when, a.leading = when, false
 	err := a.poller.Read(a.callback)
 	switch {
 	case a.ctx.Err() != nil:
@@ -59,8 +73,21 @@ func (a *alarm) sleepUntil(when time.Time) error {
 // between the wake-up and the request.
 func (a *alarm) dueOrSet(fd uintptr) bool {
 	left := time.Until(a.when)
-	if left <= 0 {
+	switch {
+	case a.leading && left <= 0:
+		a.lead = min(a.lead+leadUp, mostLead)
 		return true
+	case a.leading && left <= a.lead:
+		a.lead = max(a.lead-leadDown, 0)
+		for time.Now().Before(a.when) {
+		}
+		return true
+	case left <= 0:
+		return true
+	}
+	// A short wait gets no lead: requests in flight have better use for the CPU.
+	if a.leading = left > 2*a.lead; a.leading {
+		left -= a.lead
 	}
 	setting := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(left))}
 	if err := unix.TimerfdSettime(int(fd), 0, &setting, nil); err != nil {
