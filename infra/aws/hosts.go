@@ -1,0 +1,123 @@
+package aws
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+)
+
+const (
+	diskGB  = 16
+	sshPort = 22
+
+	// An instance's tags carry its lease from one run of the program to the next.
+	expiresTag = "pqlab:expires"
+	priceTag   = "pqlab:hourly-usd"
+)
+
+// The engine keeps a provider's error from the program, so the cures are given
+// beforehand, and are printed beside the error when there is one.
+const launchCures = `If AWS refuses an instance:
+  InsufficientInstanceCapacity: run ` + "`pulumi config set zone ZONE`" + ` with another of %s, or set another instanceType.
+  "not eligible for Free Tier": a Free-plan account cannot run these types; upgrade it to the Paid plan under Billing.
+  VcpuLimitExceeded: end other instances, or run ` + "`pulumi config set loadInstanceType %s`" + `.
+Then run ` + "`pulumi up` again, or `pulumi destroy`" + ` to remove what was made.`
+
+type hosts struct{ target, load *ec2.Instance }
+
+func (a account) declareHosts(d design, n network, keys pulumi.Output, now func() time.Time) (hosts, error) {
+	group, err := a.declarePlacementGroup(d, n, keys)
+	if err != nil {
+		return hosts{}, err
+	}
+	if !a.ctx.DryRun() {
+		a.note(launchCures, strings.Join(commonZones(d.target, d.load), ", "), d.instanceType)
+	}
+	// The clock is read when all that the hosts wait for exists.
+	expires := pulumi.All(group.ID(), n.firewall.ID()).ApplyT(func([]any) time.Time {
+		return now().Add(d.lifetime).UTC().Truncate(time.Second)
+	})
+
+	declare := func(role string, m machine, hostKey func(keyring) keyPair) (*ec2.Instance, error) {
+		userData := pulumi.All(keys, expires).ApplyT(func(v []any) (string, error) {
+			k := v[0].(keyring)
+			text, err := boot{k.Client.Public, hostKey(k), v[1].(time.Time), d.lifetime, d.mtu}.userData()
+			return base64.StdEncoding.EncodeToString(text), err
+		}).(pulumi.StringOutput)
+		tags := a.tags(role)
+		tags[priceTag] = pulumi.String(strconv.FormatFloat(d.hourlyUSD, 'f', -1, 64))
+		tags[expiresTag] = expires.ApplyT(func(t any) string { return t.(time.Time).Format(time.RFC3339) }).(pulumi.StringOutput)
+
+		return ec2.NewInstance(a.ctx, role, &ec2.InstanceArgs{
+			InstanceType:                      pulumi.String(m.instanceType),
+			Ami:                               pulumi.String(m.image),
+			SubnetId:                          n.subnet.ID(),
+			PlacementGroup:                    group.Name,
+			VpcSecurityGroupIds:               pulumi.StringArray{n.firewall.ID()},
+			AssociatePublicIpAddress:          pulumi.Bool(true),
+			InstanceInitiatedShutdownBehavior: pulumi.String("terminate"),
+			// The provider keeps only a hash of UserData, which a refresh would
+			// put in the place of the ignored input.
+			UserDataBase64: userData,
+			MetadataOptions: ec2.InstanceMetadataOptionsArgs{
+				HttpEndpoint:            pulumi.String("enabled"),
+				HttpTokens:              pulumi.String("required"),
+				HttpPutResponseHopLimit: pulumi.Int(1),
+			},
+			RootBlockDevice: ec2.InstanceRootBlockDeviceArgs{
+				VolumeType:          pulumi.String("gp3"),
+				VolumeSize:          pulumi.Int(diskGB),
+				Encrypted:           pulumi.Bool(true),
+				DeleteOnTermination: pulumi.Bool(true),
+			},
+			Tags:       tags,
+			VolumeTags: a.tags(role),
+		}, a.regional,
+			pulumi.DependsOn([]pulumi.Resource{n.routed}),
+			// A running host keeps its image and its lease; a replacement gets
+			// today's. Only whole properties are named: for a nested path the
+			// engine would hand the old value to the replacement too.
+			pulumi.IgnoreChanges([]string{"ami", "userDataBase64", "tags"}),
+			pulumi.ReplaceOnChanges([]string{"instanceType", "placementGroup", "subnetId"}),
+			// Old and new together could exceed the vCPU quota.
+			pulumi.DeleteBeforeReplace(true),
+			pulumi.AdditionalSecretOutputs([]string{"userDataBase64"}),
+			pulumi.Timeouts(&pulumi.CustomTimeouts{Create: "5m"}),
+		)
+	}
+
+	var h hosts
+	if h.target, err = declare("target", d.target, func(k keyring) keyPair { return k.Target }); err != nil {
+		return h, err
+	}
+	h.load, err = declare("load", d.load, func(k keyring) keyPair { return k.Load })
+	return h, err
+}
+
+// declarePlacementGroup names the group after every choice that takes new hosts.
+// A change to one replaces the group, and with it both hosts, which so start
+// together and share one lease. The newest image and the price are no choices.
+func (a account) declarePlacementGroup(d design, n network, keys pulumi.Output) (*ec2.PlacementGroup, error) {
+	name := pulumi.All(n.vpc.ID(), keys).ApplyT(func(v []any) string {
+		choices := fmt.Sprintln(d.instanceType, d.loadInstanceType, d.zone, d.image, d.mtu, d.budgetUSD, v[1].(keyring).Client.Public)
+		sum := sha256.Sum256([]byte(choices))
+		return fmt.Sprintf("pqlab-%s-%x", v[0], sum[:4])
+	})
+	return ec2.NewPlacementGroup(a.ctx, "placement", &ec2.PlacementGroupArgs{
+		Name:     pulumi.Unsecret(name).(pulumi.StringOutput),
+		Strategy: pulumi.String("cluster"),
+		Tags:     a.tags("placement"),
+	}, a.regional,
+		// When the zone changes, the subnet's replacement deletes the hosts, and
+		// the group can go only after them.
+		pulumi.DependsOn([]pulumi.Resource{n.routed}),
+		pulumi.ReplaceOnChanges([]string{"name"}),
+		pulumi.DeleteBeforeReplace(true),
+	)
+}

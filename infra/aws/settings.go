@@ -1,0 +1,157 @@
+package aws
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pqlab/pqlab/scenarios/yamlfile"
+)
+
+// settings is a stack's configuration. A zero value stands for "not set".
+type settings struct {
+	instanceType     string
+	loadInstanceType string
+	zone             string
+	image            string
+	mtu              int
+	budgetUSD        float64
+	hourlyPrice      float64
+	sshFrom          netip.Prefix
+	// callerURL is empty if sshFrom was set.
+	callerURL string
+
+	region string
+	// provider holds the "aws:" settings, without that prefix.
+	provider map[string]string
+}
+
+func parseSettings(project string, config map[string]string) (settings, error) {
+	s := settings{
+		instanceType: "c7g.large",
+		budgetUSD:    1,
+		callerURL:    "https://checkip.amazonaws.com",
+		provider:     map[string]string{},
+	}
+	const typeForm = `^[a-z][a-z0-9-]*\.[a-z0-9-]+$`
+	parsers := map[string]func(string) error{
+		"instanceType":     matching(&s.instanceType, typeForm, "an instance type such as c7i.large"),
+		"loadInstanceType": matching(&s.loadInstanceType, typeForm, "an instance type such as c7i.xlarge"),
+		"zone":             matching(&s.zone, `^[a-z]+(-[a-z]+)+-[0-9]+[a-z]$`, "a zone name such as us-east-1b"),
+		"image":            matching(&s.image, `^ami-[0-9a-z]+$`, "an image id such as ami-0123456789abcdef0"),
+		"mtu":              s.parseMTU,
+		"budget":           dollars(&s.budgetUSD),
+		"hourlyPrice":      dollars(&s.hourlyPrice),
+		"sshFrom":          s.parseSSHFrom,
+		"callerUrl":        s.parseCallerURL,
+	}
+
+	var problems []error
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		namespace, name, _ := strings.Cut(key, ":")
+		parse, known := parsers[name]
+		switch {
+		case namespace == "aws" && known:
+			problems = append(problems, fmt.Errorf("unknown setting %q: did you mean %q? Remove it with `pulumi config rm %s`", key, name, key))
+		case namespace == "aws":
+			s.provider[name] = config[key]
+		case namespace != project:
+		case !known:
+			hint := yamlfile.Hint(name, slices.Sorted(maps.Keys(parsers)))
+			if name == "region" || name == "profile" {
+				hint = fmt.Sprintf("did you mean %q?", "aws:"+name)
+			}
+			problems = append(problems, fmt.Errorf("unknown setting %q (%s); remove it with `pulumi config rm %s`", name, hint, name))
+		default:
+			if err := parse(config[key]); err != nil {
+				problems = append(problems, fmt.Errorf("setting %s is %q: %w; change it with `pulumi config set %s VALUE`", name, config[key], err, name))
+			}
+		}
+	}
+
+	s.region = cmp.Or(s.provider["region"], os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
+	if s.region == "" {
+		problems = append(problems, errors.New("no region is set; run `pulumi config set aws:region us-east-1`"))
+	}
+	s.loadInstanceType = cmp.Or(s.loadInstanceType, twiceTheSize(s.instanceType))
+	if s.sshFrom.IsValid() {
+		s.callerURL = ""
+	}
+	return s, errors.Join(problems...)
+}
+
+// twiceTheSize gives the default load host, since a handshake costs the client
+// more than the server. Above the sizes that every family has, it is the same type.
+func twiceTheSize(instanceType string) string {
+	family, size, _ := strings.Cut(instanceType, ".")
+	sizes := []string{"medium", "large", "xlarge", "2xlarge", "4xlarge", "8xlarge", "16xlarge"}
+	if i := slices.Index(sizes, size); i >= 0 && i+1 < len(sizes) {
+		size = sizes[i+1]
+	}
+	return family + "." + size
+}
+
+func matching(into *string, pattern, want string) func(string) error {
+	return func(text string) error {
+		if !regexp.MustCompile(pattern).MatchString(text) {
+			return errors.New("want " + want)
+		}
+		*into = text
+		return nil
+	}
+}
+
+func dollars(into *float64) func(string) error {
+	return func(text string) error {
+		n, err := strconv.ParseFloat(text, 64)
+		if err != nil || !isPrice(n) {
+			return errors.New("want a number of US dollars above 0, such as 1.50")
+		}
+		*into = n
+		return nil
+	}
+}
+
+func isPrice(n float64) bool { return n > 0 && !math.IsInf(n, 0) }
+
+func (s *settings) parseMTU(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 576 || n > 9001 {
+		return errors.New("want a number from 576 to 9001")
+	}
+	s.mtu = n
+	return nil
+}
+
+func (s *settings) parseSSHFrom(text string) error {
+	if !strings.Contains(text, "/") {
+		text += "/32"
+	}
+	block, err := netip.ParsePrefix(text)
+	switch {
+	case err != nil || !block.Addr().Is4():
+		return errors.New("want an IPv4 address or block such as 203.0.113.7 or 203.0.113.0/24")
+	case block.Bits() < 8:
+		return errors.New("that opens SSH to much of the internet; want your own address or a block no wider than /8")
+	}
+	s.sshFrom = block.Masked()
+	return nil
+}
+
+func (s *settings) parseCallerURL(text string) error {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New("want an http or https URL that answers with the caller's address as plain text")
+	}
+	s.callerURL = text
+	return nil
+}
