@@ -231,7 +231,7 @@ func TestHostKeysAreJudgedAsSSHJudgesThem(t *testing.T) {
 		{"on another port", "[127.0.0.1]:1 OWN", "", "it is unknown"},
 		{"excluded", "*,!NAME,!127.* OWN", "", "it is unknown"},
 		{"not under its alias", "NAME OWN", "HostKeyAlias site", "does not list site"},
-		{"changed", "\nNAME STRANGER\n127.0.0.1 OWN", "", "known_hosts:2, so this may be another machine"},
+		{"changed", "\nNAME STRANGER", "", "known_hosts:2, so this may be another machine"},
 		{"revoked", "NAME OWN\n@revoked * OWN", "", "revoked at"},
 		{"by a revoked authority", "@cert-authority * AUTHORITY\n@revoked * AUTHORITY", "", "revoked at"},
 		{"by another authority", "@cert-authority * STRANGER", "", "it is unknown"},
@@ -261,7 +261,8 @@ func TestHostKeysInTheHostsFile(t *testing.T) {
 	s.write("empty", "")
 	s.wantRefusal(s.logIn("{host: web, known_hosts: empty}"), "it is unknown", "UserKnownHostsFile=")
 	s.wantRefusal(s.logIn("{host: web, host_key: "+someHostKey+"}"), "does not list")
-	s.know()
+	s.know(s.web.ListedAs()+" "+someHostKey, "127.0.0.1 "+s.web.HostKey.Public)
+	s.wantRefusal(s.logIn("web"), "it has changed")
 	s.write("own", s.web.KnownHost())
 	s.must(s.logIn("{host: web, known_hosts: own}"))
 	s.must(s.logIn("{host: web, host_key: '" + strings.TrimSpace(s.web.KnownHost()) + "'}"))

@@ -117,7 +117,7 @@ func (r *Ring) decrypt(ctx context.Context, file *keyFile) (ssh.Signer, error) {
 	if r.ids.Batch {
 		return nil, errors.New("BatchMode forbids asking")
 	}
-	prompt := fmt.Sprintf("Passphrase for %s: ", file.path)
+	prompt := fmt.Sprintf("Type the passphrase for %s, then Enter (nothing is shown).", file.path)
 	for range maxPrompts {
 		passphrase, err := r.store.ask(ctx, prompt)
 		if err != nil {
@@ -134,7 +134,7 @@ func (r *Ring) decrypt(ctx context.Context, file *keyFile) (ssh.Signer, error) {
 		if !errors.Is(err, x509.IncorrectPasswordError) {
 			return nil, errors.New("pqlab cannot decrypt this kind of key")
 		}
-		prompt = fmt.Sprintf("Wrong passphrase; try again for %s: ", file.path)
+		prompt = fmt.Sprintf("Wrong passphrase; try again for %s.", file.path)
 	}
 	return nil, errors.New("those given were wrong")
 }

@@ -23,8 +23,9 @@ func AskTerminal(ctx context.Context, prompt string) ([]byte, error) {
 		return nil, noTerminal
 	}
 	defer tty.Close()
-	fmt.Fprint(tty, prompt)
-	defer fmt.Fprintln(tty)
+	// A status line that is being redrawn wipes the cursor's line and the one
+	// above it, so the prompt goes above both.
+	fmt.Fprint(tty, prompt+"\n\n")
 
 	type answer struct {
 		text []byte
