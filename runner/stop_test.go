@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -58,6 +59,19 @@ func TestHostsFinishTheirRunWhenTheRunnerIsKilled(t *testing.T) {
 	if d.started("second-B-50-1").After(killed) {
 		t.Error("the run was made again instead of being collected")
 	}
+}
+
+func TestAStudyUnderNohupOutlivesItsTerminal(t *testing.T) {
+	d := newDesk(t, twoRuns)
+	// A child inherits an ignored signal, which is all that nohup arranges.
+	signal.Ignore(syscall.SIGHUP)
+	defer signal.Reset(syscall.SIGHUP)
+	r := d.study("--only", "second")
+	d.awaitLoad(r, "second-B-50-1")
+	if err := r.Process.Signal(syscall.SIGHUP); err != nil {
+		t.Fatal(err)
+	}
+	r.expect(0)
 }
 
 func TestCleanStopsWhatAKilledRunnerLeft(t *testing.T) {
