@@ -89,7 +89,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"":                               "has nothing",
 		"[b, c]":                         "has a list",
 		"{user: me}":                     `lacks the key "host"`,
-		"{host: b, adress: c}":           `did you mean "address"`,
+		"{host: b, addrss: c}":           `did you mean "address"`,
 		"ssh b":                          "is not a host",
 		"-oProxyCommand=x":               "is not a host",
 		"b;c":                            "is not a host",

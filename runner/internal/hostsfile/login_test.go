@@ -199,6 +199,9 @@ func TestUserCertificates(t *testing.T) {
 }
 
 func TestHostKeysAreJudgedAsSSHJudgesThem(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs dozens of login shells through real sshd")
+	}
 	s := newSite(t)
 	authority, stranger := s.newKey("authority"), s.newKey("stranger")
 	rsa, ecdsa := s.newKey("rsa", "-t", "rsa", "-b", "2048"), s.newKey("ecdsa", "-t", "ecdsa")
@@ -249,7 +252,7 @@ func TestHostKeysAreJudgedAsSSHJudgesThem(t *testing.T) {
 			if _, refused := errors.AsType[*remote.HostKeyError](err); refused != (c.refusal != "") || err != nil && !refused {
 				t.Errorf("got %v", err)
 			}
-			if !testing.Short() && s.sshLogsIn() != (err == nil) {
+			if s.sshLogsIn() != (err == nil) {
 				t.Errorf("ssh disagrees with: %v", err)
 			}
 		})
@@ -269,6 +272,9 @@ func TestHostKeysInTheHostsFile(t *testing.T) {
 }
 
 func TestJumpHosts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs dozens of login shells through real sshd")
+	}
 	s := newSite(t)
 	outer, inner, shut := sshtest.Start(t, s.key), sshtest.Start(t, s.key), sshtest.Start(t, s.key, "AllowTcpForwarding=no")
 	known := []string{s.web.KnownHost(), outer.KnownHost(), inner.KnownHost(), shut.KnownHost()}

@@ -12,6 +12,9 @@ import (
 )
 
 func TestAgainstOpenSSH(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs dozens of login shells through real sshd")
+	}
 	key := sshtest.NewKey(t, filepath.Join(t.TempDir(), "key"))
 	private, err := os.ReadFile(key.Path)
 	if err != nil {
