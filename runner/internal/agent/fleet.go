@@ -104,14 +104,19 @@ func equip(spec job.Serve) (arms map[string]server.Arm, roots []byte, err error)
 }
 
 // listenHost turns the address by which others reach this host into one to
-// listen on. Behind a NAT that is every address.
+// listen on. That is every address behind a NAT, and where the host knows its
+// own name as a loopback address, as Debian and Ubuntu do.
 func listenHost(address string) string {
 	probe, err := net.Listen("tcp", net.JoinHostPort(address, "0"))
 	if err != nil {
 		return net.IPv4zero.String()
 	}
 	defer probe.Close()
-	return probe.Addr().(*net.TCPAddr).IP.String()
+	ip := probe.Addr().(*net.TCPAddr).IP
+	if ip.IsLoopback() && net.ParseIP(address) == nil && address != "localhost" {
+		return net.IPv4zero.String()
+	}
+	return ip.String()
 }
 
 // collect stops the servers, and writes the logs and configs of each beneath out.
