@@ -1,0 +1,251 @@
+package main
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/pqlab/pqlab/infra/internal/fakeaws"
+	"github.com/pqlab/pqlab/infra/internal/langhost"
+	"github.com/pqlab/pqlab/infra/internal/netlab"
+	"github.com/pqlab/pqlab/infra/lab"
+)
+
+// TestMain lets this executable be the language host and the machines' programs too.
+func TestMain(m *testing.M) {
+	netlab.RunStandIn()
+	if filepath.Base(os.Args[0]) == langhost.Name {
+		fmt.Fprintln(os.Stderr, langhost.Serve(os.Args[1:]))
+		os.Exit(1)
+	}
+	os.Exit(m.Run())
+}
+
+// skip skips a test for want of something outside it. In CI it fails instead.
+func skip(t *testing.T, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// need returns the path of an outside program, on PATH or where `make test`
+// installs it, or skips the test.
+func need(t *testing.T, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if cache, _ := os.UserCacheDir(); err != nil {
+		path, err = exec.LookPath(filepath.Join(cache, "pqlab-tools", "bin", program))
+	}
+	if err != nil {
+		skip(t, "%s is not installed; `make test` installs it", program)
+	}
+	return path
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantText(t *testing.T, output string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(output, text) {
+			t.Errorf("the output lacks %q:\n%s", text, output)
+		}
+	}
+}
+
+// desk is a user with a stack and an AWS account. All its programs run in a
+// network that leads nowhere else.
+type desk struct {
+	*testing.T
+	aws     *fakeaws.Account
+	network *netlab.Network
+	// dir is the project's folder, bin is first on PATH, and state is the backend.
+	dir, bin, state string
+	env             []string
+	// caller is the address that the user seems to have.
+	caller *atomic.Value
+}
+
+// newDesk does what the walk-through does before the first `pulumi up`. The
+// program is the executable that the project's main package builds to.
+func newDesk(t *testing.T, program string) *desk {
+	need(t, "ip")
+	d := &desk{T: t, aws: fakeaws.NewAccount(), dir: t.TempDir(), bin: t.TempDir(), state: t.TempDir(), caller: new(atomic.Value)}
+	var err error
+	if d.network, err = netlab.NewNetwork(); errors.Is(err, os.ErrPermission) {
+		skip(t, "needs root: %v", err)
+	}
+	check(t, err)
+	t.Cleanup(d.network.Close)
+	t.Cleanup(d.aws.EndInstances)
+
+	var provider, whoAmI net.Listener
+	for _, listener := range []*net.Listener{&provider, &whoAmI} {
+		check(t, d.network.Do(func() (err error) {
+			*listener, err = net.Listen("tcp4", "127.0.0.1:0")
+			return err
+		}))
+	}
+	t.Cleanup(d.aws.Serve(provider))
+	d.caller.Store(netlab.UserAddress)
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, d.caller.Load()) })}
+	go func() { _ = server.Serve(whoAmI) }()
+	t.Cleanup(func() { _ = server.Close() })
+
+	self, err := os.Executable()
+	check(t, err)
+	project, main := readProject(t)
+	check(t, errors.Join(
+		os.WriteFile(filepath.Join(d.dir, "Pulumi.yaml"), project, 0o644),
+		os.MkdirAll(filepath.Join(d.dir, main), 0o755),
+		os.Symlink(program, filepath.Join(d.dir, main, langhost.Program)),
+		os.Symlink(self, filepath.Join(d.bin, langhost.Name)),
+		os.Symlink(need(t, "pulumi"), filepath.Join(d.bin, "pulumi")),
+	))
+	d.env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "AWS_") || strings.HasPrefix(v, "PULUMI_") || strings.HasPrefix(v, "TF_")
+	})
+	d.env = append(d.env,
+		"PATH="+d.bin+":"+os.Getenv("PATH"),
+		"TMPDIR="+t.TempDir(),
+		"PQLAB_SOURCES=apt",
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test",
+		"CHECKPOINT_DISABLE=1",
+		"PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
+		"PULUMI_HOME="+t.TempDir(), "PULUMI_BACKEND_URL=file://"+d.state, "PULUMI_CONFIG_PASSPHRASE=test",
+		fmt.Sprint("PULUMI_DEBUG_PROVIDERS=aws:", provider.Addr().(*net.TCPAddr).Port),
+	)
+	d.pulumi("stack", "init", "dev")
+	d.pulumi("config", "set-all", "--plaintext", "aws:region="+fakeaws.Region, "--plaintext", "callerUrl=http://"+whoAmI.Addr().String())
+	return d
+}
+
+// readProject returns the real Pulumi.yaml and the folder that it names.
+func readProject(t *testing.T) (text []byte, main string) {
+	text, err := os.ReadFile("../Pulumi.yaml")
+	check(t, err)
+	var project struct{ Main string }
+	check(t, yaml.Unmarshal(text, &project))
+	return text, project.Main
+}
+
+// build compiles the main package in a folder of the checkout.
+func build(t *testing.T, folder string) string {
+	path := filepath.Join(t.TempDir(), filepath.Base(folder))
+	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, filepath.Join("..", folder)).CombinedOutput(); err != nil {
+		t.Fatalf("build %s: %v\n%s", folder, err, out)
+	}
+	return path
+}
+
+// outcome is how a program ended. Text has all that it printed.
+type outcome struct {
+	status               int
+	stdout, stderr, text string
+}
+
+// try runs a program in the project's folder.
+func (d *desk) try(program string, args ...string) outcome {
+	d.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = d.dir, d.env, &stdout, &stderr
+	// As the first process of a namespace, it takes its children with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Pdeathsig: syscall.SIGKILL}
+	check(d.T, d.network.Do(cmd.Start))
+	defer time.AfterFunc(10*time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+	_ = cmd.Wait()
+	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String(), stderr.String() + stdout.String()}
+}
+
+// run is try for a program that must succeed.
+func (d *desk) run(program string, args ...string) outcome {
+	d.Helper()
+	got := d.try(program, args...)
+	if got.status != 0 {
+		d.Fatalf("%s %s: exit status %d:\n%s", filepath.Base(program), strings.Join(args, " "), got.status, got.text)
+	}
+	return got
+}
+
+func (d *desk) pulumi(args ...string) outcome {
+	d.Helper()
+	return d.run(filepath.Join(d.bin, "pulumi"), args...)
+}
+
+// up runs `pulumi up`, and returns what that did to the account.
+func (d *desk) up(args ...string) []string {
+	d.Helper()
+	if text := d.pulumi(append([]string{"up", "--yes"}, args...)...).text; strings.Contains(text, "PRIVATE KEY") {
+		d.Error("`pulumi up` shows a private key")
+	}
+	return d.aws.Changes()
+}
+
+// lab reads the stack as the runner does.
+func (d *desk) lab() (s lab.Stack) {
+	d.Helper()
+	check(d.T, json.Unmarshal([]byte(d.pulumi("stack", "output", lab.StackOutput, "--json", "--show-secrets").stdout), &s))
+	return s
+}
+
+func (d *desk) resource(name string) fakeaws.Resource {
+	d.Helper()
+	all := d.aws.Resources()
+	i := slices.IndexFunc(all, func(r fakeaws.Resource) bool { return r.Name == name })
+	if i < 0 {
+		d.Fatalf("the account has no %s", name)
+	}
+	return all[i]
+}
+
+func (d *desk) wantNothingLeft() {
+	d.Helper()
+	for _, r := range d.aws.Resources() {
+		d.Errorf("%s (%s) is left in the account", r.Name, r.ID)
+	}
+	var stacks []struct{ ResourceCount int }
+	check(d.T, json.Unmarshal([]byte(d.pulumi("stack", "ls", "--json").stdout), &stacks))
+	if len(stacks) != 1 || stacks[0].ResourceCount != 0 {
+		d.Errorf("the stacks are %+v, want one that is empty", stacks)
+	}
+}
+
+// userData is what an instance is told at boot. Tests read it and never execute it.
+type userData struct {
+	text           []byte
+	AuthorizedKeys []string                         `yaml:"ssh_authorized_keys"`
+	HostKeys       map[string]string                `yaml:"ssh_keys"`
+	Files          []struct{ Path, Content string } `yaml:"write_files"`
+}
+
+func readUserData(instance fakeaws.Resource) (u userData, err error) {
+	text, err := base64.StdEncoding.DecodeString(instance.Text("userDataBase64"))
+	if err == nil {
+		err = yaml.Unmarshal(text, &u)
+	}
+	u.text = text
+	return u, err
+}

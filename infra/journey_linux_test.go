@@ -1,0 +1,170 @@
+package main
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gofrs/flock"
+
+	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/infra/internal/fakeaws"
+	"github.com/pqlab/pqlab/infra/internal/netlab"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// localPorts is a small part of the connections that the journey's run makes. A
+// client that closed first would hold each port for a minute, which is longer
+// than the run.
+const localPorts = 700
+
+func theWholeJourney(d *desk, runner string) {
+	sshd := need(d.T, "sshd")
+	matrix, err := filepath.Abs("testdata/journey.yaml")
+	check(d.T, err)
+	cache, sources := fillCache(d.T, matrix)
+	turn := flock.New(filepath.Join(cache, "test-turn.lock"))
+	check(d.T, turn.Lock())
+	d.Cleanup(func() { _ = turn.Close() })
+
+	// The account's lock guards the map.
+	machines := map[string]*netlab.Machine{}
+	dirs := map[string]string{"target": d.TempDir(), "load": d.TempDir()}
+	d.Cleanup(d.aws.EndInstances)
+	d.aws.Alter(func(w *fakeaws.World) {
+		w.Launch = func(instance fakeaws.Resource) (func(), error) {
+			m, err := boot(d.network, instance, dirs[instance.Name], sshd)
+			if err != nil {
+				return nil, err
+			}
+			machines[instance.Name] = m
+			return m.Terminate, nil
+		}
+	})
+	d.up()
+	stack := d.lab()
+	target, load := machines["target"], machines["load"]
+	// The binaries are cached, but not the archives that they are found by.
+	check(d.T, target.Give(filepath.Join(cache, "builds"), filepath.Join(stack.Target.Cache, "builds")))
+
+	got := d.run(runner, "--matrix", matrix, "--sources", sources, "--out", "out", "--destroy")
+	d.Log(got.text)
+	if !strings.HasPrefix(got.stderr, "lab: stack dev") {
+		d.Error("the first line does not name the stack")
+	}
+	if lines := strings.Split(strings.TrimSpace(got.stdout), "\n"); !strings.HasPrefix(lines[len(lines)-1], "verdict: pass") {
+		d.Error("the last line is not a pass")
+	}
+	wantText(d.T, got.text, "estimated cost $", "(folder)", "the lab is destroyed")
+	d.wantNothingLeft()
+
+	for name, m := range machines {
+		wantText(d.T, m.Log(), "Accepted publickey for "+netlab.User+" from "+netlab.UserAddress)
+		calls := m.Calls()
+		if !strings.HasSuffix(calls[0], "cloud-init status --wait") {
+			d.Errorf("the %s did not wait for cloud-init first: %q", name, calls)
+		}
+		wantText(d.T, strings.Join(calls, "\n"), "sudo -n systemctl ", "sudo -n sysctl -w net.")
+		if slices.ContainsFunc(calls, func(call string) bool { return strings.Contains(call, "apt-get") }) {
+			d.Errorf("the %s has all packages, yet: %q", name, calls)
+		}
+	}
+	wantText(d.T, strings.Join(target.Calls(), "\n"), "sudo -n apt-mark hold libssl")
+	d.wantPassingSwap(filepath.Join(d.dir, "out"), target, load)
+}
+
+// boot gives an instance a machine with the keys in its user data.
+func boot(network *netlab.Network, instance fakeaws.Resource, dir, sshd string) (*netlab.Machine, error) {
+	data, err := readUserData(instance)
+	if err != nil {
+		return nil, err
+	}
+	spec := netlab.Spec{
+		Dir: dir, SSHD: sshd, Public: instance.Text("publicIp"), Private: instance.Text("privateIp"),
+		AuthorizedKeys: data.AuthorizedKeys, Ports: localPorts,
+	}
+	for name, key := range data.HostKeys {
+		if strings.HasSuffix(name, "_private") {
+			spec.HostKeys = append(spec.HostKeys, key)
+		}
+	}
+	return network.Boot(spec)
+}
+
+// fillCache makes a matrix's builds in the shared cache. It returns that, and a
+// folder with their source archives.
+func fillCache(t *testing.T, matrix string) (cache, sources string) {
+	m, err := scenarios.Load(matrix)
+	check(t, err)
+	plan, err := scenarios.NewPlan(m, scenarios.Options{TimeScale: 1, RateScale: 1})
+	check(t, err)
+	cache, err = builders.DefaultCache()
+	check(t, err)
+	builder := builders.Builder{Cache: cache, Sources: []string{"apt"}}
+	if err := builder.Prepare(t.Context()); err != nil {
+		skip(t, "cannot build nginx: %v", err)
+	}
+	names := map[string]string{}
+	for _, build := range plan.Builds(m) {
+		artifact, err := builder.Build(t.Context(), build)
+		check(t, err)
+		for _, source := range []results.Source{artifact.Record.Server, artifact.Record.OpenSSL} {
+			names[source.SHA256] = source.Name + "-" + source.Version + ".tar.gz"
+		}
+	}
+	sources = t.TempDir()
+	archives, err := filepath.Glob(filepath.Join(cache, "archives", "*", "*.tar.gz"))
+	check(t, err)
+	for _, archive := range archives {
+		data, err := os.ReadFile(archive)
+		check(t, err)
+		if name, ok := names[fmt.Sprintf("%x", sha256.Sum256(data))]; ok {
+			check(t, os.WriteFile(filepath.Join(sources, name), data, 0o644))
+		}
+	}
+	return cache, sources
+}
+
+func (d *desk) wantPassingSwap(out string, target, load *netlab.Machine) {
+	var summary struct {
+		Verdict string
+		Runs    []struct {
+			Requests, Errors int
+			Groups           map[string]int
+			Steps            []struct{ Step, Outcome string }
+		}
+	}
+	data, err := os.ReadFile(filepath.Join(out, "summary.json"))
+	check(d.T, errors.Join(err, json.Unmarshal(data, &summary)))
+	if summary.Verdict != "pass" || len(summary.Runs) != 1 {
+		d.Fatalf("%+v", summary)
+	}
+	run := summary.Runs[0]
+	swapped := len(run.Steps) == 1 && run.Steps[0].Outcome == "ok"
+	if !swapped || run.Errors != 0 || run.Groups["X25519"] < localPorts || run.Groups["X25519MLKEM768"] < localPorts {
+		d.Errorf("want a swap without errors, and more connections on each side of it than the %d ports: %+v", localPorts, run)
+	}
+
+	study, err := results.ReadStudy(out)
+	check(d.T, err)
+	if got, want := study.Lab.Load.Sysctl["net.ipv4.ip_local_port_range"], load.PortRange(); got != want {
+		d.Errorf("the load host's ports were %q, want %q", got, want)
+	}
+	if study.Lab.Target.Address != target.Private || study.Lab.Target.InstanceType != "c7g.large" || study.Lab.CostUSD == 0 {
+		d.Errorf("the study's lab is not the stack's: %+v", study.Lab)
+	}
+	check(d.T, filepath.WalkDir(out, func(path string, _ fs.DirEntry, err error) error {
+		if data, _ := os.ReadFile(path); strings.Contains(string(data), "PRIVATE KEY") {
+			d.Errorf("%s holds a private key", path)
+		}
+		return err
+	}))
+}
