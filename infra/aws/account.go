@@ -11,10 +11,10 @@ import (
 // providerVersion is that of the pulumi-aws SDK in go.mod.
 const providerVersion = "6.83.4"
 
-// maxRetries makes a lack of capacity an error within about two minutes. The
+// maxRetries makes a lack of capacity an error within about a minute. The
 // provider retries it as it does any server error, by default for some 50
 // minutes, and no create time-out cuts that short.
-const maxRetries = 6
+const maxRetries = 10
 
 // account is where the lab is declared: one region of one AWS account.
 type account struct {

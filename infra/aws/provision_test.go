@@ -164,7 +164,7 @@ func TestEverythingIsTaggedAndInTheLabsRegion(t *testing.T) {
 				c.wantInputs(name, map[string]string{"tags.Project": "pqlab", `tags["pqlab:stack"]`: "dev"})
 			}
 		}
-		c.wantInputs("lab", map[string]string{"region": "eu-west-1", "maxRetries": "6"})
+		c.wantInputs("lab", map[string]string{"region": "eu-west-1", "maxRetries": "10"})
 		c.wantInputs("pricing", map[string]string{"region": "us-east-1"})
 		for _, call := range c.calls {
 			equal(t, call.Token+" goes to the pricing region", strings.Contains(call.Provider, "::pricing::"), strings.HasPrefix(call.Token, "aws:pricing"))
