@@ -75,6 +75,16 @@ func wantText(t *testing.T, output string, texts ...string) {
 	}
 }
 
+func newNetwork(t *testing.T) *netlab.Network {
+	network, err := netlab.NewNetwork()
+	if errors.Is(err, os.ErrPermission) || errors.Is(err, exec.ErrNotFound) {
+		skip(t, "needs root and iproute2: %v", err)
+	}
+	check(t, err)
+	t.Cleanup(network.Close)
+	return network
+}
+
 // desk is a user with a stack and an AWS account. All its programs run in a
 // network that leads nowhere else.
 type desk struct {
@@ -91,16 +101,7 @@ type desk struct {
 // newDesk does what the walk-through does before the first `pulumi up`. The
 // program is the executable that the project's main package builds to.
 func newDesk(t *testing.T, program string) *desk {
-	need(t, "ip")
-	d := &desk{T: t, aws: fakeaws.NewAccount(), dir: t.TempDir(), bin: t.TempDir(), state: t.TempDir(), caller: new(atomic.Value)}
-	var err error
-	if d.network, err = netlab.NewNetwork(); errors.Is(err, os.ErrPermission) {
-		skip(t, "needs root: %v", err)
-	}
-	check(t, err)
-	t.Cleanup(d.network.Close)
-	t.Cleanup(d.aws.EndInstances)
-
+	d := &desk{T: t, aws: fakeaws.NewAccount(), network: newNetwork(t), dir: t.TempDir(), bin: t.TempDir(), state: t.TempDir(), caller: new(atomic.Value)}
 	var provider, whoAmI net.Listener
 	for _, listener := range []*net.Listener{&provider, &whoAmI} {
 		check(t, d.network.Do(func() (err error) {

@@ -35,13 +35,12 @@ func theWholeJourney(d *desk, runner string) {
 	check(d.T, turn.Lock())
 	d.Cleanup(func() { _ = turn.Close() })
 
-	// The account's lock guards the map.
 	machines := map[string]*netlab.Machine{}
 	dirs := map[string]string{"target": d.TempDir(), "load": d.TempDir()}
-	d.Cleanup(d.aws.EndInstances)
+	d.Cleanup(d.aws.EndInstances) // before those folders go
 	d.aws.Alter(func(w *fakeaws.World) {
-		w.Launch = func(instance fakeaws.Resource) (func(), error) {
-			m, err := boot(d.network, instance, dirs[instance.Name], sshd)
+		w.Launch = func(instance fakeaws.Resource, groups []fakeaws.Resource) (func(), error) {
+			m, err := boot(d.network, instance, netlab.Spec{Dir: dirs[instance.Name], SSHD: sshd, Ports: localPorts, Open: openPorts(groups)})
 			if err != nil {
 				return nil, err
 			}
@@ -82,21 +81,30 @@ func theWholeJourney(d *desk, runner string) {
 }
 
 // boot gives an instance a machine with the keys in its user data.
-func boot(network *netlab.Network, instance fakeaws.Resource, dir, sshd string) (*netlab.Machine, error) {
+func boot(network *netlab.Network, instance fakeaws.Resource, spec netlab.Spec) (*netlab.Machine, error) {
 	data, err := readUserData(instance)
 	if err != nil {
 		return nil, err
 	}
-	spec := netlab.Spec{
-		Dir: dir, SSHD: sshd, Public: instance.Text("publicIp"), Private: instance.Text("privateIp"),
-		AuthorizedKeys: data.AuthorizedKeys, Ports: localPorts,
-	}
+	spec.Public, spec.Private, spec.AuthorizedKeys = instance.Text("publicIp"), instance.Text("privateIp"), data.AuthorizedKeys
 	for name, key := range data.HostKeys {
 		if strings.HasSuffix(name, "_private") {
 			spec.HostKeys = append(spec.HostKeys, key)
 		}
 	}
 	return network.Boot(spec)
+}
+
+// openPorts returns the ranges of TCP ports that security groups open to their members.
+func openPorts(groups []fakeaws.Resource) (open []string) {
+	for _, group := range groups {
+		for _, each := range group.Inputs["ingress"].([]any) {
+			if rule := each.(map[string]any); rule["self"] == true && rule["protocol"] == "tcp" {
+				open = append(open, fmt.Sprint(rule["fromPort"], "-", rule["toPort"]))
+			}
+		}
+	}
+	return open
 }
 
 // fillCache makes a matrix's builds in the shared cache. It returns that, and a

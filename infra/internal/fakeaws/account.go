@@ -42,7 +42,7 @@ type World struct {
 	// Refuse holds the error with which each instance type fails to launch.
 	Refuse map[string]string
 	// Launch, if set, gives a new instance a machine, and returns how to end that.
-	Launch func(Resource) (stop func(), err error)
+	Launch func(instance Resource, securityGroups []Resource) (stop func(), err error)
 }
 
 // Account is one region of an account.

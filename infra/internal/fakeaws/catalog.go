@@ -80,7 +80,13 @@ func (a *Account) launch(r *Resource) error {
 	}
 	a.addresses++
 	if a.world.Launch != nil {
-		r.stop, err = a.world.Launch(*r)
+		var groups []Resource
+		for _, other := range a.live {
+			if mentions(r.Inputs["vpcSecurityGroupIds"], other.ID) {
+				groups = append(groups, *other)
+			}
+		}
+		r.stop, err = a.world.Launch(*r, groups)
 	}
 	return err
 }

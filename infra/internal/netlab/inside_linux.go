@@ -28,6 +28,10 @@ func standIns() []string {
 	return []string{"sudo", "cloud-init", "systemctl", "sysctl", "apt-get", "apt-mark"}
 }
 
+// Held by the main goroutine, the main thread never enters a namespace: it could
+// not be ended afterwards.
+func init() { runtime.LockOSThread() }
+
 // RunStandIn returns at once unless this process was started as a part of a
 // machine. Then it plays that part and exits.
 func RunStandIn() {
@@ -68,8 +72,6 @@ func record(line []string) error {
 // boot is a machine's first process. It reads a Spec once its link is there, and
 // becomes sshd.
 func boot() error {
-	// The signal that ends this process with its parent is a setting of the thread.
-	runtime.LockOSThread()
 	if os.Getpid() != 1 {
 		return errors.New("not in a namespace of its own")
 	}
@@ -77,20 +79,13 @@ func boot() error {
 	if err := json.NewDecoder(os.Stdin).Decode(&s); err != nil {
 		return err
 	}
-	err := ip(
-		[]string{"link", "set", "lo", "up"},
-		[]string{"link", "set", "eth0", "up"},
-		[]string{"address", "add", s.Private + "/24", "dev", "eth0"},
-		[]string{"address", "add", s.Public + "/24", "dev", "eth0"},
-	)
-	if err != nil {
+	if err := s.connect(); err != nil {
 		return err
 	}
 	if err := s.mount(); err != nil {
 		return err
 	}
-	err = errors.Join(
-		unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0),
+	err := errors.Join(
 		unix.Sethostname([]byte("ip-"+strings.ReplaceAll(s.Private, ".", "-"))),
 		os.WriteFile("/proc/sys/net/ipv4/ip_local_port_range", []byte(s.PortRange()), 0),
 	)
@@ -98,6 +93,25 @@ func boot() error {
 		return err
 	}
 	return unix.Exec(inside+"/sshd", []string{inside + "/sshd", "-D", "-e", "-f", inside + "/sshd_config"}, nil)
+}
+
+// connect sets the link up. Routing rules serve as a firewall for what the machine
+// sends, which takes no further program or kernel module.
+func (s Spec) connect() error {
+	commands := [][]string{
+		{"link", "set", "lo", "up"},
+		{"link", "set", "eth0", "up"},
+		{"address", "add", s.Private + "/24", "dev", "eth0"},
+		{"address", "add", s.Public + "/24", "dev", "eth0"},
+		{"rule", "add", "priority", "1", "to", UserAddress, "ipproto", "tcp", "sport", "22", "table", "main"},
+		{"rule", "add", "priority", "2", "ipproto", "tcp", "prohibit"},
+	}
+	for _, ports := range s.Open {
+		for _, end := range []string{"dport", "sport"} {
+			commands = append(commands, []string{"rule", "add", "priority", "1", "to", s.Private + "/24", "ipproto", "tcp", end, ports, "table", "main"})
+		}
+	}
+	return ip(commands...)
 }
 
 // mount covers the folders that a user can write to, and those that say who the users are.

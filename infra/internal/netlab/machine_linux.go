@@ -9,10 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // The machine's user. No file outside the machine belongs to this id.
@@ -32,6 +35,9 @@ type Spec struct {
 	AuthorizedKeys []string
 	// Ports is how many local ports there are for connections to one address and port.
 	Ports int
+	// Open holds the ranges of TCP ports, as "FIRST-LAST", on which machines reach
+	// each other's private addresses. Nothing else passes but the user's SSH.
+	Open []string
 }
 
 // PortRange is the machine's net.ipv4.ip_local_port_range.
@@ -106,6 +112,26 @@ func (m *Machine) awaitSSHD() error {
 		}
 	}
 	return nil
+}
+
+// Do calls f on the machine's network, where the sockets that f opens stay.
+func (m *Machine) Do(f func() error) error {
+	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", m.sshd.Process.Pid))
+	if err != nil {
+		return err
+	}
+	defer namespace.Close()
+	done := make(chan error)
+	go func() {
+		// The thread is never unlocked, so it ends with this goroutine.
+		runtime.LockOSThread()
+		err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
+		if err == nil {
+			err = f()
+		}
+		done <- err
+	}()
+	return <-done
 }
 
 // Terminate ends every process of the machine. Its folder stays.
