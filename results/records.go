@@ -21,6 +21,10 @@ type Request struct {
 	Resumed bool
 	// Reused is set when the request went over a connection kept alive.
 	Reused bool
+	// Retried is set when a kept connection ended before any byte of the
+	// response, and the request was sent again on a new one. Total covers both
+	// attempts, and the other fields describe the second.
+	Retried bool
 }
 
 // ErrorClass says how a request failed.

@@ -122,11 +122,11 @@ const requiredColumns = "due_ns,segment,late_us,connect_us,handshake_us,total_us
 
 func TestRequestsAreOrdinaryCompressedCSV(t *testing.T) {
 	const us = time.Microsecond
-	row := Request{Due: 1, Segment: 2, Late: 3 * us, Connect: 4 * us, Handshake: 5 * us, Total: 6 * us, Status: 503, Group: "X25519", WorkerPID: 7, Error: ErrHTTP, Resumed: true}
+	row := Request{Due: 1, Segment: 2, Late: 3 * us, Connect: 4 * us, Handshake: 5 * us, Total: 6 * us, Status: 503, Group: "X25519", WorkerPID: 7, Error: ErrHTTP, Resumed: true, Retried: true}
 	r, err := gzip.NewReader(bytes.NewReader(requestsFile(t, []Request{row})))
 	must(t, err)
 	got, err := io.ReadAll(r)
-	if want := requiredColumns + ",resumed,reused\n1,2,3,4,5,6,503,X25519,7,http,1,0\n"; err != nil || string(got) != want {
+	if want := requiredColumns + ",resumed,reused,retried\n1,2,3,4,5,6,503,X25519,7,http,1,0,1\n"; err != nil || string(got) != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 	wantError(t, NewRequestWriter(io.Discard).Write(&Request{Group: "a\nb"}), "line break")

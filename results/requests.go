@@ -23,6 +23,7 @@ func requestColumns() []column[Request] {
 		textColumn("error", func(r *Request) *ErrorClass { return &r.Error }),
 		flagColumn("resumed", func(r *Request) *bool { return &r.Resumed }).orZero(),
 		flagColumn("reused", func(r *Request) *bool { return &r.Reused }).orZero(),
+		flagColumn("retried", func(r *Request) *bool { return &r.Retried }).orZero(),
 	}
 }
 

@@ -53,7 +53,9 @@ type connection struct {
 	tcp *net.TCPConn
 	session
 	// sent counts the requests made on it.
-	sent    int
+	sent int
+	// heard is set once a byte of the latest request's response has come.
+	heard   bool
 	unwatch func() bool
 }
 
@@ -78,10 +80,17 @@ func (c *connection) setDeadline(deadline time.Time) {
 // exchange sends a request and reads its response, copying the body to body.
 func (c *connection) exchange(request, scratch []byte, body io.Writer) (response, error) {
 	c.sent++
+	c.heard = false
 	if _, err := c.Write(request); err != nil {
 		return response{}, err
 	}
-	return readResponse(c.ReadWriter, scratch, body)
+	return readResponse(c, scratch, body)
+}
+
+func (c *connection) Read(p []byte) (int, error) {
+	n, err := c.ReadWriter.Read(p)
+	c.heard = c.heard || n > 0
+	return n, err
 }
 
 // closeAfterServer waits for the server's FIN and then closes. TIME_WAIT falls

@@ -27,16 +27,14 @@ func (g *Generator) perform(ctx context.Context, origin time.Time, s *slot, scra
 		return
 	}
 	to := g.servers[row.Segment]
-	var answer response
-	conn, err := to.open(ctx, due.Add(g.client.Timeout), row)
-	if err == nil {
-		request := to.keepRequest
-		last := conn.sent+1 >= g.client.Keepalive
-		if last {
-			request = to.lastRequest
-		}
-		answer, err = conn.exchange(request, scratch, io.Discard)
-		answer.closing = answer.closing || last
+	deadline := due.Add(g.client.Timeout)
+	conn, answer, err := g.attempt(ctx, to.take(), deadline, row, scratch)
+	// A server may close an idle connection at any moment, as nginx does on a
+	// reload. Browsers and HTTP libraries then repeat the request on a new one.
+	if err != nil && row.Reused && !conn.heard && endedByPeer(err) {
+		conn.close()
+		row.Retried, row.Reused, row.Resumed, row.Group = true, false, false, ""
+		conn, answer, err = g.attempt(ctx, nil, deadline, row, scratch)
 	}
 	row.Total = time.Since(due)
 	row.Status, row.WorkerPID = answer.status, answer.workerPID
@@ -76,29 +74,55 @@ func (g *Generator) end(s *slot) {
 	s.ended.Store(true)
 }
 
-// open takes a kept connection or makes a new one, and notes how in row. A
-// connection that comes with an error is the caller's to close.
-//
-// A kept connection is used unchecked and never retried, so that one which the
-// server has closed shows as an error.
-func (s *server) open(ctx context.Context, deadline time.Time, row *results.Request) (conn *connection, err error) {
-	select {
-	case conn = <-s.kept:
+// attempt sends the request on kept or, if that is nil, on a new connection, and
+// notes how in row. A connection that comes with an error is the caller's to close.
+func (g *Generator) attempt(ctx context.Context, kept *connection, deadline time.Time, row *results.Request, scratch []byte) (conn *connection, answer response, err error) {
+	to := g.servers[row.Segment]
+	if conn = kept; conn != nil {
 		row.Reused = true
 		conn.setDeadline(deadline)
-	default:
-		began := time.Now()
-		if conn, err = s.dial(ctx, deadline); err != nil {
-			return nil, err
-		}
-		row.Connect = time.Since(began)
-		if conn.session, err = s.driver.handshake(conn.tcp); err != nil {
-			return conn, err
-		}
-		row.Handshake = time.Since(began) - row.Connect
+	} else if conn, err = to.connect(ctx, deadline, row); err != nil {
+		return conn, answer, err
 	}
 	row.Group, row.Resumed = conn.group, conn.resumed
+	request := to.keepRequest
+	last := conn.sent+1 >= g.client.Keepalive
+	if last {
+		request = to.lastRequest
+	}
+	answer, err = conn.exchange(request, scratch, io.Discard)
+	answer.closing = answer.closing || last
+	return conn, answer, err
+}
+
+func endedByPeer(err error) bool {
+	class := classify(err)
+	return class == results.ErrEOF || class == results.ErrReset
+}
+
+// connect makes a connection and its session, and times both in row.
+func (s *server) connect(ctx context.Context, deadline time.Time, row *results.Request) (*connection, error) {
+	began := time.Now()
+	conn, err := s.dial(ctx, deadline)
+	if err != nil {
+		return nil, err
+	}
+	row.Connect = time.Since(began)
+	if conn.session, err = s.driver.handshake(conn.tcp); err != nil {
+		return conn, err
+	}
+	row.Handshake = time.Since(began) - row.Connect
 	return conn, nil
+}
+
+// take returns a kept connection, or nil if there is none.
+func (s *server) take() *connection {
+	select {
+	case conn := <-s.kept:
+		return conn
+	default:
+		return nil
+	}
 }
 
 func (s *server) keep(conn *connection) {

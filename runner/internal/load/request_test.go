@@ -71,14 +71,38 @@ func TestKeepAliveCarriesTheAskedNumberOfRequests(t *testing.T) {
 	}
 }
 
-func TestAKeptConnectionThatTheServerClosedIsAnError(t *testing.T) {
+func TestOnlyAKeptConnectionThatEndsInSilenceIsRetried(t *testing.T) {
 	const head = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n"
-	client := scenarios.Client{Keepalive: 10}
-	if row := inTurn(t, serve(t, saying(head+"\r\n")), client, 2)[1]; !row.Reused || row.Error != results.ErrEOF && row.Error != results.ErrReset {
-		t.Errorf("closed without a word: %+v", row)
+	answer := saying(head + "\r\n")
+	then := func(next func(*tls.Conn)) func(*tls.Conn) {
+		return func(conn *tls.Conn) {
+			answer(conn)
+			next(conn)
+		}
 	}
-	if row := inTurn(t, serve(t, saying(head+"Connection: close\r\n\r\n")), client, 2)[1]; row.Reused || row.Error != "" {
-		t.Errorf("closed with notice: %+v", row)
+	for name, c := range map[string]struct {
+		first, later func(*tls.Conn)
+		retried      bool
+		want         results.ErrorClass
+	}{
+		"closed while idle":     {answer, answer, true, ""},
+		"reset":                 {then(resetting), answer, true, ""},
+		"closed with notice":    {saying(head + "Connection: close\r\n\r\n"), answer, false, ""},
+		"closed in a response":  {then(saying("H")), answer, false, results.ErrEOF},
+		"the retry is cut, too": {answer, saying(""), true, results.ErrEOF},
+	} {
+		var connections atomic.Int32
+		target := serve(t, func(conn *tls.Conn) {
+			if connections.Add(1) == 1 {
+				c.first(conn)
+			} else {
+				c.later(conn)
+			}
+		})
+		row := inTurn(t, target, scenarios.Client{Keepalive: 10}, 2)[1]
+		if row.Retried != c.retried || row.Error != c.want || row.Reused != (row.Handshake == 0) || connections.Load() > 2 {
+			t.Errorf("%s: %+v after %d connections", name, row, connections.Load())
+		}
 	}
 }
 
