@@ -1,11 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"syscall"
 
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
@@ -24,6 +26,29 @@ Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 130 interrupt
 // name, and returns the exit status. If any is not a study that it can read, it
 // writes nothing.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	out := &checkedWriter{Writer: stdout}
+	status := command(ctx, args, out, stderr)
+	// A reader such as head may leave early by choice.
+	if out.err == nil || errors.Is(out.err, syscall.EPIPE) {
+		return status
+	}
+	fmt.Fprintf(stderr, "cannot print the report: %v; read summary.md in the results folder\n", out.err)
+	return cmp.Or(status, exitInconclusive)
+}
+
+// checkedWriter remembers its first error.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	w.err = cmp.Or(w.err, err)
+	return n, err
+}
+
+func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags := flag.NewFlagSet("report", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	err := flags.Parse(args)

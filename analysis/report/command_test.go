@@ -46,6 +46,16 @@ func TestExitStatus(t *testing.T) {
 	}
 }
 
+func TestAReportThatCannotBePrintedIsNoPass(t *testing.T) {
+	dir := studytest.Write(t, studytest.Experiments(t, steady))
+	readOnly, err := os.Open(filepath.Join(dir, "study.json"))
+	must(t, err)
+	defer readOnly.Close()
+	var stderr strings.Builder
+	equal(t, "status", report.Main(t.Context(), []string{dir}, readOnly, &stderr), 3)
+	contains(t, stderr.String(), "cannot print the report")
+}
+
 func TestAnInterruptedAnalysisWritesNothing(t *testing.T) {
 	dir := studytest.Write(t, studytest.Experiments(t, steady))
 	ctx, cancel := context.WithCancel(t.Context())

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -123,7 +124,42 @@ func TestARequestInFlightCountsInTheWindow(t *testing.T) {
 		r.Requests[75].Total = 3 * sec // due at 1.5 s, so it spans USR2 and WINCH
 	}))
 	equal(t, "requests", a.columns(t, "windows", "requests"), []string{"51", "51", "50", "50"})
-	contains(t, a.printed, "the slowest answer took 3000.0 ms", "0% → 50% → 99% → 100%")
+	contains(t, a.printed, "the slowest answer took 3000.0 ms", "0% → 50% → 100%")
+}
+
+func TestAStragglerDoesNotOutliveARollback(t *testing.T) {
+	const rollback = `[{name: e, arms: [A], rates: [100], steps: [
+  {wait: 1s}, {swap: {to: B, overlap: 1s, keep_old: true}}, {wait: 1s}, {rollback: {overlap: 1s}}, {wait: 3s}]}]`
+	const quit, ms = 4 * sec, time.Millisecond
+	for due, want := range map[time.Duration]string{quit - 10*ms: "→ 0%.", quit + 10*ms: "→ 0%.", quit + sec: "→ <1%."} {
+		a := analyse(t, studytest.Write(t, studytest.Experiments(t, rollback), func(r *studytest.Run) {
+			r.Record.Steps[1].End = quit + 50*ms
+			r.Each(due, due+1, func(q *results.Request) { q.Group, q.Total = "X25519MLKEM768", 20*ms })
+		}))
+		contains(t, strings.Join(a.Findings, "\n"), want)
+	}
+}
+
+func TestRetriesAndResumptionsAreCounted(t *testing.T) {
+	list := strings.Replace(resume, "duration: 2s", "steps: [{wait: 1s}, {reload: A}, {wait: 1s}]", 1)
+	a := analyse(t, studytest.Write(t, studytest.Experiments(t, list), func(r *studytest.Run) {
+		for i := range r.Requests {
+			r.Requests[i].Resumed, r.Requests[i].Reused = i >= 2, i%2 == 1
+		}
+		r.Requests[50].Retried = true
+	}))
+	for _, table := range []string{"runs", "load"} {
+		equal(t, table, a.columns(t, table, "verdict", "errors", "retried", "resumed"), []string{"pass 0 1 49"})
+	}
+	contains(t, read(t, a.dir, "summary.json"), `"retried": 1`, `"resumed": 49`)
+	contains(t, a.printed, "0 errors in 100 requests; 1 retried", "resumed")
+}
+
+func TestFindingsKeepExperimentsApart(t *testing.T) {
+	one := strings.Trim(swap, "[]")
+	list := "[" + one + ", " + strings.Replace(one, "name: e", "name: f", 1) + "]"
+	a := analyse(t, studytest.Write(t, studytest.Experiments(t, list)))
+	contains(t, strings.Join(a.Findings, "\n"), "Under load (e), 1 swap", "Under load (f), 1 swap", "(e): refused 1 of 1 time", "(f): refused 1 of 1 time")
 }
 
 func TestGrowthIsFittedOnlyToALongRun(t *testing.T) {

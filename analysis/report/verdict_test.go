@@ -21,6 +21,7 @@ const (
   {wait: 2s}, {swap: {to: B, overlap: 2s, hold: 2s}}, {wait: 2s}, {swap: {binary: A, config: B, expect: refused}}, {wait: 2s}]}]`
 	control = `[{name: e, arms: [B], rates: [50], steps: [{wait: 1s}, restart, {wait: 2s}], expect: {errors: some}}]`
 	steady  = `[{name: e, arms: [A], rates: [50], duration: 10s, trim: {start: 2s, end: 1s}, expect: {group: X25519}}]`
+	resume  = `[{name: e, arms: [A], rates: [50], duration: 2s, client: {resume: true, keepalive: 2}}]`
 	idle    = `[{name: e, arms: [A], rates: [0], duration: 3s}]`
 )
 
@@ -28,6 +29,10 @@ type edit = func(*studytest.Run)
 
 func failing(class results.ErrorClass) edit {
 	return func(r *studytest.Run) { r.Fail(0, sec/10, class) }
+}
+
+func lateFailing(class results.ErrorClass) edit {
+	return func(r *studytest.Run) { r.Fail(2*sec, 3*sec, class) }
 }
 
 func outcome(step int, o scenarios.Outcome) edit {
@@ -52,6 +57,10 @@ func busyHost(r *studytest.Run) {
 	}
 }
 
+func taking(d, from, to time.Duration) edit {
+	return func(r *studytest.Run) { r.Each(from, to, func(q *results.Request) { q.Total = d }) }
+}
+
 func classicalAfterSwap(r *studytest.Run) {
 	r.Each(7*sec, 8*sec, func(q *results.Request) { q.Group = "X25519" })
 }
@@ -62,6 +71,7 @@ func unnoticedRestart(r *studytest.Run) {
 
 func TestVerdictRules(t *testing.T) {
 	unsound := lateBy(5*time.Millisecond, time.Hour)
+	slowAnswer := taking(4*sec, sec/10, sec/10+1)
 	const pass, fail, inconclusive = "pass", "fail", "inconclusive"
 	for _, c := range []struct {
 		name, experiments, verdict, reason string
@@ -72,6 +82,12 @@ func TestVerdictRules(t *testing.T) {
 		{"idle", idle, pass, "", nil},
 		{"control with errors", control, pass, "", nil},
 		{"busy host alone", swap, pass, "", []edit{busyHost}},
+		{"busy host with jitter", swap, pass, "", []edit{busyHost, taking(12*sec/1000, sec, time.Hour), taking(80*sec/1000, sec, 2*sec)}},
+		{"busy host far away", swap, pass, "", []edit{busyHost, taking(sec/3, 0, time.Hour)}},
+		{"queue on a host within its limit", strings.Replace(steady, "trim:", "limits: {server_busy: 100}, trim:", 1), pass, "", []edit{busyHost, taking(sec/2, sec, time.Hour)}},
+		{"busy host with a queue", steady, inconclusive, "requests queued (p50 100 ms", []edit{busyHost, taking(sec/10, sec, time.Hour)}},
+		{"busy host with a queue at times", steady, inconclusive, "requests queued", []edit{busyHost, taking(sec/2, 3*sec, 4*sec)}},
+		{"nothing resumed", resume, inconclusive, "tickets: true", nil},
 		{"lateness within the trim", steady, pass, "", []edit{lateBy(sec, 2*sec)}},
 		{"group logged as a code point", swap, pass, "", []edit{func(r *studytest.Run) { r.Log[len(r.Log)-1].Group = "0x11ec" }}},
 
@@ -99,7 +115,8 @@ func TestVerdictRules(t *testing.T) {
 
 		{"unsound load excuses time-outs", swap, inconclusive, "not held against", []edit{unsound, failing(results.ErrTimeout)}},
 		{"saturation excuses resets", swap, inconclusive, "not held against", []edit{failing(results.ErrReset), saturate}},
-		{"a busy host excuses time-outs", swap, inconclusive, "not held against", []edit{failing(results.ErrTimeout), busyHost}},
+		{"a busy host excuses time-outs among slow answers", swap, inconclusive, "not held against", []edit{failing(results.ErrTimeout), busyHost, slowAnswer}},
+		{"but not among quick ones", swap, fail, "5 timeout", []edit{failing(results.ErrTimeout), busyHost}},
 		{"unsound load excuses a failed step", swap, inconclusive, "failed while the lab", []edit{unsound, outcome(0, scenarios.Failed)}},
 		{"and the steps that follow it", swap, inconclusive, "upset an earlier step", []edit{unsound, outcome(0, scenarios.Failed), outcome(1, scenarios.OK)}},
 		{"but not refused connections", swap, fail, "5 refused", []edit{unsound, failing(results.ErrRefused), saturate}},
@@ -109,8 +126,10 @@ func TestVerdictRules(t *testing.T) {
 		{"nor a wrong group", swap, fail, "negotiated X25519", []edit{unsound, classicalAfterSwap}},
 
 		{"control without errors", control, inconclusive, "expects errors", []edit{unnoticedRestart}},
-		{"control with the generator's errors", control, inconclusive, "expects errors", []edit{unnoticedRestart, failing(results.ErrNoPorts)}},
-		{"control with overload's errors", control, inconclusive, "expects errors", []edit{unnoticedRestart, failing(results.ErrTimeout), busyHost}},
+		{"control with the generator's errors", control, inconclusive, "expects errors", []edit{unnoticedRestart, lateFailing(results.ErrNoPorts)}},
+		{"control with overload's errors", control, inconclusive, "expects errors", []edit{unnoticedRestart, lateFailing(results.ErrTimeout), busyHost, taking(4*sec, sec, sec+1)}},
+		{"control that never served", control, inconclusive, "no request answered before", []edit{func(r *studytest.Run) { r.Fail(0, time.Hour, results.ErrTLS) }}},
+		{"control with errors only before its step", control, inconclusive, "none after a signal", []edit{unnoticedRestart, failing(results.ErrReset)}},
 
 		{"answer not logged", swap, inconclusive, "lacks 1 of", []edit{func(r *studytest.Run) { r.Log = r.Log[1:] }}},
 		{"logged but not answered", swap, inconclusive, "has 1 answers", []edit{func(r *studytest.Run) { r.Log = append(r.Log, r.Log[0]) }}},

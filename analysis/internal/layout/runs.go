@@ -27,6 +27,8 @@ func runs(s *summary.Summary) table.Table {
 		table.Of("seconds", "", func(r run) table.Cell { return whole(&r.Seconds) }),
 		table.Of("requests", "requests", func(r run) table.Cell { return counted(r, r.Requests) }),
 		table.Of("errors", "errors", func(r run) table.Cell { return counted(r, r.Errors) }),
+		table.Of("retried", "retried", func(r run) table.Cell { return counted(r, r.Retried) }),
+		table.Of("resumed", "resumed", func(r run) table.Cell { return counted(r, r.Resumed) }),
 		table.Of("error_classes", "", func(r run) table.Cell { return tallies(r.ErrorClasses) }),
 		table.Of("groups", "groups", func(r run) table.Cell { return tallies(r.Groups) }),
 		table.Of("p50_us", "p50 ms", func(r run) table.Cell { return millis(r.P50) }),
@@ -57,6 +59,15 @@ func cells(s *summary.Summary) table.Table {
 		return millis(pool(rs, func(xs []float64) float64 { return stats.Round(stats.Median(xs)) }, figure))
 	}
 	loaded := s.Where(func(r run) bool { return r.Loaded() && r.Recorded() })
+	// Only CSV has a column that no run's client could fill.
+	heading := func(text string, applies func(run) bool) string {
+		if slices.ContainsFunc(loaded, applies) {
+			return text
+		}
+		return ""
+	}
+	retried := heading("retried", func(r run) bool { return r.Plan.Client.Keepalive > 1 })
+	resumed := heading("resumed", func(r run) bool { return r.Plan.Client.Resume })
 	return table.Fill(table.Table{
 		Name: "load", Title: "Runs under load",
 		Note: "Counts are summed over trials, and p50 and p99 are the median trial's. " +
@@ -65,6 +76,8 @@ func cells(s *summary.Summary) table.Table {
 		table.Of("trials", "trials", func(rs []run) table.Cell { return count(len(rs)) }),
 		table.Of("requests", "requests", func(rs []run) table.Cell { return sum(rs, func(r run) int { return r.Requests }) }),
 		table.Of("errors", "errors", func(rs []run) table.Cell { return sum(rs, func(r run) int { return r.Errors }) }),
+		table.Of("retried", retried, func(rs []run) table.Cell { return sum(rs, func(r run) int { return r.Retried }) }),
+		table.Of("resumed", resumed, func(rs []run) table.Cell { return sum(rs, func(r run) int { return r.Resumed }) }),
 		table.Of("p50_us", "p50 ms", func(rs []run) table.Cell { return median(rs, func(r run) *float64 { return r.P50 }) }),
 		table.Of("p99_us", "p99 ms", func(rs []run) table.Cell { return median(rs, func(r run) *float64 { return r.P99 }) }),
 		table.Of("max_us", "slowest ms", func(rs []run) table.Cell {

@@ -50,7 +50,10 @@ func blank(plan scenarios.Run) *Run {
 		Seconds: plan.Length.Seconds(), Plan: plan,
 		ErrorClasses: map[results.ErrorClass]int{}, Groups: map[string]int{},
 		Steps: []Step{}, Windows: []Window{},
-		Evidence: Evidence{Answers: map[Answer]int{}, Logged: map[Answer]int{}, Configs: map[int]string{}},
+		Evidence: Evidence{
+			Answers: map[Answer]int{}, Logged: map[Answer]int{}, Configs: map[int]string{},
+			SignalledErrors: map[results.ErrorClass]int{},
+		},
 	}
 	if len(plan.Arms) > 0 {
 		r.Arm = plan.Arms[0]

@@ -72,6 +72,12 @@ func (t *tally) scan(ctx context.Context, runDir string) error {
 func (t *tally) add(q *results.Request) {
 	r := t.run
 	r.Requests++
+	if q.Retried {
+		r.Retried++
+	}
+	if q.Resumed && !q.Reused {
+		r.Resumed++
+	}
 	quiet := t.addToWindows(q)
 	inSpan := t.span.holds(q.Due)
 	if inSpan {
@@ -83,6 +89,9 @@ func (t *tally) add(q *results.Request) {
 	}
 	r.Evidence.Answers[Answer{q.WorkerPID, q.Group}]++
 	t.slowest = max(t.slowest, q.Total)
+	if first := r.Requests-r.Errors == 1; first || q.Total < r.Evidence.Fastest {
+		r.Evidence.Fastest = q.Total
+	}
 	if t.sampled.holds(q.Due + q.Total) {
 		t.served++
 	}
@@ -97,6 +106,9 @@ func (t *tally) add(q *results.Request) {
 func (t *tally) addError(q *results.Request) {
 	t.run.Errors++
 	t.run.ErrorClasses[q.Error]++
+	if windows := t.run.Windows; len(windows) > 0 && q.Due+q.Total >= windows[0].At {
+		t.run.Evidence.SignalledErrors[q.Error]++
+	}
 	if q.Error != results.ErrTimeout {
 		return
 	}
@@ -115,10 +127,10 @@ func (t *tally) addToWindows(q *results.Request) (quiet bool) {
 		return true
 	}
 	share := t.share(q)
-	// A request belongs to the phase in which it ended: one that was only
-	// waiting when the signal came may well be answered by the new workers.
 	phase := sort.Search(len(windows), func(i int) bool { return windows[i].At > q.Due+q.Total })
-	t.phases[phase].Add(share)
+	if phase == 0 || q.Due >= t.settled(phase-1) {
+		t.phases[phase].Add(share)
+	}
 
 	quiet = true
 	for i := phase - 1; i >= 0 && windows[i].At+t.run.Plan.Window > q.Due; i-- {
@@ -133,6 +145,18 @@ func (t *tally) addToWindows(q *results.Request) (quiet bool) {
 		}
 	}
 	return quiet
+}
+
+// settled is when the phase after signal i begins to count. A request in flight
+// at a signal may be answered by the workers of either side, and after a step's
+// last signal the dismissed ones may take requests until the step ends.
+func (t *tally) settled(i int) time.Duration {
+	windows := t.run.Windows
+	w := windows[i]
+	if i+1 < len(windows) && windows[i+1].Step == w.Step {
+		return w.At
+	}
+	return max(w.At, t.run.Steps[w.Step-1].End)
 }
 
 func (t *tally) share(q *results.Request) Share {

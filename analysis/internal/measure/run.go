@@ -28,6 +28,10 @@ type Run struct {
 	Errors       int                        `json:"errors"`
 	ErrorClasses map[results.ErrorClass]int `json:"error_classes"`
 	Groups       map[string]int             `json:"groups"`
+	// Retried counts requests sent again because a kept connection had ended,
+	// and Resumed the handshakes that resumed a session.
+	Retried int `json:"retried"`
+	Resumed int `json:"resumed"`
 
 	// Latency is that of the span's answered requests, but Max covers the whole
 	// run, so that no trim hides a stall.
@@ -87,6 +91,10 @@ type Evidence struct {
 	Unsampled time.Duration
 	// TimeoutHostBusy is HostBusy from the first time-out to the last.
 	TimeoutHostBusy *float64
+	// Fastest is the latency of the fastest answer, which met no queue.
+	Fastest time.Duration
+	// SignalledErrors counts the errors that came after the first signal.
+	SignalledErrors map[results.ErrorClass]int
 }
 
 // Answer says who answered a request, and with which group.

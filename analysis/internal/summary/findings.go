@@ -17,7 +17,12 @@ const Megabyte = 1e6
 
 // findings states what the conclusive runs show, and what was left out.
 func (s *Summary) findings() []string {
-	lines := slices.Concat(s.liveSteps(), s.shares(), s.declinedSteps(), s.controls(), s.overlap(), s.costs(), s.growth())
+	var live, declined []string
+	for _, runs := range Fold(s.Runs, func(r Run) string { return r.Experiment }) {
+		live = append(live, liveSteps(runs)...)
+		declined = append(declined, declinedSteps(runs)...)
+	}
+	lines := slices.Concat(live, s.shares(), declined, s.controls(), s.overlap(), s.costs(), s.growth())
 	if out := s.Where(func(r Run) bool { return !r.Conclusive() }); len(out) > 0 {
 		_, errors := totals(out)
 		lines = append(lines, fmt.Sprintf("Left out of these figures: %s, with %s.",
@@ -39,14 +44,17 @@ func totals(runs []Run) (requests, errors int) {
 	return requests, errors
 }
 
-func (s *Summary) liveSteps() []string {
-	runs := s.Where(func(r Run) bool { return r.Conclusive() && isLive(r) })
+// liveSteps describes what the steps of one experiment did to its requests.
+func liveSteps(runs []Run) []string {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return !r.Conclusive() || !isLive(r) })
 	if len(runs) == 0 {
 		return nil
 	}
 	var kinds []string
 	var slowest float64
+	retried := 0
 	for _, r := range runs {
+		retried += r.Retried
 		if r.Max != nil {
 			slowest = max(slowest, *r.Max)
 		}
@@ -63,18 +71,22 @@ func (s *Summary) liveSteps() []string {
 		parts = append(parts, Count(len(same), same[0]))
 	}
 	requests, errors := totals(runs)
-	line := fmt.Sprintf("Under load, %s: %s in %s", strings.Join(parts, ", "), Count(errors, "error"), Count(requests, "request"))
+	line := fmt.Sprintf("Under load (%s), %s: %s in %s",
+		runs[0].Experiment, strings.Join(parts, ", "), Count(errors, "error"), Count(requests, "request"))
+	if retried > 0 {
+		line += fmt.Sprintf("; %s retried after a kept connection ended", Thousands(retried))
+	}
 	if slowest > 0 {
 		line += fmt.Sprintf("; the slowest answer took %.1f ms", slowest/1000)
 	}
 	return []string{line + "."}
 }
 
-// declinedSteps describes the steps that did not end well, expected or not.
-func (s *Summary) declinedSteps() []string {
+// declinedSteps describes one experiment's steps that did not end well, expected or not.
+func declinedSteps(runs []Run) []string {
 	var steps []measure.Step
 	tries := map[string]int{}
-	for _, r := range s.Runs {
+	for _, r := range runs {
 		for _, step := range r.Steps {
 			// Unsound load may cause a surprise, but not the expected refusal.
 			if !r.Conclusive() && step.Outcome != step.Expect {
@@ -95,7 +107,8 @@ func (s *Summary) declinedSteps() []string {
 		if step.Build != "" {
 			after = "build " + step.Build + " was serving afterwards"
 		}
-		line := fmt.Sprintf("Step \"%s\": %s %d of %s; %s.", step.Step, step.Outcome, len(same), Count(tries[step.Step], "time"), after)
+		line := fmt.Sprintf("Step \"%s\" (%s): %s %d of %s; %s.",
+			step.Step, runs[0].Experiment, step.Outcome, len(same), Count(tries[step.Step], "time"), after)
 		if !step.Startable {
 			line += " What it left on disk cannot start, so a restart would be an outage."
 		}

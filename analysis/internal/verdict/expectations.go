@@ -47,7 +47,7 @@ func (j *judge) errors() {
 	excused := map[results.ErrorClass]int{}
 	// Overload shows as time-outs. Resets and EOFs come with them, or from a
 	// server with no room left; alone they are the server's doing.
-	if j.saturated || j.overloaded(r.Evidence.TimeoutHostBusy) && blamed[results.ErrTimeout] > 0 {
+	if j.saturated || j.overloadTimedOut() {
 		for _, class := range []results.ErrorClass{results.ErrTimeout, results.ErrReset, results.ErrEOF} {
 			if n := blamed[class]; n > 0 {
 				excused[class] = n
@@ -57,10 +57,7 @@ func (j *judge) errors() {
 	}
 
 	if r.Plan.Expect.Errors == scenarios.ErrorsSome {
-		if len(blamed) == 0 {
-			j.doubt("this control expects errors but the server caused none, so nothing shows that the instrument can see an outage; " +
-				"keep the load running across a step that stops the server")
-		}
+		j.control(blamed)
 		return
 	}
 	if len(blamed) > 0 {
@@ -70,6 +67,31 @@ func (j *judge) errors() {
 	if len(excused) > 0 {
 		j.doubt("requests failed while the lab was overloaded (%s, of %d), which is not held against the server; %s",
 			listErrors(excused), r.Requests, relieveLab)
+	}
+}
+
+// control checks that service turned into an outage at a step.
+func (j *judge) control(blamed map[results.ErrorClass]int) {
+	const blind = "so nothing shows that the instrument can see an outage"
+	r := j.run
+	if len(r.Windows) > 0 && r.Windows[0].Before.Answered == 0 {
+		j.doubt("this control had no request answered before its first signal, %s; "+
+			"begin with a wait, and check that the client and the arm share a group", blind)
+		return
+	}
+	for class := range blamed {
+		if r.Evidence.SignalledErrors[class] > 0 {
+			return
+		}
+	}
+	j.doubt("this control expects errors but the server caused none after a signal, %s; "+
+		"keep the load running across a step that stops the server", blind)
+}
+
+func (j *judge) resumption() {
+	if r := j.run; r.Plan.Client.Resume && r.Errors < r.Requests && r.Resumed == 0 {
+		j.doubt("client.resume is set but no handshake resumed a session, so the figures are those of full handshakes; " +
+			"give the arm tickets: true, and the run more than one connection")
 	}
 }
 

@@ -11,6 +11,13 @@ const lowerRate = "lower the rate (--rate-scale)"
 // mostUnsampled allows for one lost sample at each end of the span.
 const mostUnsampled = 2 * time.Second
 
+// Latency shows a queue when it is this far above the fastest answer's. Waiting
+// for the scheduler on a noisy machine costs a few milliseconds.
+const (
+	queueP50 = 50 * time.Millisecond
+	queueP99 = 250 * time.Millisecond
+)
+
 // exceeds is false for a figure that was not measured, and a limit that is not set.
 func exceeds(figure *float64, limit float64) bool {
 	return figure != nil && limit > 0 && *figure > limit
@@ -40,8 +47,22 @@ func (j *judge) load() {
 		j.doubt("the server used %.0f%% of its CPUs (limit %g%%), so the lab cannot hold this rate; %s or use a larger target",
 			*r.ServerBusy, limits.ServerBusyPct, lowerRate)
 	} else if exceeds(r.HostBusy, limits.ServerBusyPct) {
-		j.warnings = append(j.warnings, "other work kept the target's CPUs busy, which inflates latency")
+		j.busyHost()
 	}
+}
+
+// busyHost tells a server that other work starved from one that it only slowed.
+func (j *judge) busyHost() {
+	r := j.run
+	above := func(latency *float64, wait time.Duration) bool {
+		return exceeds(latency, float64((r.Evidence.Fastest + wait).Microseconds()))
+	}
+	if !above(r.P50, queueP50) && !above(r.P99, queueP99) {
+		j.warnings = append(j.warnings, "other work kept the target's CPUs busy, which inflates latency")
+		return
+	}
+	j.doubt("the target's CPUs were %.0f%% busy (limit %g%%) and requests queued (p50 %.0f ms, p99 %.0f ms), so the lab cannot hold this rate; %s",
+		*r.HostBusy, r.Plan.Limits.ServerBusyPct, *r.P50/1000, *r.P99/1000, relieveLab)
 }
 
 func (j *judge) lateness(where string, micros *float64, limit time.Duration) {
@@ -68,6 +89,18 @@ func clientErrors() []clientError {
 // at a time when the target's CPUs were hostBusy.
 func (j *judge) overloaded(hostBusy *float64) bool {
 	return j.unsound || j.saturated || exceeds(hostBusy, j.run.Plan.Limits.ServerBusyPct)
+}
+
+// overloadTimedOut reports whether overload explains the run's time-outs. A queue
+// that outgrows the time-out also holds up requests that are answered, so a
+// busy host explains nothing if all of those were quick.
+func (j *judge) overloadTimedOut() bool {
+	r := j.run
+	if r.ErrorClasses[results.ErrTimeout] == 0 {
+		return false
+	}
+	slow := exceeds(r.Max, float64(r.Plan.Client.Timeout.Microseconds())/4)
+	return j.unsound || slow && j.overloaded(r.Evidence.TimeoutHostBusy)
 }
 
 // records checks that the run's records are whole and agree with each other.
@@ -100,9 +133,9 @@ func (j *judge) records() {
 		j.doubt("client and server disagree: the access log lacks %d of the client's answers, by worker and group; "+
 			"check that nothing stands between the hosts and that the target's disk is not full", unlogged)
 	}
-	// The server may have answered a request that the client then gave up on.
-	if unseen > r.Errors {
-		j.doubt("client and server disagree: the access log has %d answers that the client did not get, against %d errors; "+
-			"check that nothing else sends requests to the target", unseen, r.Errors)
+	// The server may have answered a request that the client then gave up on or repeated.
+	if unseen > r.Errors+r.Retried {
+		j.doubt("client and server disagree: the access log has %d answers that the client did not get, against %d errors and retries; "+
+			"check that nothing else sends requests to the target", unseen, r.Errors+r.Retried)
 	}
 }

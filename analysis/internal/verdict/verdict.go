@@ -59,6 +59,7 @@ func Judge(r *measure.Run) Judgement {
 		j.steps()
 		j.errors()
 		j.groups()
+		j.resumption()
 		j.records()
 	}
 	verdict := Pass
