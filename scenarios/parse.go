@@ -14,7 +14,9 @@ type node = yamlfile.Node
 // parser holds what later parts of a matrix are checked against.
 type parser struct {
 	builds, arms, experiments names
-	defaults                  Method
+	// matrix is what has been read so far.
+	matrix   *Matrix
+	defaults Method
 	// prefixes holds the start of every run's ID, in lower case.
 	prefixes map[string]bool
 	// runs and steps count what the plan will hold.
@@ -38,6 +40,7 @@ func Parse(filename string, data []byte) (*Matrix, error) {
 		Description: description(f["description"]),
 		Seed:        f["seed"].Int(1, math.MinInt64, math.MaxInt64),
 	}
+	p.matrix = m
 	for key, value := range f["builds"].Entries() {
 		m.Builds = append(m.Builds, parseBuild(p.builds.define(key), value))
 	}

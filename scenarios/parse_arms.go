@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -31,6 +32,27 @@ func (p *parser) arm(name string, n *node) Arm {
 		arm.Groups = distinct(groups, parseGroup)
 	}
 	return arm
+}
+
+// startingArm reads an arm that a run starts with, and refuses one that is known
+// not to start. A step may still install its config, to see it refused.
+func (p *parser) startingArm(n *node) string {
+	name := p.arms.use(n)
+	arm, _ := p.matrix.Arm(name)
+	// In a string, a group marked with ? may be unknown and one with - is removed.
+	groups := slices.Concat(arm.Groups, strings.FieldsFunc(arm.RawGroups, func(r rune) bool { return r == ':' || r == '/' }))
+	for _, group := range groups {
+		if strings.ContainsAny(group, "?-") || !PostQuantum(strings.TrimPrefix(group, "*")) {
+			continue
+		}
+		for _, build := range p.matrix.Builds {
+			if build.Name == arm.Build && !slices.ContainsFunc(build.OpenSSL, mayHaveMLKEM) {
+				n.Failf("arm %s cannot start: %s needs OpenSSL 3.5 or later, and build %s has an older one "+
+					"(give the arm a build with openssl: 3.5.7, or drop the group)", name, group, build.Name)
+			}
+		}
+	}
+	return name
 }
 
 // meansOneGroup reports whether text is a known group or a slip of one.

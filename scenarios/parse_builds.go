@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"net/url"
 	"strings"
 )
@@ -63,6 +64,13 @@ func ownVersion(n *node) Version {
 		f["sha256"].Failf("%.80q is not a SHA-256 (give the 64 hex digits that sha256sum prints for the archive)", v.SHA256)
 	}
 	return v
+}
+
+// mayHaveMLKEM is false for an OpenSSL that is known to be older than 3.5.
+func mayHaveMLKEM(openssl Version) bool {
+	var major, minor int
+	_, err := fmt.Sscanf(openssl.Number, "%d.%d", &major, &minor)
+	return err != nil || major > 3 || major == 3 && minor >= 5
 }
 
 func isSeries(text string) bool {

@@ -15,7 +15,7 @@ func (p *parser) experiment(n *node) Experiment {
 	f := n.Fields(append([]string{"name!", "arms!", "rates!", "trials", "steps", "duration", "order", "compare"}, methodKeys()...)...)
 	e := Experiment{
 		Name:     p.experiments.define(f["name"]),
-		Arms:     distinct(f["arms"], p.arms.use),
+		Arms:     distinct(f["arms"], p.startingArm),
 		Rates:    distinct(f["rates"], func(rate *node) int { return int(rate.Int(0, 0, maxRate)) }),
 		Trials:   int(f["trials"].Int(1, 1, maxRuns)),
 		Duration: f["duration"].Duration(0, time.Millisecond, maxLength),
@@ -71,6 +71,8 @@ func checkSense(e Experiment, n *node, f map[string]*node) {
 		n.Failf("experiment %s has no length (give it steps or a duration)", e.Name)
 	case e.Expect.Errors == ErrorsSome && slices.Contains(e.Rates, 0):
 		f["rates"].Failf("an idle run cannot have the errors that it expects (give a rate above 0)")
+	case e.Expect.Errors == ErrorsSome && !slices.ContainsFunc(e.Steps, func(s Step) bool { return s.Kind != Wait }):
+		n.Failf("experiment %s expects errors but has no step to cause them (add one, such as restart, between two waits)", e.Name)
 	case len(e.Compare) > 0 && slices.Max(e.Rates) == 0:
 		f["compare"].Failf("idle runs have no cost for a request to compare (give a rate above 0)")
 	}

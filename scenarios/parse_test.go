@@ -176,6 +176,8 @@ func TestMistakesNamePlaceAndCure(t *testing.T) {
 		{"[500]", key + "limits: {client_busy: 0.9}", "11:27", "a percentage"},
 		{"[500]", "[1, 2]\n    trials: 5001", "8:5", "10002 runs, above the limit"},
 		{"[500]", "[0]\n    expect: {errors: some}", "10:12", "an idle run cannot"},
+		{"- swap: B", "- wait: 1s\n    expect: {errors: some}", "8:5", "no step to cause them"},
+		{steps, "duration: 1s\n    expect: {errors: some}", "8:5", "no step to cause them"},
 		{steps, "trials: 2", "8:5", "has no length"},
 		{"P-256", "P-255", "5:36", `did you mean "P-256"?`},
 		{"P-256", "curve25519", "5:36", "X25519 is in the list twice"},
@@ -214,6 +216,30 @@ func TestMistakesNamePlaceAndCure(t *testing.T) {
 				t.Errorf("got %v\nwant m.yaml:%s: ...%s...", err, c.place, c.want)
 			}
 		})
+	}
+}
+
+func TestAStartingArmNeedsAnOpenSSLWithItsGroups(t *testing.T) {
+	for _, c := range []struct {
+		openssl, groups string
+		refused         bool
+	}{
+		{"3.0.20", "[X25519, X25519MLKEM768]", true},
+		{"[distro-3.0, 3.4, 1.1.1w]", "MLKEM768", true},
+		{"3.0.20", `"X25519:X25519MLKEM768"`, true},
+		{"3.4", `"?X25519MLKEM768:X25519"`, false},
+		{"3.0.20", "X25519", false},
+		{"[3.0.20, distro]", "MLKEM768", false},
+		{"[3.0.20, 3.5]", "MLKEM768", false},
+		{"3.10", "MLKEM768", false},
+		{"4.0", "MLKEM768", false},
+	} {
+		text := strings.NewReplacer("3.5.7", c.openssl, "[X25519MLKEM768]", c.groups).Replace(plainMatrix)
+		mustParse(t, text) // Only a step uses the arm.
+		_, err := Parse("m.yaml", []byte(strings.Replace(text, "[A]", "[A, B]", 1)))
+		if (err != nil) != c.refused || c.refused && !strings.HasPrefix(err.Error(), "m.yaml:9:15: arm B cannot start") {
+			t.Errorf("%+v: got %v", c, err)
+		}
 	}
 }
 
