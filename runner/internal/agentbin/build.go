@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	lockPoll = 100 * time.Millisecond
+	agentPackage = "./runner/agent"
+	lockPoll     = 100 * time.Millisecond
 	// keepUnused outlasts any study that may still need an older agent.
 	keepUnused = 48 * time.Hour
 )
@@ -61,16 +62,41 @@ func (r runner) build(ctx context.Context, cache, goarch string, say func(string
 			return Binary{}, err
 		}
 	}
-	// The user's own settings must not make the agent dynamic or tie it to
-	// this machine's CPU, and a new commit alone must not change its hash.
-	env := []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + goarch, "GOAMD64=v1", "GOARM64=v8.0"}
-	_, err = goCommand(ctx, source, env, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", latest, "./runner/agent")
+	// A new commit alone must not change the agent's hash.
+	_, err = goCommand(ctx, source, agentEnv(goarch), "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", latest, agentPackage)
 	if err != nil {
 		// A file that was cut short can still look up to date.
 		_ = os.Remove(latest)
 		return Binary{}, err
 	}
 	return keep(latest)
+}
+
+// newerSource names a Go file of the agent in the checkout that is newer than
+// the runner, if there is one. What keeps it from telling also stops a build,
+// which reports it.
+func (r runner) newerSource(ctx context.Context, goarch string) string {
+	self, err := os.Stat(r.executable)
+	if err != nil || r.checkout == "" || !r.holdsAgent {
+		return ""
+	}
+	const ownFiles = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
+	files, err := goCommand(ctx, r.checkout, agentEnv(goarch), "list", "-buildvcs=false", "-deps", "-f", ownFiles, agentPackage)
+	if err != nil {
+		return ""
+	}
+	for file := range strings.SplitSeq(string(files), "\n") {
+		if info, err := os.Stat(file); err == nil && info.ModTime().After(self.ModTime()) {
+			return file
+		}
+	}
+	return ""
+}
+
+// agentEnv keeps the user's own settings from making the agent dynamic or tying
+// it to this machine's CPU.
+func agentEnv(goarch string) []string {
+	return []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + goarch, "GOAMD64=v1", "GOARM64=v8.0"}
 }
 
 // download fetches a version of our module and returns its folder. Unlike

@@ -44,7 +44,10 @@ func Arch(unameM string) (string, error) {
 //  2. a build, kept under cache, of the runner's checkout or module version;
 //  3. the runner itself, on the same platform.
 //
-// say, which may be nil, is told of a first build and of one that failed.
+// An agent from a checkout that changed after the runner was built may not match
+// the runner, so then 3 comes before 2.
+//
+// say, which may be nil, is told of that, of a first build and of one that failed.
 func Find(ctx context.Context, cache, goarch string, say func(string)) (Binary, error) {
 	r := runner{platform: runtime.GOOS + "/" + runtime.GOARCH, version: provenance.ModuleVersion()}
 	r.checkout, _ = provenance.Checkout()
@@ -86,13 +89,22 @@ func (r runner) find(ctx context.Context, cache, goarch string, say func(string)
 		}
 	}
 
+	canAct := r.holdsAgent && r.executable != "" && r.platform == "linux/"+goarch
+	if file := r.newerSource(ctx, goarch); file != "" {
+		if canAct {
+			say("pqlab will act as its own agent, since " + file + " changed after pqlab was built")
+			return describe(r.executable, "agent")
+		}
+		say("warning: " + file + " changed after pqlab was built, so the agent may not match it; rebuild pqlab")
+	}
+
 	built, err := r.build(ctx, cache, goarch, say)
 	switch {
 	case err == nil:
 		return built, nil
 	case ctx.Err() != nil:
 		return Binary{}, ctx.Err()
-	case r.holdsAgent && r.executable != "" && r.platform == "linux/"+goarch:
+	case canAct:
 		if !errors.Is(err, errNoMeans) {
 			reason, _, _ := strings.Cut(err.Error(), "\n")
 			say("pqlab will act as its own agent, since building one failed: " + reason)

@@ -151,3 +151,34 @@ func TestTheRunnerIsTheLastResort(t *testing.T) {
 	_, err = r.find(t.Context(), t.TempDir(), "riscv64", nil)
 	wantError(t, err, "only for amd64 and arm64")
 }
+
+func TestAnEditAfterTheRunnerWasBuiltDoesNotReachTheAgentUnnoticed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compiles an agent")
+	}
+	r := runner{executable: filepath.Join(t.TempDir(), "pqlab"), platform: "linux/" + runtime.GOARCH, holdsAgent: true}
+	r.checkout = checkout(t, `package main; import _ "`+provenance.Module+`/used"; func main() {}`)
+	must(t, results.WriteFile(filepath.Join(r.checkout, "used", "used.go"), []byte("package used")))
+	must(t, os.WriteFile(r.executable, nil, 0o700))
+	cache := t.TempDir()
+	afterEditing := func(dir, name string) (path, said string) {
+		file := filepath.Join(r.checkout, dir, name)
+		must(t, results.WriteFile(file, []byte("package "+dir)))
+		must(t, os.Chtimes(file, time.Time{}, time.Now().Add(time.Hour)))
+		b, err := r.find(t.Context(), cache, runtime.GOARCH, func(line string) { said += line })
+		must(t, err)
+		return b.Path, said
+	}
+	for dir, name := range map[string]string{"used": "used_test.go", "unused": "unused.go"} {
+		if path, said := afterEditing(dir, name); path == r.executable || strings.Contains(said, "changed") {
+			t.Errorf("%s: got %s, saying %q", name, path, said)
+		}
+	}
+	if path, said := afterEditing("used", "used.go"); path != r.executable || !strings.Contains(said, "used.go changed") {
+		t.Errorf("on the same platform: got %s, saying %q", path, said)
+	}
+	r.platform = "darwin/arm64"
+	if path, said := afterEditing("used", "used.go"); path == r.executable || !strings.Contains(said, "rebuild pqlab") {
+		t.Errorf("on another platform: got %s, saying %q", path, said)
+	}
+}
