@@ -89,38 +89,60 @@ func (b *Builder) Build(ctx context.Context, build scenarios.Build) (Artifact, e
 	return artifact, nil
 }
 
-func (b *Builder) build(ctx context.Context, build scenarios.Build) (Artifact, error) {
-	if build.Server != scenarios.Nginx {
-		return Artifact{}, fmt.Errorf("there is no recipe for the server %q; use %s", build.Server, scenarios.Nginx)
+// Resolve checks that the sources deliver a version of everything that the
+// builds need, and compiles nothing. What it fetches is kept for Build.
+func (b *Builder) Resolve(ctx context.Context, builds []scenarios.Build) error {
+	for _, build := range builds {
+		if _, err := b.resolve(ctx, build); err != nil {
+			return fmt.Errorf("build %s: %w", build.Name, err)
+		}
 	}
-	say := func(line string) { b.say(build.Name + ": " + line) }
+	return nil
+}
+
+// resolved is a build that is ready to be compiled.
+type resolved struct {
+	workshop        recipe.Workshop
+	server, openssl source.Choice
+}
+
+func (b *Builder) resolve(ctx context.Context, build scenarios.Build) (resolved, error) {
+	if build.Server != scenarios.Nginx {
+		return resolved{}, fmt.Errorf("there is no recipe for the server %q; use %s", build.Server, scenarios.Nginx)
+	}
 	root, err := b.root()
 	if err != nil {
-		return Artifact{}, err
+		return resolved{}, err
 	}
 	tools, err := toolchain.Identify(ctx)
 	if err != nil {
-		return Artifact{}, err
+		return resolved{}, err
 	}
-	cache := store.Store{Root: root, Say: say}
+	cache := store.Store{Root: root, Say: func(line string) { b.say(build.Name + ": " + line) }}
 	finder := source.Finder{Store: cache, Sources: b.Sources, Pins: source.Pins(), DistroVersion: tools.OpenSSL}
 	if len(finder.Sources) == 0 {
 		finder.Sources = []string{source.Apt, source.Upstream}
 	}
-	server, err := finder.Choose(ctx, build.Server, build.Versions)
+	r := resolved{workshop: recipe.Workshop{Store: cache, Toolchain: tools}}
+	if r.server, err = finder.Choose(ctx, build.Server, build.Versions); err != nil {
+		return resolved{}, err
+	}
+	r.openssl, err = finder.Choose(ctx, source.OpenSSL, build.OpenSSL)
+	return r, err
+}
+
+func (b *Builder) build(ctx context.Context, build scenarios.Build) (Artifact, error) {
+	r, err := b.resolve(ctx, build)
 	if err != nil {
 		return Artifact{}, err
 	}
-	openssl, err := finder.Choose(ctx, source.OpenSSL, build.OpenSSL)
-	if err != nil {
-		return Artifact{}, err
-	}
+	server, openssl, say := r.server, r.openssl, r.workshop.Store.Say
 	notes := slices.Concat(server.Notes, openssl.Notes)
 	for _, note := range notes {
 		say(note)
 	}
 	say(fmt.Sprintf("using %s %s (%s) with OpenSSL %s (%s)", server.Name, server.Version, server.From, openssl.Version, openssl.From))
-	product, err := recipe.Workshop{Store: cache, Toolchain: tools}.Nginx(ctx, server, openssl)
+	product, err := r.workshop.Nginx(ctx, server, openssl)
 	if err != nil {
 		return Artifact{}, err
 	}

@@ -75,6 +75,16 @@ func TestFailedCompileShowsTheEndOfItsLog(t *testing.T) {
 	wantNoBuilds(t, builder.Cache)
 }
 
+func TestResolveFindsAMissingVersionWithoutCompiling(t *testing.T) {
+	builder, first := broken(t, "failing")
+	second := first
+	second.Name, second.OpenSSL = "second", []scenarios.Version{{Number: "3.5.77"}}
+	err := builder.Resolve(t.Context(), []scenarios.Build{first, second})
+	if !strings.HasPrefix(fmt.Sprint(err), "build second: OpenSSL 3.5.77") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCancellingLeavesNoProcessOrFile(t *testing.T) {
 	builder, build := broken(t, "endless")
 	ctx, cancel := context.WithCancel(t.Context())

@@ -20,6 +20,9 @@ func build(ctx context.Context, spec job.Build, out string, journal *journal) ([
 	if err := builder.Prepare(ctx); err != nil {
 		return nil, err
 	}
+	if err := builder.Resolve(ctx, spec.Builds); err != nil {
+		return nil, err
+	}
 	var built []job.Built
 	for _, wanted := range spec.Builds {
 		artifact, err := builder.Build(ctx, wanted)
