@@ -195,3 +195,37 @@ func TestAnArmThatCannotStartCostsOnlyItsRun(t *testing.T) {
 		t.Errorf("%+v", s.Runs)
 	}
 }
+
+func TestADeletedRunOfAFinishedStudyIsMadeAgain(t *testing.T) {
+	d := newDesk(t, `
+  - {name: kept, arms: B, rates: 50, client: {keepalive: true}, steps: [{wait: 500ms}, reload, {wait: 1500ms}]}
+  - {name: lost, arms: B, rates: 50, duration: 1s}
+`)
+	d.study().expect(0)
+	kept := d.summary().run(t, "kept")
+	if err := os.RemoveAll(results.RunDir(filepath.Join(d.dir, "out"), "lost-B-50-1")); err != nil {
+		t.Fatal(err)
+	}
+	d.study().expect(0, "1 of 2 runs are done", "verdict: pass")
+	if again := d.summary().run(t, "kept"); again.P50 != kept.P50 {
+		t.Errorf("a whole run was repeated: %+v, then %+v", kept, again)
+	}
+}
+
+func TestAMissingArchiveStopsAllBuildsAndNamesTheUsersFolder(t *testing.T) {
+	d := newDesk(t, `
+  - {name: first, arms: A, rates: 0, duration: 1s}
+  - {name: second, arms: Z, rates: 0, duration: 1s}
+`)
+	path := filepath.Join(d.dir, "test.yaml")
+	matrix, _ := os.ReadFile(path)
+	absent := "  absent: {nginx: 1.28.0, openssl: 3.5.77}\narms:\n  Z: {build: absent}\n"
+	if err := os.WriteFile(path, []byte(strings.Replace(string(matrix), "\narms:\n", "\n"+absent, 1)), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	folder := t.TempDir()
+	r := d.study("--sources", folder).expect(3, "not in "+folder)
+	if strings.Contains(r.stderr.String(), "built in") {
+		t.Errorf("a build came before the error:\n%s", r.stderr.String())
+	}
+}

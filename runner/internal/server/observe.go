@@ -197,7 +197,7 @@ func (f *Family) Name(path, hash, build string) error {
 		return err
 	}
 	if got != hash {
-		return fmt.Errorf("the binary of build %s has SHA-256 %s, not %s; run pqlab clean to build it again", build, got, hash)
+		return fmt.Errorf("the binary of build %s has SHA-256 %s, not %s; run the study again, which rebuilds a damaged binary", build, got, hash)
 	}
 	f.builds[hash] = build
 	return nil

@@ -2,13 +2,16 @@ package study
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/host"
 	"github.com/pqlab/pqlab/runner/internal/job"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -31,7 +34,11 @@ func (s *study) build(ctx context.Context) error {
 	defer s.remove(ctx, buildJob, s.target)
 	// The job is not pinned: nothing is measured yet, so it may use every CPU.
 	spec := job.Spec{Build: &job.Build{Builds: builds, Cache: s.target.Cache, Sources: sources, Sudo: s.target.Sudo}}
-	end, err := s.target.Do(ctx, buildJob, spec, func(u job.Update) { s.Display.Say("%s: %s", s.target.Name, u.Say) })
+	asGiven := sourceNames(sources, s.Sources)
+	end, err := s.target.Do(ctx, buildJob, spec, func(u job.Update) { s.Display.Say("%s: %s", s.target.Name, asGiven.Replace(u.Say)) })
+	if failure, ok := errors.AsType[*host.JobError](err); ok {
+		failure.Detail = asGiven.Replace(failure.Detail)
+	}
 	if err != nil {
 		return err
 	}
@@ -46,6 +53,9 @@ func (s *study) build(ctx context.Context) error {
 		return err
 	}
 	for _, built := range end.Built {
+		for i, note := range built.Record.Notes {
+			built.Record.Notes[i] = asGiven.Replace(note)
+		}
 		if err := results.WriteBuild(s.Folder.Dir, &built.Record); err != nil {
 			return err
 		}
@@ -72,6 +82,16 @@ func (s *study) sendSources(ctx context.Context, builds []scenarios.Build) ([]st
 		}
 	}
 	return sources, nil
+}
+
+// sourceNames turns the target's copies of folders back into the user's names.
+func sourceNames(sent, given []string) *strings.Replacer {
+	var pairs []string
+	// Backwards, so that folder 10 is not taken for folder 1.
+	for i, name := range slices.Backward(sent) {
+		pairs = append(pairs, name, given[i])
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 // IsFolder tells a folder from the other kinds of source.

@@ -18,7 +18,7 @@ import (
 // defaultParent holds the studies that are given no folder.
 const defaultParent = "results"
 
-// Folder is a results folder, new or with an unfinished study.
+// Folder is a results folder, new or with a study that is unfinished or lacks runs.
 type Folder struct {
 	Dir string
 	// Previous is the study to continue, or nil.
@@ -39,7 +39,11 @@ func refuse(format string, args ...any) error { return &FolderError{fmt.Sprintf(
 // on the same lab, unless fresh is set; or else a new one.
 func FindFolder(out string, fresh bool, m *scenarios.Matrix, plan *scenarios.Plan, labName string) (*Folder, error) {
 	if out != "" {
-		return givenFolder(out, fresh, m, plan)
+		f, err := givenFolder(out, fresh, m, plan)
+		if err == nil && f.Previous != nil {
+			f.Previous.Finished = time.Time{}
+		}
+		return f, err
 	}
 	entries, _ := os.ReadDir(defaultParent)
 	for _, entry := range slices.Backward(entries) {
@@ -47,7 +51,7 @@ func FindFolder(out string, fresh bool, m *scenarios.Matrix, plan *scenarios.Pla
 			continue
 		}
 		f, err := givenFolder(filepath.Join(defaultParent, entry.Name()), false, m, plan)
-		if err == nil && f.Previous != nil && f.Previous.Lab.Name == labName {
+		if err == nil && f.Previous != nil && f.Previous.Finished.IsZero() && f.Previous.Lab.Name == labName {
 			return f, nil
 		}
 	}
@@ -71,7 +75,7 @@ func givenFolder(dir string, fresh bool, m *scenarios.Matrix, plan *scenarios.Pl
 		return &Folder{Dir: dir}, nil
 	case err != nil:
 		return nil, refuse("%v; give another --out", err)
-	case !previous.Finished.IsZero():
+	case !previous.Finished.IsZero() && len((&Folder{Dir: dir}).Missing(&previous.Plan).Runs) == 0:
 		return nil, refuse("%s holds a finished study; give another --out, or see its findings with `pqlab report %[1]s`", dir)
 	case fresh:
 		return nil, refuse("%s holds an unfinished study; leave out --fresh to continue it, or give another --out", dir)

@@ -80,9 +80,9 @@ func TestBystanderKeepsItsPortAndItsProcesses(t *testing.T) {
 func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 	arms := studyArms(t)
 	for says, spoil := range map[string]func(*server.Arm){
-		"[emerg]":     func(a *server.Arm) { a.Groups = []string{hybrid} },
-		"pqlab clean": func(a *server.Arm) { a.SHA256 = strings.Repeat("0", 64) },
-		"one line":    func(a *server.Arm) { a.RawGroups = "X25519\n" },
+		"[emerg]":  func(a *server.Arm) { a.Groups = []string{hybrid} },
+		"rebuilds": func(a *server.Arm) { a.SHA256 = strings.Repeat("0", 64) },
+		"one line": func(a *server.Arm) { a.RawGroups = "X25519\n" },
 		// OpenSSL receives the whole text: none of it is read as directives.
 		`("X25519"; gzip on; #\")`: func(a *server.Arm) { a.RawGroups = `X25519"; gzip on; #\` },
 	} {
