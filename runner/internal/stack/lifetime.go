@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"net/netip"
 	"strings"
@@ -41,7 +42,7 @@ func (s *Stack) Fits(now time.Time, work, setUp time.Duration) error {
 	}
 	renew := fmt.Sprintf("`pulumi destroy --stack %s`, ", s.ID)
 	if budget := math.Ceil((work+setUp+spare).Hours()*s.HourlyUSD*10) / 10; budget > s.BudgetUSD {
-		renew += fmt.Sprintf("`pulumi config set budget %.2f --stack %s`, ", budget, s.ID)
+		renew = fmt.Sprintf("`pulumi config set budget %.2f --stack %s`, ", budget, s.ID)
 	}
 	return fmt.Errorf("the plan needs %v, but the lab ends in %v, at %s; shorten the plan with --only or --time-scale, or make a new lab: %s`pulumi up --stack %s`",
 		work.Round(time.Second), left.Round(time.Second), s.until(), renew, s.ID)
@@ -70,8 +71,11 @@ func callerAddress(ctx context.Context, url string) (netip.Addr, error) {
 	if err != nil {
 		return netip.Addr{}, err
 	}
-	// SSH goes through no proxy, so neither does the question.
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	// The question goes the way SSH does: over IPv4, and through no proxy.
+	dial := func(ctx context.Context, _, address string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp4", address)
+	}
+	client := http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
 	response, err := client.Do(request)
 	if err != nil {
 		return netip.Addr{}, err
