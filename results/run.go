@@ -20,6 +20,9 @@ type Run struct {
 	Steps  []Step  `json:"steps,omitempty"`
 	Faults []Fault `json:"faults,omitempty"`
 	Load   Load    `json:"load"`
+	// TargetCounters and LoadCounters are nil where they were not read.
+	TargetCounters *Counters `json:"target_counters,omitempty"`
+	LoadCounters   *Counters `json:"load_counters,omitempty"`
 	// Files lists the run's other files, with forward slashes.
 	Files []File `json:"files"`
 }
@@ -86,11 +89,27 @@ const (
 	BlameLab    = "lab"
 )
 
+// Counters says how much a host's kernel counted during a run.
+type Counters struct {
+	// Steal and Total are CPU time over the host's set.
+	Steal time.Duration `json:"steal_ns"`
+	Total time.Duration `json:"total_ns"`
+	// ListenOverflows and Retransmits are of the whole host, not only of the run.
+	ListenOverflows int64 `json:"listen_overflows"`
+	Retransmits     int64 `json:"retransmits"`
+	// Allowances has the packets that an ENA device queued or dropped, by the
+	// name of its counter. A counter that is missing is unknown, not 0.
+	Allowances map[string]int64 `json:"allowances,omitempty"`
+}
+
 // Load is what the load generator recorded of itself.
 type Load struct {
 	// CPU is the generator's CPU time in each segment of the plan, up to the
 	// next segment's start or the last answer.
 	CPU []time.Duration `json:"cpu_ns,omitempty"`
+	// Segments are those that a search for the ceiling chose. They stand in for
+	// the plan's, which has none.
+	Segments []scenarios.Segment `json:"segments,omitempty"`
 	// PeakRSSBytes is the most memory that the generator held.
 	PeakRSSBytes int64 `json:"peak_rss_bytes,omitempty"`
 }

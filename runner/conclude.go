@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/pqlab/pqlab/analysis/report"
@@ -34,8 +36,11 @@ func (cmd *runCommand) conclude(c *call, s *stack.Stack, folder *study.Folder, s
 			}
 		}
 	}
-	if strings.HasPrefix(verdict, "verdict") {
-		fmt.Fprintln(c.stdout, verdict)
+	if !strings.HasPrefix(verdict, "verdict") {
+		return
+	}
+	if _, err := fmt.Fprintln(c.stdout, verdict); err != nil && !errors.Is(err, syscall.EPIPE) && c.status == 0 {
+		c.status = c.fail(fmt.Errorf("cannot print the findings, which are also in %s: %w", folder.Dir, err))
 	}
 }
 

@@ -73,6 +73,9 @@ type Experiment struct {
 	// Order is "shuffled" or "listed".
 	Order   string `json:"order"`
 	Compare []Pair `json:"compare,omitempty"`
+	// Interleave and Saturate each stand in place of Steps.
+	Interleave *Interleave `json:"interleave,omitempty"`
+	Saturate   *Saturate   `json:"saturate,omitempty"`
 	Method
 }
 
@@ -110,14 +113,22 @@ type Client struct {
 	Driver string `json:"driver"`
 	// Groups holds canonical names; empty means the driver's own offer.
 	Groups []string `json:"groups,omitempty"`
+	// Shares, for the lean driver, are the groups whose key shares the first
+	// ClientHello carries. Nil means the driver's own choice, and empty none.
+	Shares []string `json:"shares,omitzero"`
 	Resume bool     `json:"resume,omitempty"`
 	// Keepalive is the number of requests on one connection; 0 means one.
 	Keepalive int           `json:"keepalive,omitempty"`
 	Timeout   time.Duration `json:"timeout_ns"`
 }
 
-// DriverGo is the driver built on crypto/tls.
-const DriverGo = "go"
+// The drivers.
+const (
+	// DriverGo is built on crypto/tls.
+	DriverGo = "go"
+	// DriverLean is pqlab's own client, which costs less and is not secure.
+	DriverLean = "lean"
+)
 
 // Expect is what must hold for a run to pass.
 type Expect struct {
@@ -127,6 +138,9 @@ type Expect struct {
 	Group string `json:"group,omitempty"`
 	// GroupByArm says the same for each arm whose config a worker runs.
 	GroupByArm map[string]string `json:"group_by_arm,omitempty"`
+	// Stall and P99, if set, bound the longest stall and the 99th percentile.
+	Stall time.Duration `json:"stall_ns,omitempty"`
+	P99   time.Duration `json:"p99_ns,omitempty"`
 }
 
 // Values of Expect.Errors.
@@ -144,6 +158,8 @@ type Limits struct {
 	// ClientBusyPct and ServerBusyPct bound each side's share of its CPUs.
 	ClientBusyPct float64 `json:"client_busy_pct"`
 	ServerBusyPct float64 `json:"server_busy_pct"`
+	// StealPct bounds the share of either host's CPUs that its hypervisor took.
+	StealPct float64 `json:"steal_pct,omitempty"`
 }
 
 // Arm finds an arm by its name.

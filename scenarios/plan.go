@@ -36,6 +36,11 @@ type Run struct {
 	Steps []Step `json:"steps,omitempty"`
 	// Segments are in order and do not overlap. An idle run has none.
 	Segments []Segment `json:"segments,omitempty"`
+	// With Interleave, each segment is a block, and every len(Arms) of them a round.
+	Interleave *Interleave `json:"interleave,omitempty"`
+	// With Saturate there are no segments, since the search chooses them as it
+	// goes. Length is the most that it can take, and Rate its first rate.
+	Saturate *Saturate `json:"saturate,omitempty"`
 	Method
 }
 

@@ -29,7 +29,7 @@ func serve(ctx context.Context, spec job.Serve, place job.Place, f folder, journ
 	if err != nil {
 		return run, err
 	}
-	defer fleet.close() //nolint:errcheck // Whatever is left is reaped when the job is removed.
+	defer fleet.close() // Whatever this leaves is reaped when the job is removed.
 	for _, master := range history.masters() {
 		if err := checkLibraries(master.PID, spec.Binaries[master.Build].Libraries); err != nil {
 			return run, err
