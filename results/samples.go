@@ -23,6 +23,8 @@ func sampleColumns() []column[Sample] {
 		numberColumn("host_busy_ns", 1, func(s *Sample) *time.Duration { return &s.HostBusy }),
 		numberColumn("host_steal_ns", 1, func(s *Sample) *time.Duration { return &s.HostSteal }),
 		numberColumn("host_total_ns", 1, func(s *Sample) *time.Duration { return &s.HostTotal }),
+		numberColumn("listen_overflows", 1, func(s *Sample) *int64 { return &s.ListenOverflows }).orZero(),
+		numberColumn("retransmits", 1, func(s *Sample) *int64 { return &s.Retransmits }).orZero(),
 	}
 }
 
