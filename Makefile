@@ -18,3 +18,10 @@ check:
 
 tools:
 	.ci/install "$(TOOLS)"
+
+# ARGS go to the benchmark, as in `make bench ARGS=-memory`. It is built and not
+# left to `go run`, so that a signal reaches the process that must stop nginx.
+.PHONY: bench
+bench:
+	go build -o "$(TOOLS)/bin/pqlab-bench" ./runner/internal/bench
+	exec "$(TOOLS)/bin/pqlab-bench" $(ARGS)
