@@ -83,7 +83,8 @@ func expiredHostsAreRenewedOrRemoved(d *desk) {
 	d.up()
 	first := d.lab()
 	d.aws.EndInstances()
-	d.aws.Alter(func(w *fakeaws.World) { w.Release = 2 })
+	// The lower price tells a new lease from the old one, however little time has passed.
+	d.aws.Alter(func(w *fakeaws.World) { w.Release, w.PriceFactor = 2, 0.9 })
 	changes := d.up("--refresh")
 	if slices.Sort(changes); !slices.Equal(changes, []string{"create load", "create target"}) {
 		d.Errorf("renewing led to %v", changes)

@@ -150,7 +150,7 @@ func (a *Account) create(r Resource) (Resource, error) {
 	for _, other := range a.ofKind(r.Kind) {
 		differs := func(field string) bool { return other.Text(field) != r.Text(field) }
 		if len(rules.unique) > 0 && !slices.ContainsFunc(rules.unique, differs) {
-			return r, fmt.Errorf("Duplicate: %s has the same %v", other.ID, rules.unique)
+			return r, fmt.Errorf("DuplicateName: %s has the same %v", other.ID, rules.unique)
 		}
 	}
 	if r.Kind == Instance {

@@ -62,7 +62,7 @@ func (a *Account) launch(r *Resource) error {
 	case !slices.ContainsFunc(a.ofKind(association), func(routed *Resource) bool { return mentions(routed.Inputs, subnet.ID) }):
 		return errors.New("the subnet has no route to the internet yet")
 	case !slices.Contains(kind.zones, any(subnet.Text("availabilityZone"))):
-		return fmt.Errorf("Unsupported: %s is not offered in %s", name, subnet.Text("availabilityZone"))
+		return fmt.Errorf("UnsupportedInZone: %s is not offered in %s", name, subnet.Text("availabilityZone"))
 	case !strings.HasPrefix(r.Text("ami"), Image(kind.arch, 0)[:len("ami-a64")]):
 		return fmt.Errorf("InvalidParameterValue: the architecture of %s does not match that of %s", name, r.Text("ami"))
 	case vcpus > vCPUQuota:
