@@ -12,8 +12,9 @@ type group struct {
 	name        string
 	id          uint16
 	postQuantum bool
-	// inGo says that crypto/tls can offer the group.
-	inGo bool
+	// inGo says that crypto/tls can offer the group, as the lean driver then can.
+	// leanOnly says that only the lean driver can.
+	inGo, leanOnly bool
 	// aliases are other names, in the form that foldGroup gives.
 	aliases []string
 }
@@ -29,8 +30,8 @@ func knownGroups() []group {
 		{name: "SecP256r1MLKEM768", id: 0x11eb, postQuantum: true, inGo: true},
 		{name: "SecP384r1MLKEM1024", id: 0x11ed, postQuantum: true, inGo: true},
 		{name: "MLKEM512", id: 0x0200, postQuantum: true},
-		{name: "MLKEM768", id: 0x0201, postQuantum: true},
-		{name: "MLKEM1024", id: 0x0202, postQuantum: true},
+		{name: "MLKEM768", id: 0x0201, postQuantum: true, leanOnly: true},
+		{name: "MLKEM1024", id: 0x0202, postQuantum: true, leanOnly: true},
 	}
 }
 

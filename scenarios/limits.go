@@ -12,10 +12,14 @@ const (
 	maxRuns      = 10_000
 	maxRunSteps  = 10_000
 	maxPlanSteps = 1_000_000
-	maxRate      = 1_000_000
-	maxWorkers   = 1024
-	maxKeepalive = 1_000_000
-	maxLength    = 7 * 24 * time.Hour
-	maxScale     = 1000
-	maxTimeout   = time.Hour
+	// maxBlocks bounds the blocks of all interleaved runs together.
+	maxBlocks = 200_000
+	// maxInterleaved is how many servers a target has ports for in one run.
+	maxInterleaved = 19
+	maxRate        = 1_000_000
+	maxWorkers     = 1024
+	maxKeepalive   = 1_000_000
+	maxLength      = 7 * 24 * time.Hour
+	maxScale       = 1000
+	maxTimeout     = time.Hour
 )

@@ -10,11 +10,11 @@ import (
 	"github.com/pqlab/pqlab/scenarios/yamlfile"
 )
 
-//go:embed quick.yaml full.yaml
+//go:embed quick.yaml precise.yaml full.yaml
 var builtinFiles embed.FS
 
 // Builtins lists the names of the built-in matrices, shortest study first.
-func Builtins() []string { return []string{"quick", "full"} }
+func Builtins() []string { return []string{"quick", "precise", "full"} }
 
 // Load reads the built-in matrix of that name, or else the file. A file named
 // like a built-in matrix is reached as ./NAME.

@@ -19,8 +19,8 @@ type parser struct {
 	defaults Method
 	// prefixes holds the start of every run's ID, in lower case.
 	prefixes map[string]bool
-	// runs and steps count what the plan will hold.
-	runs, steps int64
+	// runs, steps and blocks count what the plan will hold.
+	runs, steps, blocks int64
 }
 
 // Parse checks a matrix and fills in its defaults. The error for a mistake

@@ -7,12 +7,11 @@ import (
 )
 
 func (p *parser) experiment(n *node) Experiment {
-	for key := range n.Entries() {
-		if spells(key, "interleave") {
-			key.Failf("interleave is not supported (use duration, trials and order: shuffled)")
-		}
+	keys := []string{"name!", "arms!", "rates", "trials", "steps", "duration", "order", "compare", "interleave", "saturate"}
+	f := n.Fields(append(keys, methodKeys()...)...)
+	if f["rates"] == nil && f["saturate"] == nil {
+		n.Failf(`the experiment lacks the key "rates" (add it)`)
 	}
-	f := n.Fields(append([]string{"name!", "arms!", "rates!", "trials", "steps", "duration", "order", "compare"}, methodKeys()...)...)
 	e := Experiment{
 		Name:     p.experiments.define(f["name"]),
 		Arms:     distinct(f["arms"], p.startingArm),
@@ -22,12 +21,16 @@ func (p *parser) experiment(n *node) Experiment {
 		Order:    f["order"].Choice(orderShuffled, orderShuffled, orderListed),
 		Method:   p.method(f, p.defaults),
 	}
+	e.Interleave, e.Saturate = parseInterleave(f["interleave"]), parseSaturate(f["saturate"])
 	steps := p.stepList(f["steps"])
 	checkOrder(steps)
 	for _, step := range steps {
 		e.Steps = append(e.Steps, step.Step)
 	}
 	e.Compare = p.pairs(f["compare"], e.Arms)
+	if n.Err() == nil {
+		settleModes(&e, f)
+	}
 	if n.Err() == nil {
 		checkSense(e, n, f)
 		p.count(e, n)
@@ -67,8 +70,8 @@ func (p *parser) pairs(n *node, arms []string) []Pair {
 // checkSense refuses an experiment whose keys are each valid but cannot all hold.
 func checkSense(e Experiment, n *node, f map[string]*node) {
 	switch {
-	case len(e.Steps) == 0 && e.Duration == 0:
-		n.Failf("experiment %s has no length (give it steps or a duration)", e.Name)
+	case len(e.Steps) == 0 && e.Duration == 0 && e.Interleave == nil && e.Saturate == nil:
+		n.Failf("experiment %s has no length (give it steps or a duration, or interleave or saturate)", e.Name)
 	case e.Expect.Errors == ErrorsSome && slices.Contains(e.Rates, 0):
 		f["rates"].Failf("an idle run cannot have the errors that it expects (give a rate above 0)")
 	case e.Expect.Errors == ErrorsSome && !slices.ContainsFunc(e.Steps, func(s Step) bool { return s.Kind != Wait }):
@@ -84,16 +87,21 @@ func checkSense(e Experiment, n *node, f map[string]*node) {
 // count adds an experiment's runs to the plan's, which must stay within the
 // limits and have IDs that differ.
 func (p *parser) count(e Experiment, n *node) {
-	runs := int64(len(e.Arms) * len(e.Rates) * e.Trials)
+	runs := int64(len(e.idArms()) * len(e.Rates) * e.Trials)
 	p.runs += runs
 	p.steps += runs * int64(len(e.Steps))
+	if e.Interleave != nil {
+		p.blocks += runs * int64(e.Interleave.blocks(len(e.Arms)))
+	}
 	switch {
+	case p.blocks > maxBlocks:
+		n.Failf("experiment %s brings the matrix to %d blocks, above the limit of %d (use fewer rounds, rates or trials)", e.Name, p.blocks, maxBlocks)
 	case p.runs > maxRuns:
 		n.Failf("experiment %s brings the matrix to %d runs, above the limit of %d (use fewer arms, rates or trials)", e.Name, p.runs, maxRuns)
 	case p.steps > maxPlanSteps:
 		n.Failf("experiment %s brings the matrix to %d steps, above the limit of %d (use fewer runs or repeats)", e.Name, p.steps, maxPlanSteps)
 	}
-	for _, arm := range e.Arms {
+	for _, arm := range e.idArms() {
 		prefix := strings.ToLower(idPrefix(e.Name, arm))
 		if p.prefixes[prefix] {
 			n.Failf("experiment %s on arm %s would share run folders with an earlier experiment (rename one)", e.Name, arm)

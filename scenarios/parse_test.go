@@ -75,7 +75,7 @@ func TestDefaultsAreFilledIn(t *testing.T) {
 				Client: Client{Driver: DriverGo, Timeout: 5 * time.Second},
 				Window: 3 * time.Second,
 				Expect: Expect{Errors: ErrorsNone},
-				Limits: Limits{LateP50: 2 * time.Millisecond, LateP99: 100 * time.Millisecond, ClientBusyPct: 90, ServerBusyPct: 90},
+				Limits: Limits{LateP50: 2 * time.Millisecond, LateP99: 100 * time.Millisecond, ClientBusyPct: 90, ServerBusyPct: 90, StealPct: 10},
 			},
 		}},
 	}, mustParse(t, plainMatrix))
@@ -144,7 +144,7 @@ defaults:
 		Trim:   Trim{Start: time.Second, End: 2 * time.Second},
 		Window: 500 * time.Millisecond,
 		Expect: Expect{Errors: ErrorsSome, GroupByArm: map[string]string{"A": "X25519"}},
-		Limits: Limits{LateP50: 5 * time.Millisecond, LateP99: time.Second, ClientBusyPct: 70, ServerBusyPct: 99.5},
+		Limits: Limits{LateP50: 5 * time.Millisecond, LateP99: time.Second, ClientBusyPct: 70, ServerBusyPct: 99.5, StealPct: 10},
 	}, m.Experiments[0].Method)
 	same(t, Expect{Errors: ErrorsNone, Group: "P-256"}, m.Experiments[1].Expect)
 	same(t, 100, m.Experiments[1].Client.Keepalive)
@@ -166,8 +166,6 @@ func TestMistakesNamePlaceAndCure(t *testing.T) {
 		{"[500]", "[1,500]", "10:13", "may be one number or two"},
 		{"[500]", key + "trials:", "11:5", "but has nothing"},
 		{"[500]", key + "order: shufled", "11:12", `did you mean "shuffled"?`},
-		{"[500]", key + "interleave: {block: 250ms}", "11:5", "interleave is not supported"},
-		{"[500]", key + "client: {driver: lean}", "11:22", "lean driver is not supported"},
 		{"[500]", key + "client: {groups: MLKEM768}", "11:22", "cannot offer MLKEM768"},
 		{"[500]", key + "expect: {group: {C: X25519}}", "11:22", `arm "C" is not defined`},
 		{"[500]", key + "compare: [A, B]", "11:18", "compared but not run"},

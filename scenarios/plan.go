@@ -75,7 +75,8 @@ func (p *Plan) Length() time.Duration {
 	return total
 }
 
-// Requests is the number of requests that all runs schedule.
+// Requests is the number of requests that all runs schedule. It leaves out
+// those of a search for the ceiling, which are not known in advance.
 func (p *Plan) Requests() int {
 	total := 0
 	for _, run := range p.Runs {

@@ -71,6 +71,9 @@ func (p *Plan) add(e Experiment, seed int64) error {
 		scaled[written], trialsBefore[written] = rate, trialsAt[rate]
 		trialsAt[rate] += e.Trials
 	}
+	if s := timed.Saturate; s != nil {
+		s.Max = min(max(int(math.Round(float64(s.Max)*p.RateScale)), 1), maxRate)
+	}
 	for _, c := range cells(e, seed) {
 		run := timed
 		run.ID = fmt.Sprintf("%s-%d-%d", idPrefix(e.Name, c.arm), c.rate, c.trial)
@@ -78,7 +81,11 @@ func (p *Plan) add(e Experiment, seed int64) error {
 		run.Rate = scaled[c.rate]
 		run.Arms = []string{c.arm}
 		run.Steps = nameArms(timed.Steps, c.arm)
-		if run.Rate > 0 {
+		switch {
+		case run.Interleave != nil:
+			run.Arms = slices.Clone(e.Arms)
+			run.Segments = run.Interleave.segments(e.Arms, run.Rate, fmt.Sprintf("%d/%s", seed, run.ID))
+		case run.Saturate == nil && run.Rate > 0:
 			run.Segments = []Segment{{Arm: c.arm, Rate: run.Rate, Length: run.Length}}
 		}
 		p.Runs = append(p.Runs, run)
@@ -120,6 +127,16 @@ func schedule(e Experiment, timeScale float64) (Run, error) {
 		run.Length = max(run.Length, lastEnd+writtenTail)
 	}
 	run.Length = max(run.Length, scale(e.Duration))
+	if e.Interleave != nil {
+		run.Interleave = e.Interleave.scaled(timeScale)
+		if blocks := run.Interleave.blocks(len(e.Arms)); blocks > maxBlocks {
+			return Run{}, fmt.Errorf("a run would have %d blocks, above the limit of %d (use fewer rounds)", blocks, maxBlocks)
+		}
+		run.Length = run.Interleave.length(len(e.Arms))
+	}
+	if e.Saturate != nil {
+		run.search(*e.Saturate, scale(e.Saturate.Probe))
+	}
 	switch {
 	case run.Length > maxLength:
 		return Run{}, fmt.Errorf("a run would last longer than the limit of %s (shorten it)", formatDuration(maxLength))
@@ -170,13 +187,13 @@ type cell struct {
 func cells(e Experiment, seed int64) []cell {
 	var all []cell
 	for trial := 1; trial <= e.Trials; trial++ {
-		rates, arms := e.Rates, e.Arms
+		rates, arms := e.Rates, e.idArms()
 		if e.Order == orderShuffled {
 			rates = shuffled(e.Rates, fmt.Sprintf("%d/%s/%d", seed, e.Name, trial))
 		}
 		for _, rate := range rates {
 			if e.Order == orderShuffled {
-				arms = shuffled(e.Arms, fmt.Sprintf("%d/%s/%d/%d", seed, e.Name, trial, rate))
+				arms = shuffled(e.idArms(), fmt.Sprintf("%d/%s/%d/%d", seed, e.Name, trial, rate))
 			}
 			for _, arm := range arms {
 				all = append(all, cell{arm, rate, trial})

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +31,7 @@ func TestGoldenPlans(t *testing.T) {
 		Options
 	}{
 		"quick":       {matrix: "quick"},
+		"precise":     {matrix: "precise"},
 		"full":        {matrix: "full"},
 		"full-scaled": {"full", Options{Only: []string{"control", "swap", "fast-rollback"}, TimeScale: 0.05, RateScale: 0.2}},
 		"everything":  {matrix: filepath.Join("testdata", "everything.yaml")},
@@ -78,17 +80,39 @@ func TestFullIsThePublishedStudyAndAControl(t *testing.T) {
 	same(t, ErrorsSome, all.Runs[52].Expect.Errors)
 }
 
-func TestQuickIsFullInSmall(t *testing.T) {
-	names := func(m *Matrix) (names []string) {
-		for _, e := range m.Experiments {
-			names = append(names, e.Name)
-		}
-		return names
-	}
+// mustCoverFull plans a matrix that has the arms of full, and its experiments
+// but the one named.
+func mustCoverFull(t *testing.T, name, except string) *Plan {
+	t.Helper()
 	full, _ := mustPlan(t, "full", Options{})
-	quick, p := mustPlan(t, "quick", Options{})
-	same(t, names(full), names(quick))
-	same(t, full.Arms, quick.Arms)
+	m, p := mustPlan(t, name, Options{})
+	same(t, full.Arms, m.Arms[:len(full.Arms)])
+	for _, want := range full.Experiments {
+		if want.Name != except && !slices.ContainsFunc(m.Experiments, func(e Experiment) bool { return e.Name == want.Name }) {
+			t.Errorf("%s lacks the experiment %s", name, want.Name)
+		}
+	}
+	b, _ := m.Arm("B")
+	twin, _ := m.Arm("B2")
+	twin.Name = b.Name
+	same(t, b, twin)
+	return p
+}
+
+func TestPreciseFitsTwentyMinutes(t *testing.T) {
+	p := mustCoverFull(t, "precise", "ladder")
+	if total := p.Length() + time.Duration(len(p.Runs))*2*time.Second; total > 20*time.Minute {
+		t.Errorf("with 2 s around each run it takes %v", total)
+	}
+	for _, run := range p.Runs {
+		if run.Experiment == "soak" && run.Length-run.Trim.Start-run.Trim.End < 300*time.Second {
+			t.Errorf("%s is too short to give growth", run.ID)
+		}
+	}
+}
+
+func TestQuickIsFullInSmall(t *testing.T) {
+	p := mustCoverFull(t, "quick", "")
 	if len(p.Runs) > 20 || p.Length() > 2*time.Minute {
 		t.Errorf("%d runs in %v are not quick", len(p.Runs), p.Length())
 	}

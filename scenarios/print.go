@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ func (p *Plan) Print(w io.Writer) error {
 		}
 	}
 	fmt.Fprintf(out, "%s, %s, %s", count(len(p.Runs), "run"), formatDuration(p.Length()), count(p.Requests(), "request"))
+	if slices.ContainsFunc(p.Runs, func(r Run) bool { return r.Saturate != nil }) {
+		fmt.Fprint(out, " and those of the probes")
+	}
 	if p.Scaled() {
 		fmt.Fprintf(out, " (scaled: time by %v, rates by %v)", orOne(p.TimeScale), orOne(p.RateScale))
 	}
@@ -33,6 +37,14 @@ func (r Run) describe() string {
 		load = fmt.Sprintf("at %d/s", r.Rate)
 	}
 	text := fmt.Sprintf("%s %s for %s", strings.Join(r.Arms, ", "), load, formatDuration(r.Length))
+	if i := r.Interleave; i != nil {
+		text += fmt.Sprintf(", interleaved in %s (and %d to warm up) of %s blocks, %s apart",
+			count(i.Rounds, "round"), i.Warmup, formatDuration(i.Block), formatDuration(i.Gap))
+	}
+	if s := r.Saturate; s != nil {
+		text = fmt.Sprintf("%s from %d/s to its ceiling under a p99 of %s, in at most %s of %s and %s in all",
+			r.Arms[0], r.Rate, formatDuration(s.P99), count(s.Probes, "probe"), formatDuration(s.Probe), formatDuration(r.Length))
+	}
 	if r.Trim != (Trim{}) {
 		text += fmt.Sprintf(", measured from %s to %s", formatDuration(r.Trim.Start), formatDuration(r.Length-r.Trim.End))
 	}

@@ -13,12 +13,13 @@ builds:
 arms:
   A: {build: ossl30, groups: [X25519, P-256]}
   Bc: {build: ossl35, groups: [X25519, P-256]}
-  B: {build: ossl35, groups: [X25519MLKEM768, X25519, P-256]}
+  B: &B {build: ossl35, groups: [X25519MLKEM768, X25519, P-256]}
+  B2: *B # identical to B: any difference between them is the instrument's
 
 defaults:
   window: 1s
   expect:
-    group: {A: X25519, Bc: X25519, B: X25519MLKEM768}
+    group: {A: X25519, Bc: X25519, B: X25519MLKEM768, B2: X25519MLKEM768}
 
 experiments:
   - name: idle
@@ -64,10 +65,14 @@ experiments:
   - name: ladder
     arms: [A, Bc, B]
     rates: [250, 500]
-    trials: 2
-    duration: 4500ms
-    trim: {start: 750ms, end: 250ms}
-    compare: [[A, Bc], [Bc, B], [A, B]]
+    duration: 2500ms
+    trim: {start: 500ms, end: 250ms}
+
+  - name: cpu
+    arms: [A, Bc, B, B2]
+    rates: [400]
+    interleave: {block: 200ms, rounds: 50}
+    compare: [[A, Bc], [Bc, B], [A, B], [B, B2]]
 
   - name: control # proves that the instrument sees an outage
     arms: [B]

@@ -51,6 +51,9 @@ func (n *Node) IsBlank() bool { return n == nil || n.kind == null }
 // IsScalar reports whether n is a single value.
 func (n *Node) IsScalar() bool { return n != nil && n.kind == scalar }
 
+// IsEmptyList reports whether n is [].
+func (n *Node) IsEmptyList() bool { return n != nil && n.kind == list && len(n.items) == 0 }
+
 // IsMap reports whether n has keys and values.
 func (n *Node) IsMap() bool { return n != nil && n.kind == mapping }
 
@@ -77,7 +80,7 @@ func (n *Node) Items() []*Node {
 	switch {
 	case n == nil:
 		return nil
-	case n.kind == null || n.kind == list && len(n.items) == 0:
+	case n.kind == null || n.IsEmptyList():
 		n.Failf("%s is empty (give at least one value)", n.label)
 		return nil
 	case n.kind == list:

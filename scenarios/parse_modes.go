@@ -1,0 +1,100 @@
+package scenarios
+
+import (
+	"slices"
+	"time"
+)
+
+// probeToP99 is how many times longer than its p99 a probe must be. A server
+// that is offered a share x too much falls behind by x of the probe, so this
+// keeps the overload that a probe can miss under a tenth.
+const probeToP99 = 10
+
+// firstRate is where a search for the ceiling starts unless rates says.
+const firstRate = 500
+
+func parseInterleave(n *node) *Interleave {
+	if n == nil {
+		return nil
+	}
+	f := n.Fields("block", "rounds", "gap", "warmup")
+	return &Interleave{
+		Block:  f["block"].Duration(250*time.Millisecond, 10*time.Millisecond, time.Hour),
+		Gap:    f["gap"].Duration(20*time.Millisecond, 2*time.Millisecond, time.Hour),
+		Rounds: int(f["rounds"].Int(100, 2, maxBlocks)),
+		Warmup: int(f["warmup"].Int(1, 0, maxBlocks)),
+	}
+}
+
+func parseSaturate(n *node) *Saturate {
+	if n == nil {
+		return nil
+	}
+	f := n.Fields("p99", "max", "probe", "probes", "precision")
+	s := &Saturate{
+		P99:          f["p99"].Duration(50*time.Millisecond, 100*time.Microsecond, maxTimeout),
+		Max:          int(f["max"].Int(100_000, 1, maxRate)),
+		Probes:       int(f["probes"].Int(20, 2, maxListed)),
+		PrecisionPct: f["precision"].Percent(3),
+	}
+	s.Probe = f["probe"].Duration(max(2*time.Second, 2*probeToP99*s.P99), 100*time.Millisecond, maxLength)
+	if s.Probe < probeToP99*s.P99 {
+		f["probe"].Failf("a probe of %s is too short for an overload to show in a p99 of %s (make it at least %s, or lower p99)",
+			formatDuration(s.Probe), formatDuration(s.P99), formatDuration(probeToP99*s.P99))
+	}
+	return s
+}
+
+// settleModes refuses what an experiment says that cannot go with interleave or
+// saturate, and drops what it only inherits from the defaults.
+func settleModes(e *Experiment, f map[string]*node) {
+	mode := "interleave"
+	switch {
+	case e.Interleave == nil && e.Saturate == nil:
+		return
+	case e.Interleave == nil:
+		mode = "saturate"
+	case e.Saturate != nil:
+		f["saturate"].Failf("saturate cannot go with interleave (give each an experiment of its own)")
+	}
+	refuse := func(n *node, key, cure string) {
+		if n != nil {
+			n.Failf("%s cannot go with %s (%s)", key, mode, cure)
+		}
+	}
+	refuse(f["steps"], "steps", "give the steps an experiment of their own")
+	e.Trim = Trim{}
+	if slices.Contains(e.Rates, 0) {
+		f["rates"].Failf("%s needs load (give a rate above 0)", mode)
+	}
+	if e.Expect.Errors == ErrorsSome {
+		f[mode].Failf("%s has no step to cause the errors that are expected (write expect: {errors: none})", mode)
+	}
+	if e.Interleave != nil {
+		refuse(f["duration"], "duration", "remove it: block and rounds set the length")
+		refuse(f["trim"], "trim", "remove it: warmup leaves the first rounds out")
+		if len(e.Arms) < 2 || len(e.Arms) > maxInterleaved {
+			f["arms"].Failf("interleave takes from 2 to %d arms, not %d (change the list; for one arm, use duration)", maxInterleaved, len(e.Arms))
+		}
+		return
+	}
+	refuse(f["duration"], "duration", "remove it: probe and probes set the length")
+	refuse(f["trim"], "trim", "remove it: each probe counts whole")
+	refuse(f["compare"], "compare", "remove it: the ceilings are listed side by side, and interleave compares CPU")
+	expect := f["expect"].Fields(expectKeys()...)
+	refuse(expect["stall"], "expect.stall", "remove it: the search overloads the server on purpose")
+	refuse(expect["p99"], "expect.p99", "write saturate: {p99: ...}")
+	e.Expect.Stall, e.Expect.P99 = 0, 0
+	switch s := e.Saturate; {
+	case len(e.Rates) == 0:
+		e.Rates = []int{min(firstRate, s.Max)}
+	case len(e.Rates) > 1:
+		f["rates"].Failf("saturate chooses its own rates (give only the one to start from, or none)")
+	case e.Rates[0] > s.Max:
+		f["rates"].Failf("the search would start at %d, above its max of %d (lower the rate or raise max)", e.Rates[0], s.Max)
+	}
+	if e.Saturate.P99 >= e.Client.Timeout {
+		f["saturate"].Failf("a p99 of %s is not below the time-out of %s (lower p99 or raise client.timeout)",
+			formatDuration(e.Saturate.P99), formatDuration(e.Client.Timeout))
+	}
+}

@@ -1,0 +1,68 @@
+package scenarios
+
+import (
+	"fmt"
+	"math"
+	"time"
+)
+
+const (
+	// allArms stands for the arm in the ID of an interleaved run.
+	allArms = "all"
+	// leastRounds is what scaling leaves of the rounds, so that an interval remains.
+	leastRounds = 10
+	// leastProbe is what scaling leaves of a probe.
+	leastProbe = 250 * time.Millisecond
+	// betweenProbes is planned for the server to drain after each probe.
+	betweenProbes = 750 * time.Millisecond
+)
+
+// idArms lists what stands for the arm in the IDs of the experiment's runs.
+func (e Experiment) idArms() []string {
+	if e.Interleave != nil {
+		return []string{allArms}
+	}
+	return e.Arms
+}
+
+// scaled changes the number of rounds: a shorter block or gap would change
+// what is measured.
+func (i Interleave) scaled(timeScale float64) *Interleave {
+	i.Rounds = max(int(math.Round(float64(i.Rounds)*timeScale)), min(i.Rounds, leastRounds))
+	return &i
+}
+
+func (i Interleave) blocks(arms int) int { return (i.Warmup + i.Rounds) * arms }
+
+func (i Interleave) length(arms int) time.Duration {
+	return i.Gap + times(i.blocks(arms), i.Block+i.Gap)
+}
+
+// segments shuffles each round apart, so that no arm keeps a place or a neighbour.
+func (i Interleave) segments(arms []string, rate int, seed string) []Segment {
+	segments := make([]Segment, 0, i.blocks(len(arms)))
+	for round := range i.Warmup + i.Rounds {
+		for _, arm := range shuffled(arms, fmt.Sprintf("%s/%d", seed, round)) {
+			start := i.Gap + times(len(segments), i.Block+i.Gap)
+			segments = append(segments, Segment{Arm: arm, Rate: rate, Start: start, Length: i.Block})
+		}
+	}
+	return segments
+}
+
+// search plans a run with saturate. Its time-out is cut to a few times the p99,
+// since a request that slow has already told what the search needs to know.
+func (r *Run) search(s Saturate, scaledProbe time.Duration) {
+	s.Probe = max(scaledProbe, min(s.Probe, leastProbe), probeToP99*s.P99)
+	r.Saturate = &s
+	r.Client.Timeout = min(r.Client.Timeout, max(5*s.P99, 250*time.Millisecond))
+	r.Length = times(s.Probes, s.Probe+r.Client.Timeout+betweenProbes)
+}
+
+// times multiplies without overflow: what is too long stays too long.
+func times(n int, d time.Duration) time.Duration {
+	if time.Duration(n) > maxLength/d {
+		return maxLength + 1
+	}
+	return time.Duration(n) * d
+}
