@@ -1,0 +1,129 @@
+// Bench measures what pqlab's load generator costs, beside vegeta and net/http,
+// against one real nginx. It is a tool for developers and is never shipped.
+//
+// A client is a way of making requests, and runs in a process of its own. A turn
+// is a short stretch of load from one client while the others wait. A round
+// gives every client one turn, in shuffled order.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+const (
+	clientGo      = scenarios.DriverGo
+	clientLean    = scenarios.DriverLean
+	clientVegeta  = "vegeta"
+	clientNetHTTP = "net-http"
+
+	// clientCommand, as the only argument, makes this program a client's process.
+	clientCommand = "client"
+
+	memoryRate = 20000
+)
+
+func main() {
+	// Without this, a closed output would end the program before it stops nginx.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	if slices.Equal(args, []string{clientCommand}) {
+		return obey(ctx, os.Stdin, stdout)
+	}
+	o, err := parse(args, stderr)
+	if err != nil {
+		return err
+	}
+	if o.memory {
+		return measureMemory(ctx, o, stdout, stderr)
+	}
+	return compare(ctx, o, stdout, stderr)
+}
+
+type options struct {
+	clients      []string
+	rounds, rate int
+	turn         time.Duration
+	seed         uint64
+	profile      string
+
+	memory              bool
+	requests, keepalive int
+}
+
+func parse(args []string, stderr io.Writer) (options, error) {
+	var o options
+	all := []string{clientLean, clientGo, clientNetHTTP, clientVegeta}
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	clients := flags.String("clients", "", "comma-separated `list` of "+strings.Join(all, ", ")+" (default all; lean with -cpuprofile or -memory)")
+	flags.IntVar(&o.rounds, "rounds", 40, "rounds, after one to warm up")
+	flags.IntVar(&o.rate, "rate", 0, fmt.Sprintf("requests a second (default %d; %d with -memory)", latenessRate, memoryRate))
+	flags.DurationVar(&o.turn, "turn", 500*time.Millisecond, "length of one client's turn")
+	flags.Uint64Var(&o.seed, "seed", 1, "seed for the order of turns")
+	flags.StringVar(&o.profile, "cpuprofile", "", "run one client alone and write its CPU profile to `file`")
+	flags.BoolVar(&o.memory, "memory", false, "measure one driver's memory over a long run, instead of CPU")
+	flags.IntVar(&o.requests, "requests", memoryRequests, "with -memory, requests in all")
+	flags.IntVar(&o.keepalive, "keepalive", 100, "with -memory, requests on one connection")
+	if err := flags.Parse(args); err != nil {
+		return o, err
+	}
+	alone := o.memory || o.profile != ""
+	switch {
+	case *clients != "":
+		o.clients = strings.Split(*clients, ",")
+	case alone:
+		o.clients = []string{clientLean}
+	default:
+		o.clients = all
+	}
+	if o.rate == 0 {
+		if o.rate = latenessRate; o.memory {
+			o.rate = memoryRate
+		}
+	}
+	for i, name := range o.clients {
+		if !slices.Contains(all, name) || slices.Contains(o.clients[:i], name) {
+			return o, fmt.Errorf("-clients: %q is unknown or repeated; choose from %s", name, strings.Join(all, ", "))
+		}
+	}
+	switch {
+	case flags.NArg() > 0:
+		return o, fmt.Errorf("unexpected argument %q; -h lists the flags", flags.Arg(0))
+	case o.rounds < 1 || o.rate < 1 || o.keepalive < 1:
+		return o, errors.New("-rounds, -rate and -keepalive must be at least 1")
+	case o.requests < tenths:
+		return o, fmt.Errorf("-requests must be at least %d", tenths)
+	case !o.memory && o.turnRequests() < 1:
+		return o, fmt.Errorf("a turn of %v at %d/s holds no request; raise -turn or -rate", o.turn, o.rate)
+	case alone && len(o.clients) > 1:
+		return o, errors.New("-cpuprofile and -memory measure one client; name only one in -clients")
+	case o.memory && !isDriver(o.clients[0]):
+		return o, fmt.Errorf("-memory measures pqlab's generator; give -clients %s or %s", clientLean, clientGo)
+	}
+	return o, nil
+}
+
+func (o options) turnRequests() int { return int(o.turn.Seconds() * float64(o.rate)) }
+
+func isDriver(client string) bool { return client == clientLean || client == clientGo }
