@@ -31,8 +31,10 @@ func newDriver(client scenarios.Client, target Target) (driver, error) {
 	switch client.Driver {
 	case scenarios.DriverGo, "":
 		return newGoDriver(client, target)
+	case scenarios.DriverLean:
+		return newLeanDriver(client, target)
 	default:
-		return nil, fmt.Errorf("there is no client driver %q; use %q", client.Driver, scenarios.DriverGo)
+		return nil, fmt.Errorf("there is no client driver %q; use %q or %q", client.Driver, scenarios.DriverGo, scenarios.DriverLean)
 	}
 }
 
@@ -42,6 +44,9 @@ type goDriver struct {
 }
 
 func newGoDriver(client scenarios.Client, target Target) (driver, error) {
+	if client.Shares != nil {
+		return nil, fmt.Errorf("the %s driver cannot choose its key shares; use the %s driver", scenarios.DriverGo, scenarios.DriverLean)
+	}
 	if err := allowHybrids(); err != nil {
 		return nil, err
 	}

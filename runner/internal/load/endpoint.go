@@ -93,21 +93,21 @@ func (c *connection) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// closeAfterServer waits for the server's FIN and then closes. TIME_WAIT falls
+// awaitServerClose waits for the server's FIN before we close. TIME_WAIT falls
 // on the side that closes first, and there it would use up the client's ports
 // at a few hundred connections a second. No close_notify is sent, because the
 // server's closed socket would answer it with a reset.
-func (c *connection) closeAfterServer(scratch []byte) {
+func (c *connection) awaitServerClose(scratch []byte) {
 	c.setDeadline(time.Now().Add(linger))
 	for {
 		if _, err := c.tcp.Read(scratch); err != nil {
-			break
+			return
 		}
 	}
-	c.close()
 }
 
 func (c *connection) close() {
 	c.unwatch()
+	c.release()
 	_ = c.tcp.Close()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -23,10 +24,23 @@ type Reply struct {
 }
 
 // Probe makes one request on a new connection, offering every group that
-// crypto/tls has. Any status is a reply, not an error. It gives up when ctx ends,
-// or after five seconds if ctx has no deadline.
+// crypto/tls has. If the server refuses that offer it tries the lean driver, which
+// has more groups and signature algorithms but checks no certificate. Any status
+// is a reply, not an error. It gives up when ctx ends, or after five seconds if
+// ctx has no deadline.
 func Probe(ctx context.Context, t Target, path string) (Reply, error) {
-	reply, err := probe(ctx, t, path)
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		deadline = time.Now().Add(probeTimeout)
+	}
+	reply, err := probe(ctx, deadline, scenarios.Client{Driver: scenarios.DriverGo}, t, path)
+	// This is how crypto/tls reports an alert from the server.
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
+		reply, err = probe(ctx, deadline, scenarios.Client{Driver: scenarios.DriverLean, Groups: []string{
+			"X25519MLKEM768", "SecP256r1MLKEM768", "SecP384r1MLKEM1024", "MLKEM768", "MLKEM1024", "MLKEM512",
+			"X25519", "P-256", "P-384", "P-521", "X448",
+		}}, t, path)
+	}
 	if err != nil {
 		if ctx.Err() != nil {
 			err = ctx.Err()
@@ -36,14 +50,10 @@ func Probe(ctx context.Context, t Target, path string) (Reply, error) {
 	return reply, nil
 }
 
-func probe(ctx context.Context, t Target, path string) (Reply, error) {
-	e, err := newEndpoint(scenarios.Client{Driver: scenarios.DriverGo}, t, path)
+func probe(ctx context.Context, deadline time.Time, client scenarios.Client, t Target, path string) (Reply, error) {
+	e, err := newEndpoint(client, t, path)
 	if err != nil {
 		return Reply{}, err
-	}
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		deadline = time.Now().Add(probeTimeout)
 	}
 	conn, err := e.dial(ctx, deadline)
 	if err != nil {
@@ -59,7 +69,7 @@ func probe(ctx context.Context, t Target, path string) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	conn.closeAfterServer(scratch)
+	conn.awaitServerClose(scratch)
 	return Reply{Status: answer.status, WorkerPID: answer.workerPID, Group: conn.group, Body: body.text.String()}, nil
 }
 

@@ -54,7 +54,8 @@ func (g *Generator) perform(ctx context.Context, origin time.Time, s *slot, scra
 	}
 	g.end(s)
 	if answer.closing {
-		conn.closeAfterServer(scratch)
+		conn.awaitServerClose(scratch)
+		conn.close()
 	} else {
 		to.keep(conn)
 	}
