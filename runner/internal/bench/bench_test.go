@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"math"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,17 +29,22 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// bench runs the benchmark on real nginx, and checks that it leaves nothing.
-func bench(ctx context.Context, t *testing.T, stderr io.Writer, args ...string) (string, error) {
+func needLab(t *testing.T) {
 	t.Helper()
 	labtest.Builds(t)
 	if runtime.NumCPU() < 2 {
 		labtest.Skip(t, "the benchmark needs two CPUs")
 	}
 	labtest.Turn(t)
+	t.Setenv("PQLAB_SOURCES", "apt")
+}
+
+// bench runs the benchmark on real nginx, and checks that it leaves nothing.
+func bench(ctx context.Context, t *testing.T, stderr io.Writer, args ...string) (string, error) {
+	t.Helper()
+	needLab(t)
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
-	t.Setenv("PQLAB_SOURCES", "apt")
 	var out strings.Builder
 	runErr := run(ctx, args, &out, stderr)
 
@@ -85,11 +92,23 @@ func TestMemoryIsReadAtEachTenthAndProfileIsWritten(t *testing.T) {
 	}
 }
 
-func TestClassicalHandshakesGiveNoFigures(t *testing.T) {
-	t.Setenv("GODEBUG", "tlsmlkem=0")
-	out, err := bench(t.Context(), t, io.Discard, "-clients=vegeta", "-rounds=1", "-turn=40ms", "-rate=50")
-	if err == nil || !strings.Contains(err.Error(), `"200 X25519 ."`) || out != "" {
-		t.Errorf("got error %v and output %q", err, out)
+func TestClassicalHandshakeIsCaughtByTheServer(t *testing.T) {
+	needLab(t)
+	_, err := withRig(t.Context(), options{}, io.Discard, func(r *rig) error {
+		s := setup{Target: r.target}
+		config, err := s.tlsConfig()
+		if err != nil {
+			return err
+		}
+		config.CurvePreferences = []tls.CurveID{tls.X25519}
+		if failure := get(&http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}, s.url()); failure != "" {
+			return errors.New(failure)
+		}
+		r.answered++
+		return nil
+	})
+	if err == nil || !strings.Contains(err.Error(), `"200 X25519 ."`) {
+		t.Errorf("got %v", err)
 	}
 }
 

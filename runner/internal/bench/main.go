@@ -31,7 +31,9 @@ const (
 	// clientCommand, as the only argument, makes this program a client's process.
 	clientCommand = "client"
 
-	memoryRate = 20000
+	// At a higher rate a short stall opens more connections than one core can
+	// secure, and the run never recovers.
+	memoryRate = 10000
 )
 
 func main() {
@@ -84,7 +86,7 @@ func parse(args []string, stderr io.Writer) (options, error) {
 	flags.StringVar(&o.profile, "cpuprofile", "", "run one client alone and write its CPU profile to `file`")
 	flags.BoolVar(&o.memory, "memory", false, "measure one driver's memory over a long run, instead of CPU")
 	flags.IntVar(&o.requests, "requests", memoryRequests, "with -memory, requests in all")
-	flags.IntVar(&o.keepalive, "keepalive", 100, "with -memory, requests on one connection")
+	flags.IntVar(&o.keepalive, "keepalive", 1000, "with -memory, requests on one connection")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}

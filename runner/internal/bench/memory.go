@@ -29,6 +29,9 @@ func measureMemory(ctx context.Context, o options, stdout, stderr io.Writer) err
 		run := order{Requests: o.requests, Rate: o.rate, Keepalive: o.keepalive, Memory: true}
 		fmt.Fprintf(stderr, "measuring for about %v\n", run.due(run.Requests).Round(time.Second))
 		out, err = r.ask(o.clients[0], run)
+		if out.Failed > 0 {
+			return fmt.Errorf("%w (memory peaked at %.1f MB)", err, float64(out.PeakRSS)/megabyte)
+		}
 		return err
 	})
 	if err != nil {
@@ -42,6 +45,8 @@ func measureMemory(ctx context.Context, o options, stdout, stderr io.Writer) err
 	table := tabwriter.NewWriter(stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "requests\tRSS")
 	for i, rss := range out.RSS {
+		// The kernel's record of the peak can trail an exact reading.
+		out.PeakRSS = max(out.PeakRSS, rss)
 		fmt.Fprintf(table, "%d\t%.1f MB\n", out.Requests*(i+1)/tenths, float64(rss)/megabyte)
 	}
 	result := verdict(out.PeakRSS < memoryLimit)
