@@ -124,6 +124,13 @@ func aFailedCreateLeavesNothing(d *desk, runner string) {
 	d.pulumi("config", "set", "zone", fakeaws.Region+"c")
 	d.up()
 	d.wantHosts("c7g", fakeaws.Image("arm64", 1))
+
+	// A failed replacement leaves the outputs of hosts that are gone.
+	d.pulumi("config", "set", "budget", "2")
+	fail()
+	if got := d.try(runner, "--dry-run"); got.status != 3 || !strings.Contains(got.text, "did not finish") {
+		d.Errorf("after a failed replacement the runner exits with %d:\n%s", got.status, got.text)
+	}
 }
 
 func theFullMatrixIsAffordable(d *desk, runner string) {
@@ -145,6 +152,12 @@ func theFullMatrixIsAffordable(d *desk, runner string) {
 	estimate("c7g.large", 0.60)
 	d.pulumi("config", "set", "instanceType", "c7i.large")
 	estimate("c7i.large", 0.70)
+
+	d.pulumi("config", "set", "budget", "0.25")
+	d.up()
+	if got := d.try(runner, "--matrix", "full", "--dry-run"); got.status != 2 || !strings.Contains(got.text, "config set budget 0.70") {
+		d.Errorf("a plan that outlasts the lab exits with %d:\n%s", got.status, got.text)
+	}
 }
 
 // wantHosts checks that the stack's output is true of the instances in the

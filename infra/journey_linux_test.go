@@ -71,7 +71,7 @@ func theWholeJourney(d *desk, runner string) {
 		if !strings.HasSuffix(calls[0], "cloud-init status --wait") {
 			d.Errorf("the %s did not wait for cloud-init first: %q", name, calls)
 		}
-		wantText(d.T, strings.Join(calls, "\n"), "sudo -n systemctl ", "sudo -n sysctl -w net.")
+		wantText(d.T, strings.Join(calls, "\n"), "systemctl is-active pqlab-expire.timer", "sudo -n systemctl ", "sudo -n sysctl -w net.")
 		if slices.ContainsFunc(calls, func(call string) bool { return strings.Contains(call, "apt-get") }) {
 			d.Errorf("the %s has all packages, yet: %q", name, calls)
 		}

@@ -67,7 +67,7 @@ func printFindings(c *call, dir string) (verdict string) {
 func (cmd *runCommand) leaveStack(c *call, s *stack.Stack, folder *study.Folder, stopped error) error {
 	notice := s.Notice(time.Now())
 	switch {
-	case stopped != nil && strings.Contains(stopped.Error(), notice):
+	case stopped != nil && strings.Contains(stopped.Error(), notice), errors.Is(stopped, study.ErrNoExpiry):
 		return nil
 	case !cmd.Destroy:
 		fmt.Fprintln(c.stderr, notice)

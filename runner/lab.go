@@ -17,6 +17,7 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/progress"
 	"github.com/pqlab/pqlab/runner/internal/stack"
 	"github.com/pqlab/pqlab/runner/internal/study"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 type labFlag struct {
@@ -66,16 +67,30 @@ func (f labFlag) choose(c *call, display *progress.Display) (*chosenLab, error) 
 	return &chosenLab{Lab: s.Lab, stack: s}, nil
 }
 
-// admit refuses runs that the lab will not live to finish. Builds do not count,
-// since they may be cached: the study asks again after them.
-func (l *chosenLab) admit(estimate study.Duration) error {
+// estimate allows for a distant lab's round trips and downloads.
+func (l *chosenLab) estimate(m *scenarios.Matrix, plan *scenarios.Plan) study.Duration {
+	const linkAllowance = 8 * time.Second
+	estimate := study.Estimate(m, plan)
+	if !l.local {
+		estimate.Runs += time.Duration(len(plan.Runs)) * linkAllowance
+	}
+	return estimate
+}
+
+// admit refuses work that the lab will not live to finish.
+func (l *chosenLab) admit(estimate study.Duration, built bool) error {
+	const margin = 2 * time.Minute
 	if l.stack == nil {
 		return nil
 	}
 	if err := l.stack.Expired(time.Now()); err != nil {
 		return err
 	}
-	if err := l.stack.Fits(time.Now(), estimate.Runs, estimate.Builds); err != nil {
+	work, setUp := estimate.Runs+margin, estimate.Builds
+	if !built {
+		work, setUp = work+setUp, 0
+	}
+	if err := l.stack.Fits(time.Now(), work, setUp); err != nil {
 		return usageError{err}
 	}
 	return nil

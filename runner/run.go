@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/pqlab/pqlab/infra/lab"
 	"github.com/pqlab/pqlab/runner/internal/progress"
+	"github.com/pqlab/pqlab/runner/internal/remote"
 	"github.com/pqlab/pqlab/runner/internal/study"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -59,18 +61,19 @@ func (cmd *runCommand) carryOut(c *call, chosen *chosenLab, config study.Config,
 		display.Say("continuing the study in %s: %d of %d runs are done (--fresh starts another)",
 			config.Folder.Dir, len(config.Plan.Runs)-len(todo.Runs), len(config.Plan.Runs))
 	}
-	estimate := study.Estimate(config.Matrix, todo)
-	config.Admit = func() error { return chosen.admit(estimate) }
+	estimate := chosen.estimate(config.Matrix, todo)
+	config.Admit = func() error { return chosen.admit(estimate, true) }
+	built := config.Folder.Previous != nil
 	if cmd.DryRun {
 		display.Close()
 		if err := todo.Print(c.stdout); err != nil {
 			return err
 		}
 		fmt.Fprintln(c.stdout, describe(estimate, chosen.Lab))
-		return config.Admit()
+		return chosen.admit(estimate, built)
 	}
 	display.Say("matrix %s, runs: %d; %s", config.Matrix.Name, len(todo.Runs), describe(estimate, chosen.Lab))
-	if err := config.Admit(); err != nil {
+	if err := chosen.admit(estimate, built); err != nil {
 		return err
 	}
 	var release func()
@@ -82,7 +85,11 @@ func (cmd *runCommand) carryOut(c *call, chosen *chosenLab, config study.Config,
 		return err
 	}
 	defer config.Folder.Close()
-	return study.Run(c.ctx, config)
+	err = study.Run(c.ctx, config)
+	if _, silent := errors.AsType[*remote.LinkError](err); silent && chosen.stack != nil && chosen.stack.Expired(time.Now()) == nil {
+		err = fmt.Errorf("%w; %s", err, chosen.stack.Firewall())
+	}
+	return err
 }
 
 // readInput checks all that the user gave, before anything is touched.

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-yaml"
+
+	"github.com/pqlab/pqlab/infra/lab"
 )
 
 // boot is what a host is told at its first boot.
@@ -85,7 +87,7 @@ func (b boot) userData() ([]byte, error) {
 		// This runs before timers start, so apt's never take its lock.
 		BootCommands: [][]string{{"systemctl", "mask", "--now", "--no-block", "apt-daily.timer", "apt-daily-upgrade.timer"}},
 		Files: []file{
-			{"/etc/systemd/system/pqlab-expire.timer", fmt.Sprintf(expiryTimer, b.expires.UTC().Format(time.DateTime), b.lifetime/time.Second)},
+			{"/etc/systemd/system/" + lab.ExpiryTimer, fmt.Sprintf(expiryTimer, b.expires.UTC().Format(time.DateTime), b.lifetime/time.Second)},
 			{"/etc/systemd/system/pqlab-expire.service", expiryService},
 		},
 	}
@@ -94,7 +96,7 @@ func (b boot) userData() ([]byte, error) {
 		config.Commands = append(config.Commands, []string{"networkctl", "reload"})
 	}
 	// cloud-init reports only the last command's failure.
-	config.Commands = append(config.Commands, []string{"systemctl", "enable", "--now", "pqlab-expire.timer"})
+	config.Commands = append(config.Commands, []string{"systemctl", "enable", "--now", lab.ExpiryTimer})
 
 	body, err := yaml.MarshalWithOptions(config, yaml.UseLiteralStyleIfMultiline(true))
 	return append([]byte("#cloud-config\n"), body...), err

@@ -7,6 +7,9 @@ const StackOutput = "lab"
 // StackFormat is the version of Stack that this release writes.
 const StackFormat = 1
 
+// ExpiryTimer is the systemd unit that ends a stack's host.
+const ExpiryTimer = "pqlab-expire.timer"
+
 // Stack is what the Pulumi program hands the runner.
 type Stack struct {
 	Format int `json:"format"`

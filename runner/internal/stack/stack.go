@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"syscall"
 
 	"github.com/pqlab/pqlab/infra/lab"
 )
@@ -104,10 +105,12 @@ func (s *Stack) read(ctx context.Context, entry listed) error {
 	}
 	value, ok := outputs[lab.StackOutput]
 	if !ok && entry.ResourceCount > 0 {
-		return fmt.Errorf("it has %d resources but no lab, so its last `pulumi up` did not finish; "+
-			"run `pulumi up --stack %s` again, or `pulumi destroy --stack %[2]s`, since an instance may be running", entry.ResourceCount, s.ID)
+		return s.unfinished()
 	} else if !ok {
 		return &NoneError{"stack " + s.ID + " has no hosts", "run `pulumi up --stack " + s.ID + "`"}
+	}
+	if err := s.checkLastUpdate(ctx); err != nil {
+		return err
 	}
 	if string(value) == `"[secret]"` {
 		return fmt.Errorf("its secrets were not decrypted; check %s", passphraseVariable)
@@ -122,14 +125,43 @@ func (s *Stack) read(ctx context.Context, entry listed) error {
 	return nil
 }
 
+// checkLastUpdate is needed because a failed update leaves the old outputs in
+// place, though their hosts may be gone.
+func (s *Stack) checkLastUpdate(ctx context.Context) error {
+	output, err := s.cli.read(ctx, "stack", "history", "--json", "--page-size=10", "--stack="+s.ID)
+	if err != nil {
+		return err
+	}
+	var updates []struct{ Kind, Result string }
+	if err := json.Unmarshal(output, &updates); err != nil {
+		return fmt.Errorf("`pulumi stack history --json` did not print a list: %w", err)
+	}
+	for _, update := range updates {
+		if update.Kind != "update" && update.Kind != "destroy" {
+			continue
+		}
+		if update.Result == "failed" {
+			return s.unfinished()
+		}
+		break
+	}
+	return nil
+}
+
+func (s *Stack) unfinished() error {
+	return fmt.Errorf("its last `pulumi up` or `pulumi destroy` did not finish, and an instance may be running; "+
+		"run `pulumi up --stack %s` or `pulumi destroy --stack %[1]s`", s.ID)
+}
+
 // Destroy tears the stack down, with pulumi's output on w. It is never broken
 // off, since that would leave resources behind.
 func (s *Stack) Destroy(w io.Writer) error {
 	cmd := s.cli.command(context.Background(), "destroy", "--yes", "--skip-preview", "--stack="+s.ID)
-	cmd.Stdout, cmd.Stderr = w, w
+	// Its own process group keeps the terminal's Ctrl-C from it.
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = w, w, &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("the teardown failed (%w), and the lab may still cost $%.2f an hour until %s; "+
-			"mend what pulumi reports above, then run `pulumi destroy --refresh --stack %s`", err, s.HourlyUSD, s.until(), s.ID)
+			"mend what pulumi reports above, then run `pulumi destroy --refresh --stack %s` (after `pulumi cancel`, if the stack is locked)", err, s.HourlyUSD, s.until(), s.ID)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pqlab/pqlab/infra/lab"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/host"
 	"github.com/pqlab/pqlab/runner/internal/remote"
@@ -24,6 +25,9 @@ const (
 	cloudInitWarned = 2
 )
 
+// ErrNoExpiry means that a lab's expiry cannot be relied on.
+var ErrNoExpiry = errors.New("this host will NOT end itself when the budget is spent")
+
 // prepare waits until the hosts have booted, quietens them and tunes their kernels.
 func (s *study) prepare(ctx context.Context) error {
 	s.Display.Busy("waiting for cloud-init")
@@ -32,7 +36,12 @@ func (s *study) prepare(ctx context.Context) error {
 		if exit, ok := errors.AsType[*remote.ExitError](err); !ok && err != nil {
 			return err
 		} else if ok && exit.Status != cloudInitWarned {
-			s.warn("%s: cloud-init failed (%v), so the host may not end itself when the budget is spent; be sure to destroy the lab", h.Name, exit)
+			s.warn("%s: cloud-init failed: %v", h.Name, exit)
+		}
+		err = h.Run(ctx, rootTime, "systemctl", "is-active", lab.ExpiryTimer)
+		if _, inactive := errors.AsType[*remote.ExitError](err); inactive && !s.Lab.Expires.IsZero() {
+			return fmt.Errorf("%s: %s is not running, so %w; "+
+				"run `pulumi destroy` now, and make the lab again from an image with cloud-init and systemd", h.Name, lab.ExpiryTimer, ErrNoExpiry)
 		}
 		s.asRoot(ctx, h, "stop automatic upgrades", "systemctl", "mask", "--now", "apt-daily.timer", "apt-daily-upgrade.timer")
 	}
