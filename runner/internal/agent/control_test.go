@@ -54,7 +54,11 @@ func TestSamplesFallOnTheEndsOfTheTrimmedSpan(t *testing.T) {
 	const ms = time.Millisecond
 	run := scenarios.Run{Length: 900 * ms, Method: scenarios.Method{Trim: scenarios.Trim{Start: 100 * ms, End: 150 * ms}}}
 	want := []time.Duration{0, 100 * ms, 250 * ms, 500 * ms, 750 * ms, 900 * ms}
-	if got := sampleTimes(run); !slices.Equal(got, want) {
+	var got []time.Duration
+	for _, m := range moments(run) {
+		got = append(got, m.due)
+	}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

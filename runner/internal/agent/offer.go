@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -16,23 +17,38 @@ import (
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/job"
 	"github.com/pqlab/pqlab/runner/internal/load"
+	"github.com/pqlab/pqlab/runner/internal/sample"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 const progressTime = time.Second
 
+// source is a load.Generator or a prober.
+type source interface {
+	Run(ctx context.Context, start time.Time, out io.Writer) (results.Load, error)
+	Counts() (requests, errors int64)
+}
+
+func newSource(run scenarios.Run, targets map[string]load.Target, scratch string) (source, error) {
+	if run.Saturate != nil {
+		return newProber(run, targets, scratch)
+	}
+	return load.New(load.Config{Client: run.Client, Targets: targets, Segments: run.Segments})
+}
+
 // offer is the load host's side of a run.
-func offer(ctx context.Context, spec job.Load, out string, journal *journal) (results.Run, error) {
+func offer(ctx context.Context, spec job.Load, place job.Place, f folder, journal *journal) (results.Run, error) {
 	var run results.Run
 	address := func(port int) string { return net.JoinHostPort(spec.Host, strconv.Itoa(port)) }
 	targets := map[string]load.Target{}
 	for arm, endpoint := range spec.Ready.Servers {
 		targets[arm] = load.Target{Address: address(endpoint.Port), ServerName: builders.ServerName, RootPEM: endpoint.RootPEM}
 	}
-	generator, err := load.New(load.Config{Client: spec.Run.Client, Targets: targets, Segments: spec.Run.Segments})
+	generator, err := newSource(spec.Run, targets, f.path(""))
 	if err != nil {
 		return run, err
 	}
-	file, err := os.Create(filepath.Join(out, results.RequestsFile))
+	file, err := os.Create(filepath.Join(f.out(), results.RequestsFile))
 	if err != nil {
 		return run, err
 	}
@@ -47,6 +63,8 @@ func offer(ctx context.Context, spec job.Load, out string, journal *journal) (re
 	if run.Clock, err = compareClocks(target.ask); err != nil {
 		return run, err
 	}
+	run.Faults = gapFaults(spec.Run, run.Clock)
+	counted := sample.Count(place.CPUs)
 	start := time.Now().Add(leadTime + 4*run.Clock.Uncertainty)
 	run.Start = start.UTC()
 	if _, err := target.ask(message{Start: start.Add(run.Clock.Offset).UnixNano()}); err != nil {
@@ -59,7 +77,7 @@ func offer(ctx context.Context, spec job.Load, out string, journal *journal) (re
 	}
 	stopReports := every(progressTime, report)
 	run.Load, err = generator.Run(ctx, start, file)
-	if err == nil {
+	if err == nil && spec.Run.Saturate == nil {
 		err = sleepUntil(ctx, start.Add(spec.Run.Length))
 	}
 	stopReports()
@@ -67,6 +85,7 @@ func offer(ctx context.Context, spec job.Load, out string, journal *journal) (re
 	if err != nil {
 		return run, err
 	}
+	run.LoadCounters = counted()
 	_, err = target.ask(message{Done: true})
 	return run, errors.Join(err, file.Close())
 }

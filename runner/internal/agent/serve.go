@@ -13,6 +13,7 @@ import (
 
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/sample"
 	"github.com/pqlab/pqlab/runner/internal/server"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -54,13 +55,16 @@ func serve(ctx context.Context, spec job.Serve, place job.Place, f folder, journ
 	start := now.Add(time.Unix(0, agreed.Start).Sub(now))
 	run.TargetStart = start.UTC()
 
+	counted := sample.Count(place.CPUs)
+	done := make(chan struct{})
 	work.Go(func() error {
+		defer close(done)
 		deadline := start.Add(spec.Run.Length + spec.Run.Client.Timeout + overtime)
 		_, err := peer.answerUntil(deadline, func(m message) bool { return m.Done })
 		return err
 	})
 	work.Go(func() error {
-		return sampleFleet(ctx, fleet, spec.Run, start, filepath.Join(f.out(), results.SamplesFile), place.CPUs)
+		return sampleFleet(ctx, fleet, spec.Run, start, filepath.Join(f.out(), results.SamplesFile), place.CPUs, done)
 	})
 	work.Go(func() (err error) {
 		run.Steps, err = takeSteps(ctx, fleet.servers[0], spec.Run.Steps, start)
@@ -69,6 +73,7 @@ func serve(ctx context.Context, spec job.Serve, place job.Place, f folder, journ
 	if err := work.Wait(); err != nil {
 		return run, err
 	}
+	run.TargetCounters = counted()
 	events, eventsErr := history.encode(start)
 	run.Servers, run.Faults, err = fleet.collect(f.out())
 	return run, errors.Join(err, eventsErr, results.WriteFile(filepath.Join(f.out(), results.EventsFile), events))

@@ -20,7 +20,7 @@ import (
 )
 
 // serveSpec is two seconds at 10/s on a server of the given build.
-func serveSpec(t *testing.T, build, group string) job.Spec {
+func serveSpec(t testing.TB, build, group string) job.Spec {
 	artifact := labtest.Builds(t)[build]
 	labtest.Turn(t)
 	return job.Spec{Place: job.Place{Address: "127.0.0.1"}, Serve: &job.Serve{

@@ -35,7 +35,7 @@ func (f folder) work() error {
 	case spec.Serve != nil:
 		end.Run, err = serve(ctx, *spec.Serve, spec.Place, f, journal)
 	case spec.Load != nil:
-		end.Run, err = offer(ctx, *spec.Load, f.out(), journal)
+		end.Run, err = offer(ctx, *spec.Load, spec.Place, f, journal)
 	default:
 		err = errors.New("the job has nothing to do")
 	}

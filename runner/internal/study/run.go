@@ -85,6 +85,7 @@ func (s *study) collect(ctx context.Context, id string, run scenarios.Run, serve
 	record := served.Run
 	record.ID, record.Files = run.ID, slices.Concat(served.Files, loaded.Files)
 	record.Start, record.Clock, record.Load = loaded.Run.Start, loaded.Run.Clock, loaded.Run.Load
+	record.LoadCounters, record.Faults = loaded.Run.LoadCounters, slices.Concat(served.Run.Faults, loaded.Run.Faults)
 	if s.record.Provenance.Clock == nil {
 		s.record.Provenance.Clock = &record.Clock
 	}

@@ -75,6 +75,9 @@ func Run(ctx context.Context, config Config) error {
 	if err := s.Admit(); err != nil {
 		return err
 	}
+	if err := s.calibrate(ctx); err != nil {
+		return err
+	}
 	if err := s.save(); err != nil {
 		return err
 	}

@@ -1,0 +1,144 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/load"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+const (
+	// quietTime precedes each probe and follows the last, so that the target
+	// samples an idle server on both sides of it.
+	quietTime = 2*searchInterval + searchInterval/2
+	// drainTime bounds the wait for a server to work off its queue.
+	drainTime = 10 * time.Second
+)
+
+// prober offers the load of a search for the ceiling. Each probe has a
+// generator of its own, whose rows pass through the folder scratch.
+type prober struct {
+	run     scenarios.Run
+	targets map[string]load.Target
+	scratch string
+
+	mu sync.Mutex
+	// requests and errors are those of the generators before the current one.
+	current          *load.Generator
+	requests, errors int64
+}
+
+// newProber checks the client's settings before the run's start is agreed.
+func newProber(run scenarios.Run, targets map[string]load.Target, scratch string) (*prober, error) {
+	p := &prober{run: run, targets: targets, scratch: scratch}
+	_, err := p.prepare(run.Rate)
+	return p, err
+}
+
+// Counts is that of a load.Generator.
+func (p *prober) Counts() (requests, errors int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	requests, errors = p.current.Counts()
+	return p.requests + requests, p.errors + errors
+}
+
+// prepare makes the current generator, for a probe that starts at its time zero.
+func (p *prober) prepare(rate int) (scenarios.Segment, error) {
+	segment := scenarios.Segment{Arm: p.run.Arms[0], Rate: rate, Length: p.run.Saturate.Probe}
+	next, err := load.New(load.Config{Client: p.run.Client, Targets: p.targets, Segments: []scenarios.Segment{segment}})
+	if err != nil {
+		return segment, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.current != nil {
+		requests, errors := p.current.Counts()
+		p.requests, p.errors = p.requests+requests, p.errors+errors
+	}
+	p.current = next
+	return segment, nil
+}
+
+// Run is that of a load.Generator. It starts no probe that would outlast the run.
+func (p *prober) Run(ctx context.Context, start time.Time, out io.Writer) (results.Load, error) {
+	var all results.Load
+	rows := results.NewRequestWriter(out)
+	s := search{Saturate: *p.run.Saturate, rate: p.run.Rate}
+	for !s.done() {
+		segment, err := p.prepare(s.rate)
+		if err != nil {
+			return all, err
+		}
+		segment.Start = max(time.Since(start), 0).Round(time.Millisecond) + quietTime
+		if s.made > 0 && segment.Start+segment.Length+p.run.Client.Timeout > p.run.Length {
+			break
+		}
+		used, err := p.probe(ctx, start.Add(segment.Start))
+		if err != nil {
+			return all, err
+		}
+		held, err := p.transcribe(rows, s.made, segment.Start)
+		if err != nil {
+			return all, err
+		}
+		all.Segments, all.CPU = append(all.Segments, segment), append(all.CPU, used.CPU...)
+		all.PeakRSSBytes = used.PeakRSSBytes
+		s.learn(held)
+		if !held {
+			drain(ctx, p.targets[segment.Arm].Address)
+		}
+	}
+	return all, errors.Join(rows.Close(), sleepUntil(ctx, time.Now().Add(quietTime)))
+}
+
+func (p *prober) probe(ctx context.Context, start time.Time) (results.Load, error) {
+	file, err := os.Create(filepath.Join(p.scratch, results.RequestsFile))
+	if err != nil {
+		return results.Load{}, err
+	}
+	used, err := p.current.Run(ctx, start, file)
+	return used, errors.Join(err, file.Close())
+}
+
+// transcribe adds the last probe's rows to the run's, and says whether its rate
+// was held: no request failed, and at most one in a hundred was too slow.
+func (p *prober) transcribe(rows *results.RequestWriter, segment int, start time.Duration) (held bool, err error) {
+	var all, failed, slow int
+	err = results.ScanRequests(p.scratch, func(r *results.Request) error {
+		all++
+		if r.Error != "" {
+			failed++
+		} else if r.Total > p.run.Saturate.P99 {
+			slow++
+		}
+		r.Segment, r.Due = segment, start+r.Due
+		return rows.Write(r)
+	})
+	return failed == 0 && slow <= all/100, err
+}
+
+// drain joins the server's queue with an empty connection, which leaves no line
+// in its log, and waits until the server gets to it and hangs up. A server that
+// never does shows in the next probe.
+func drain(ctx context.Context, address string) {
+	ctx, cancel := context.WithTimeout(ctx, drainTime)
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if conn.(*net.TCPConn).CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}

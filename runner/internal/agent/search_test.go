@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"flag"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// play runs a search to its end, and lists the rates that it tried.
+func play(s *search, holds func(rate int) bool) (rates []int) {
+	for !s.done() {
+		rates = append(rates, s.rate)
+		s.learn(holds(s.rate))
+	}
+	return rates
+}
+
+func TestASearchGrowsThenBisectsAndRepeatsEachFailure(t *testing.T) {
+	for _, c := range []struct {
+		first, ceiling, most, probes int
+		want                         []int
+	}{
+		{500, 1300, 9000, 20, []int{500, 1000, 2000, 2000, 1500, 1500, 1250, 1375, 1375}},
+		{500, 5000, 1500, 20, []int{500, 1000, 1500}},
+		{500, 5000, 9000, 2, []int{500, 1000}},
+		{4, 0, 9000, 20, []int{4, 4, 2, 2, 1, 1}},
+	} {
+		s := search{Saturate: scenarios.Saturate{Max: c.most, Probes: c.probes, PrecisionPct: 10}, rate: c.first}
+		if got := play(&s, func(rate int) bool { return rate <= c.ceiling }); !slices.Equal(got, c.want) {
+			t.Errorf("%+v: tried %v", c, got)
+		}
+	}
+}
+
+func TestASearchFindsTheCeilingThroughSingleHiccups(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ceiling := rapid.IntRange(1, 99_999).Draw(t, "ceiling")
+		s := search{Saturate: scenarios.Saturate{Max: 100_000, Probes: 200, PrecisionPct: 3}, rate: rapid.IntRange(1, 100_000).Draw(t, "first")}
+		hiccup := false
+		rates := play(&s, func(rate int) bool {
+			hiccup = !hiccup && rapid.Bool().Draw(t, "hiccup")
+			return rate <= ceiling && !hiccup
+		})
+		if s.held > ceiling || float64(s.held)*1.03 < float64(ceiling) || s.lost <= ceiling || slices.Max(rates) > s.Max {
+			t.Fatalf("found %d to %d by %v", s.held, s.lost, rates)
+		}
+	})
+}
+
+func TestMain(m *testing.M) {
+	// A fixed seed keeps the property test repeatable; -rapid.seed overrides it.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sample
+
+func readAllowances() map[allowance]int64 { return nil }

@@ -1,0 +1,202 @@
+package study
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/host"
+	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// A calibration offers the planned rates for a moment each, lowest first. It
+// extrapolates nothing, since CPU for a request falls as the rate rises.
+const (
+	// calibrateAbove is the length of runs that is worth a calibration.
+	calibrateAbove   = 5 * time.Minute
+	calibrationName  = "calibration"
+	calibrationBlock = 500 * time.Millisecond
+	calibrationGap   = 100 * time.Millisecond
+	// Beyond these, only the highest rates and the busiest clients are tried.
+	mostCalibrationBlocks = 12
+	mostCalibrations      = 3
+)
+
+// calibrations plans a short run for each kind of client in the plan. A search
+// for the ceiling needs none.
+func calibrations(plan *scenarios.Plan) []scenarios.Run {
+	busiestFirst := slices.SortedStableFunc(slices.Values(plan.Runs), func(a, b scenarios.Run) int { return cmp.Compare(b.Rate, a.Rate) })
+	var runs []scenarios.Run
+	for _, planned := range busiestFirst {
+		if len(planned.Segments) == 0 {
+			continue
+		}
+		client := planned.Client
+		client.Timeout = calibrationBlock
+		i := slices.IndexFunc(runs, func(r scenarios.Run) bool { return reflect.DeepEqual(r.Client, client) })
+		if i < 0 {
+			i, runs = len(runs), append(runs, scenarios.Run{
+				ID: calibrationName, Rate: planned.Rate, Method: scenarios.Method{Client: client, Limits: planned.Limits},
+				Interleave: &scenarios.Interleave{Block: calibrationBlock, Gap: calibrationGap},
+			})
+		}
+		for _, arm := range planned.Arms {
+			block := scenarios.Segment{Arm: arm, Rate: planned.Rate, Length: calibrationBlock}
+			if run := &runs[i]; len(run.Segments) < mostCalibrationBlocks && !slices.Contains(run.Segments, block) {
+				run.Segments = append(run.Segments, block)
+			}
+		}
+	}
+	for i := range runs {
+		run := &runs[i]
+		slices.Reverse(run.Segments)
+		run.Length = calibrationGap
+		for j, block := range run.Segments {
+			run.Segments[j].Start = run.Length
+			run.Length += calibrationBlock + calibrationGap
+			if !slices.Contains(run.Arms, block.Arm) {
+				run.Arms = append(run.Arms, block.Arm)
+			}
+		}
+	}
+	return runs[:min(len(runs), mostCalibrations)]
+}
+
+// calibrate warns, before a long study, of planned rates that the lab cannot hold.
+func (s *study) calibrate(ctx context.Context) error {
+	id := s.jobID(calibrationName)
+	if s.left[id] {
+		s.remove(ctx, id, s.both()...)
+	}
+	missing := s.Folder.Missing(s.Plan)
+	// A run that an earlier runner left may still be measuring.
+	underWay := slices.ContainsFunc(missing.Runs, func(r scenarios.Run) bool { return s.left[s.jobID(r.ID)] })
+	if underWay || missing.Length() <= calibrateAbove {
+		return nil
+	}
+	for _, run := range calibrations(missing) {
+		s.Display.Busy(fmt.Sprintf("calibrating at up to %d/s", run.Rate))
+		trials, err := s.try(ctx, id, run)
+		s.remove(ctx, id, s.both()...)
+		if _, ofJob := errors.AsType[*host.JobError](err); ofJob {
+			s.Display.Say("the calibration broke, so the rates are unchecked: %v", err)
+			continue
+		} else if err != nil {
+			return fmt.Errorf("calibration: %w", err)
+		}
+		if warning := overload(trials, run, s.Plan.RateScale); warning != "" {
+			s.warn("%s", warning)
+		} else {
+			s.Display.Say("calibration: the lab holds %d/s with the %s driver", run.Rate, run.Client.Driver)
+		}
+	}
+	return nil
+}
+
+// trial is what one block of a calibration showed.
+type trial struct {
+	scenarios.Segment
+	// late counts the requests that started beyond the limit, or not at all.
+	answered, late, timedOut int
+	// The busy figures are shares of each side's CPUs.
+	clientBusyPct, serverBusyPct float64
+}
+
+// try makes a calibration's run, and keeps none of its files.
+func (s *study) try(ctx context.Context, id string, run scenarios.Run) ([]trial, error) {
+	served, loaded, err := s.measure(ctx, id, run, func(job.Update) {})
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "pqlab-calibration-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	wanted := slices.DeleteFunc(served.Files, func(f results.File) bool { return f.Name != results.SamplesFile })
+	if err := errors.Join(s.target.Fetch(ctx, id, wanted, dir), s.load.Fetch(ctx, id, loaded.Files, dir)); err != nil {
+		return nil, err
+	}
+	samples, err := results.ReadSamples(dir)
+	if err != nil {
+		return nil, err
+	}
+	trials := make([]trial, len(run.Segments))
+	for i, block := range run.Segments {
+		trials[i] = trial{
+			Segment:       block,
+			clientBusyPct: busyPct(loaded.Run.Load.CPU[i], len(s.record.Lab.Load.CPUs)),
+			serverBusyPct: serverBusyPct(samples, block, len(s.record.Lab.Target.CPUs)),
+		}
+	}
+	return trials, results.ScanRequests(dir, func(r *results.Request) error {
+		t := &trials[r.Segment]
+		if r.Late > run.Limits.LateP50 || r.Error == results.ErrOverload || r.Error == results.ErrNoPorts || r.Error == results.ErrNoDescriptors {
+			t.late++
+		}
+		switch r.Error {
+		case "":
+			t.answered++
+		case results.ErrTimeout:
+			t.timedOut++
+		}
+		return nil
+	})
+}
+
+func busyPct(used time.Duration, cpus int) float64 {
+	return 100 * used.Seconds() / calibrationBlock.Seconds() / float64(max(cpus, 1))
+}
+
+// serverBusyPct takes a block's CPU from the samples on either side of it.
+func serverBusyPct(samples []results.Sample, block scenarios.Segment, cpus int) float64 {
+	var before time.Duration
+	for _, sample := range samples {
+		switch {
+		case sample.Server != block.Arm:
+		case sample.At <= block.Start:
+			before = sample.CPU
+		case sample.At >= block.Start+block.Length:
+			return busyPct(sample.CPU-before, min(cpus, sample.Workers))
+		}
+	}
+	return 0
+}
+
+// overload describes the first block that was not held, if any. Later ones tell
+// nothing, since its backlog falls on them.
+func overload(trials []trial, run scenarios.Run, rateScale float64) string {
+	// headroom is the share of what the lab managed that the cure aims at.
+	const headroom = 0.6
+	for _, t := range trials {
+		var causes, cures []string
+		requests := t.Requests()
+		if t.clientBusyPct > run.Limits.ClientBusyPct || t.late > requests/2 {
+			causes = append(causes, fmt.Sprintf("the load generator was %.0f%% busy and started %d%% of the requests late", min(t.clientBusyPct, 100), 100*t.late/requests))
+			if cures = append(cures, "a larger load host"); run.Client.Driver != scenarios.DriverLean {
+				cures = append(cures, "client: {driver: lean}")
+			}
+		}
+		if t.serverBusyPct > run.Limits.ServerBusyPct || len(causes) == 0 && t.timedOut > requests/10 {
+			causes = append(causes, fmt.Sprintf("the server was %.0f%% busy and left %d%% of the requests unanswered", min(t.serverBusyPct, 100), 100*t.timedOut/requests))
+			cures = append(cures, "a larger target")
+		}
+		if len(causes) == 0 {
+			continue
+		}
+		// An overload wastes work, so few answers understate what the lab can do.
+		managed := float64(max(t.answered, requests/4, 1)) / t.Length.Seconds() / max(1, t.clientBusyPct/100, t.serverBusyPct/100)
+		return fmt.Sprintf("this lab cannot hold %d/s on arm %s: in a calibration %s. Runs at that rate or more (the plan goes to %d/s) "+
+			"are likely to be inconclusive; try --rate-scale %.1g, or %s",
+			t.Rate, t.Arm, strings.Join(causes, ", and "), run.Rate, rateScale*headroom*managed/float64(run.Rate), strings.Join(cures, ", or "))
+	}
+	return ""
+}

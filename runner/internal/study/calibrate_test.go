@@ -1,0 +1,63 @@
+package study
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+func calibrationsOf(t *testing.T, matrix string) []scenarios.Run {
+	m, err := scenarios.Load(matrix)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, err := scenarios.NewPlan(m, scenarios.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return calibrations(plan)
+}
+
+func TestEachClientIsCalibratedUpToItsHighestRate(t *testing.T) {
+	for matrix, want := range map[string]string{
+		"full":    "go 7.3s: 1000 1000 1000 2000 2000 2000 3000 3000 3000 4000 4000 4000;",
+		"precise": "lean 4.9s: 400 400 400 400 800 800 800 800;go 1.3s: 500 500;",
+	} {
+		var got strings.Builder
+		for _, run := range calibrationsOf(t, matrix) {
+			fmt.Fprintf(&got, "%s %v:", run.Client.Driver, run.Length)
+			for _, block := range run.Segments {
+				fmt.Fprint(&got, " ", block.Rate)
+			}
+			got.WriteString(";")
+		}
+		if got.String() != want {
+			t.Errorf("%s: got %s", matrix, &got)
+		}
+	}
+}
+
+func TestTheWarningNamesTheSideAndTheCure(t *testing.T) {
+	run := calibrationsOf(t, "full")[0]
+	held := trial{Segment: run.Segments[0], answered: 500, late: 100, clientBusyPct: 85, serverBusyPct: 85}
+	if got := overload([]trial{held}, run, 1); got != "" {
+		t.Errorf("a rate that was held gave %q", got)
+	}
+	for _, c := range []struct {
+		trial
+		want, not string
+	}{
+		{trial{answered: 1000, clientBusyPct: 95}, "driver: lean", "target"},
+		{trial{answered: 1000, late: 900}, "90% of the requests late", "target"},
+		{trial{answered: 1000, serverBusyPct: 95}, "--rate-scale 0.3, or a larger target", "generator"},
+		{trial{answered: 600, timedOut: 400}, "40% of the requests unanswered", "generator"},
+	} {
+		c.Segment = run.Segments[3]
+		got := overload([]trial{held, c.trial}, run, 1)
+		if !strings.Contains(got, "cannot hold 2000/s") || !strings.Contains(got, c.want) || strings.Contains(got, c.not) {
+			t.Errorf("%+v gave %q", c, got)
+		}
+	}
+}
