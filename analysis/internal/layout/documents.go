@@ -81,13 +81,24 @@ func title(s *summary.Summary) string {
 }
 
 func verdictLine(s *summary.Summary) string {
-	with := func(v verdict.Verdict) int { return len(s.Where(func(r run) bool { return r.Verdict == v })) }
-	text := fmt.Sprintf("verdict: %s (%d of %s passed", s.Verdict, with(verdict.Pass), summary.Count(len(s.Runs), "run"))
-	if n := with(verdict.Fail); n > 0 {
+	runs := summary.Whole(s.Runs)
+	with := map[verdict.Verdict]int{}
+	for _, rows := range runs {
+		var verdicts []verdict.Verdict
+		for _, r := range rows {
+			verdicts = append(verdicts, r.Verdict)
+		}
+		with[verdict.Worst(verdicts)]++
+	}
+	text := fmt.Sprintf("verdict: %s (%d of %s passed", s.Verdict, with[verdict.Pass], summary.Count(len(runs), "run"))
+	if n := with[verdict.Fail]; n > 0 {
 		text += fmt.Sprintf(", %d failed", n)
 	}
-	if n := with(verdict.Inconclusive); n > 0 {
+	if n := with[verdict.Inconclusive]; n > 0 {
 		text += fmt.Sprintf(", %d inconclusive", n)
+	}
+	if slices.ContainsFunc(s.Comparisons, summary.Comparison.Biased) {
+		text += "; identical arms differ"
 	}
 	if !s.Finished {
 		text += "; unfinished"
@@ -108,7 +119,7 @@ func reasons(s *summary.Summary) []string {
 	for _, v := range []verdict.Verdict{verdict.Fail, verdict.Inconclusive} {
 		for _, r := range s.Where(func(r run) bool { return r.Verdict == v }) {
 			for _, text := range r.Reasons {
-				all = append(all, reason{v, text, r.ID})
+				all = append(all, reason{v, text, r.Name()})
 			}
 		}
 	}

@@ -45,7 +45,10 @@ func runFields(rest ...table.Field[run]) []table.Field[run] {
 	for i := range 3 { // for people, the id says experiment, arm and rate
 		fields[i].Label = ""
 	}
-	return append([]table.Field[run]{table.Of("run", "run", func(r run) table.Cell { return table.Text(r.ID) })}, fields...)
+	return append([]table.Field[run]{
+		table.Of("run", "", func(r run) table.Cell { return table.Text(r.ID) }),
+		table.Of("", "run", func(r run) table.Cell { return table.Text(r.Name()) }),
+	}, fields...)
 }
 
 func size(key, label string, bytes func(*measure.Memory) int64) table.Field[run] {

@@ -2,9 +2,12 @@ package layout
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 )
@@ -68,21 +71,58 @@ func comparisons(s *summary.Summary) table.Table {
 		}
 		return formatted("%+.1f%%", &c.Interval[i])
 	}
+	rounds := func(c comparison, n int) table.Cell {
+		if !c.Paired {
+			return whole(nil)
+		}
+		return count(n)
+	}
+	paired := func(label string) string {
+		if slices.ContainsFunc(s.Comparisons, func(c comparison) bool { return c.Paired }) {
+			return label
+		}
+		return ""
+	}
 	return table.Fill(table.Table{
-		Name: "comparisons", Title: "Change in server CPU",
-		Note: "Over the rates at which both arms passed. The 95% interval comes from the scatter between trials.",
+		Name: "comparisons", Title: "Change from arm to arm",
+		Note: "Interleaved arms are paired round by round. Others are compared over the rates at which both passed, " +
+			"and their 95% interval comes from the scatter between trials.",
 	}, s.Comparisons,
 		table.Of("experiment", "experiment", func(c comparison) table.Cell { return table.Text(c.Experiment) }),
-		table.Of("metric", "", func(c comparison) table.Cell { return table.Text(c.Metric) }),
+		table.Of("metric", "metric", func(c comparison) table.Cell { return table.Text(c.Metric) }),
 		table.Of("from", "from", func(c comparison) table.Cell { return table.Text(c.From) }),
 		table.Of("to", "to", func(c comparison) table.Cell { return table.Text(c.To) }),
-		table.Of("rates", "", func(c comparison) table.Cell { return list(c.Rates, strconv.Itoa) }),
+		table.Of("rates", "rates", func(c comparison) table.Cell { return list(c.Rates, strconv.Itoa) }),
 		table.Of("from_value", "", func(c comparison) table.Cell { return whole(c.FromValue) }),
 		table.Of("to_value", "", func(c comparison) table.Cell { return whole(c.ToValue) }),
 		table.Of("delta", "µs", func(c comparison) table.Cell { return formatted("%+.0f", c.Delta) }),
 		table.Of("delta_pct", "change", func(c comparison) table.Cell { return formatted("%+.1f%%", c.DeltaPct) }),
 		table.Of("ci95_low_pct", "95% low", func(c comparison) table.Cell { return bound(c, 0) }),
 		table.Of("ci95_high_pct", "95% high", func(c comparison) table.Cell { return bound(c, 1) }),
+		table.Of("untrimmed_delta_pct", "", func(c comparison) table.Cell { return whole(c.UntrimmedPct) }),
+		table.Of("rounds", paired("rounds"), func(c comparison) table.Cell { return rounds(c, c.Rounds) }),
+		table.Of("rounds_left_out", paired("left out"), func(c comparison) table.Cell { return rounds(c, c.RoundsLeftOut) }),
+		table.Of("control", paired("control"), func(c comparison) table.Cell { return table.Flag(c.Control) }),
 		table.Of("note", "note", func(c comparison) table.Cell { return table.Text(c.Note) }),
+	)
+}
+
+func blocks(s *summary.Summary) table.Table {
+	type block struct {
+		measure.Block
+		run run
+	}
+	var all []block
+	for _, r := range s.Where(func(r run) bool { return r.Rounds != nil }) {
+		for _, b := range r.Rounds.Blocks {
+			all = append(all, block{b, r})
+		}
+	}
+	return table.Fill(table.Table{Name: "blocks"}, all,
+		table.Of("run", "", func(b block) table.Cell { return table.Text(b.run.ID) }),
+		table.Of("arm", "", func(b block) table.Cell { return table.Text(b.run.Arm) }),
+		table.Of("round", "", func(b block) table.Cell { return count(b.Round) }),
+		table.Of("server_cpu_us", "", func(b block) table.Cell { return whole(new(stats.Round(b.CPU))) }),
+		table.Of("p50_us", "", func(b block) table.Cell { return whole(&b.P50) }),
 	)
 }

@@ -11,18 +11,18 @@ import (
 
 // Tables lists every table, with or without rows.
 func Tables(s *summary.Summary) []table.Table {
-	return append(documentTables(s), steps(s), windows(s))
+	return append(documentTables(s), steps(s), windows(s), blocks(s))
 }
 
 // documentTables go in summary.md.
 func documentTables(s *summary.Summary) []table.Table {
-	return append(mainTables(s), memory(s), runs(s))
+	return append(mainTables(s), probes(s), memory(s), runs(s), counters(s))
 }
 
 // mainTables pool trials, so that they fit a terminal.
 func mainTables(s *summary.Summary) []table.Table {
 	return []table.Table{
-		builds(s), idle(s), cells(s), outcomes(s), signals(s), shares(s), ladder(s), ceilings(s), comparisons(s), soak(s),
+		builds(s), idle(s), cells(s), outcomes(s), signals(s), shares(s), ladder(s), ceilings(s), comparisons(s), saturation(s), soak(s),
 	}
 }
 

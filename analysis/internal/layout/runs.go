@@ -21,7 +21,8 @@ func runs(s *summary.Summary) table.Table {
 	}
 	return table.Fill(table.Table{
 		Name: "runs", Title: "Runs",
-		Note: "Latency runs from each request's due time. CPU is for one request.",
+		Note: "Latency runs from each request's due time. CPU is for one request. " +
+			"A search for the ceiling counts all its probes, and has the other figures of the highest rate held.",
 	}, s.Runs, runFields(
 		table.Of("trial", "", func(r run) table.Cell { return count(r.Trial) }),
 		table.Of("seconds", "", func(r run) table.Cell { return whole(&r.Seconds) }),
@@ -34,6 +35,7 @@ func runs(s *summary.Summary) table.Table {
 		table.Of("p50_us", "p50 ms", func(r run) table.Cell { return millis(r.P50) }),
 		table.Of("p99_us", "p99 ms", func(r run) table.Cell { return millis(r.P99) }),
 		table.Of("max_us", "slowest ms", func(r run) table.Cell { return millis(r.Max) }),
+		table.Of("stall_us", "stall ms", func(r run) table.Cell { return millis(r.Stall) }),
 		table.Of("late_p50_us", "late p50 µs", func(r run) table.Cell { return whole(r.LateP50) }),
 		table.Of("late_p99_us", "late p99 µs", func(r run) table.Cell { return whole(r.LateP99) }),
 		table.Of("server_cpu_us", "server µs", func(r run) table.Cell { return whole(r.ServerCPU) }),
@@ -58,7 +60,7 @@ func cells(s *summary.Summary) table.Table {
 	median := func(rs []run, figure func(run) *float64) table.Cell {
 		return millis(pool(rs, func(xs []float64) float64 { return stats.Round(stats.Median(xs)) }, figure))
 	}
-	loaded := s.Where(func(r run) bool { return r.Loaded() && r.Recorded() })
+	loaded := s.Where(func(r run) bool { return r.Loaded() && !r.Searches() && r.Recorded() })
 	// Only CSV has a column that no run's client could fill.
 	heading := func(text string, applies func(run) bool) string {
 		if slices.ContainsFunc(loaded, applies) {
@@ -71,7 +73,7 @@ func cells(s *summary.Summary) table.Table {
 	return table.Fill(table.Table{
 		Name: "load", Title: "Runs under load",
 		Note: "Counts are summed over trials, and p50 and p99 are the median trial's. " +
-			"The slowest answer shows a stall that was too short to cause an error.",
+			"A stall is a time in which requests waited and none was answered; the longest is shown.",
 	}, summary.Fold(loaded, run.Cell), cellFields(func(rs []run) summary.Cell { return rs[0].Cell() },
 		table.Of("trials", "trials", func(rs []run) table.Cell { return count(len(rs)) }),
 		table.Of("requests", "requests", func(rs []run) table.Cell { return sum(rs, func(r run) int { return r.Requests }) }),
@@ -82,6 +84,9 @@ func cells(s *summary.Summary) table.Table {
 		table.Of("p99_us", "p99 ms", func(rs []run) table.Cell { return median(rs, func(r run) *float64 { return r.P99 }) }),
 		table.Of("max_us", "slowest ms", func(rs []run) table.Cell {
 			return millis(pool(rs, slices.Max, func(r run) *float64 { return r.Max }))
+		}),
+		table.Of("stall_us", "stall ms", func(rs []run) table.Cell {
+			return millis(pool(rs, slices.Max, func(r run) *float64 { return r.Stall }))
 		}),
 	)...)
 }

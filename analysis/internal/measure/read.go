@@ -16,74 +16,149 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// Read measures one planned run of the study in dir. A run that is missing or
-// damaged comes back without figures, and its Evidence says why.
-func Read(ctx context.Context, dir string, study *results.Study, plan scenarios.Run) *Run {
+// Read measures one planned run of the study in dir: as one Run, or as one for
+// each arm if it is interleaved. A run that is missing or damaged comes back
+// without figures, and its Evidence says why.
+func Read(ctx context.Context, dir string, study *results.Study, plan scenarios.Run) []*Run {
+	rows := blanks(plan)
 	record, err := results.ReadRun(dir, plan.ID)
 	if errors.Is(err, fs.ErrNotExist) {
-		r := blank(plan)
-		r.Evidence.Missing = true
-		return r
+		for _, r := range rows {
+			r.Evidence.Missing = true
+		}
+		return rows
 	}
-	runDir := results.RunDir(dir, plan.ID)
+	src := source{dir: results.RunDir(dir, plan.ID), study: study, plan: plan, record: record}
 	if err == nil {
-		err = record.Verify(runDir)
+		err = record.Verify(src.dir)
+	}
+	var faults []results.Fault
+	if err == nil {
+		// A fault may be the very reason that a record is absent.
+		faults, err = record.Faults, src.read(ctx, rows)
 	}
 	if err != nil {
-		r := blank(plan)
-		r.Evidence.Unreadable = err.Error()
-		return r
+		rows = blanks(plan)
 	}
-	r := blank(plan)
-	if err := r.read(ctx, runDir, study, record); err != nil {
-		r = blank(plan)
-		r.Evidence.Unreadable = err.Error()
+	for _, r := range rows {
+		r.Evidence.Faults = faults
+		if err != nil {
+			r.Evidence.Unreadable = err.Error()
+		}
 	}
-	// A fault may be the very reason that a record is absent.
-	r.Evidence.Faults = record.Faults
-	return r
+	return rows
 }
 
-func blank(plan scenarios.Run) *Run {
+func blanks(plan scenarios.Run) []*Run {
+	if len(plan.Arms) == 0 {
+		return []*Run{blank(plan, "")}
+	}
+	rows := make([]*Run, len(plan.Arms))
+	for i, arm := range plan.Arms {
+		rows[i] = blank(plan, arm)
+	}
+	return rows
+}
+
+func blank(plan scenarios.Run, arm string) *Run {
 	r := &Run{
-		ID: plan.ID, Experiment: plan.Experiment, Rate: plan.Rate, Trial: plan.Trial,
+		ID: plan.ID, Experiment: plan.Experiment, Arm: arm, Rate: plan.Rate, Trial: plan.Trial,
 		Seconds: plan.Length.Seconds(), Plan: plan,
 		ErrorClasses: map[results.ErrorClass]int{}, Groups: map[string]int{},
-		Steps: []Step{}, Windows: []Window{},
+		Steps: []Step{}, Windows: []Window{}, Probes: []Probe{},
 		Evidence: Evidence{
 			Answers: map[Answer]int{}, Logged: map[Answer]int{}, Configs: map[int]string{},
 			SignalledErrors: map[results.ErrorClass]int{},
 		},
 	}
-	if len(plan.Arms) > 0 {
-		r.Arm = plan.Arms[0]
-	}
 	for _, segment := range plan.Segments {
-		r.Evidence.Scheduled += segment.Requests()
-		r.Evidence.LoadEnd = segment.Start + segment.Length
+		if segment.Arm == arm {
+			r.Evidence.Scheduled += segment.Requests()
+			r.Evidence.LoadEnd = segment.Start + segment.Length
+		}
 	}
 	return r
 }
 
-func (r *Run) read(ctx context.Context, runDir string, study *results.Study, record *results.Run) error {
-	if len(r.Plan.Arms) != 1 || len(record.Servers) != 1 {
-		return fmt.Errorf("it has %d arms and %d servers, not one of each", len(r.Plan.Arms), len(record.Servers))
+// source is the records of one run.
+type source struct {
+	dir    string
+	study  *results.Study
+	plan   scenarios.Run
+	record *results.Run
+	// samples has each server's, by its arm.
+	samples map[string]series
+}
+
+func (src source) read(ctx context.Context, rows []*Run) (err error) {
+	plan, record := src.plan, src.record
+	if arms := len(plan.Arms); arms == 0 || arms != len(record.Servers) || arms > 1 && plan.Interleave == nil {
+		return fmt.Errorf("it has %d arms and %d servers", arms, len(record.Servers))
 	}
-	if len(record.Steps) > len(r.Plan.Steps) {
-		return fmt.Errorf("it records %d steps where the plan has %d", len(record.Steps), len(r.Plan.Steps))
+	if len(record.Steps) > len(plan.Steps) {
+		return fmt.Errorf("it records %d steps where the plan has %d", len(record.Steps), len(plan.Steps))
 	}
-	server := record.Servers[0]
+	if src.samples, err = readSeries(src.dir, record.Shift()); err != nil {
+		return err
+	}
+	for _, r := range rows {
+		if err := src.readServer(r); err != nil {
+			return err
+		}
+	}
+	switch {
+	case plan.Interleave != nil:
+		return src.readInterleaved(ctx, rows)
+	case plan.Saturate != nil:
+		return src.readSearch(ctx, rows[0])
+	}
+	return src.readTimed(ctx, rows[0])
+}
+
+// readServer reads what every kind of run knows of r's server and of the hosts.
+func (src source) readServer(r *Run) error {
+	i := slices.IndexFunc(src.record.Servers, func(s results.Server) bool { return s.Arm == r.Arm })
+	if i < 0 || len(src.samples[r.Arm]) == 0 {
+		return fmt.Errorf("the server of arm %s was never sampled", r.Arm)
+	}
+	server := src.record.Servers[i]
 	for _, worker := range server.Workers {
 		r.Evidence.Configs[worker.PID] = worker.Config
 	}
-	samples, err := readSeries(runDir, record.Shift())
-	if err != nil {
-		return err
+	r.ServerCPUs, r.Evidence.Uncertainty = serverCPUs(src.study, r.Arm), src.record.Clock.Uncertainty
+	r.TargetCounters, r.LoadCounters = counters(src.record.TargetCounters), counters(src.record.LoadCounters)
+	if !r.Loaded() {
+		return nil
 	}
+	return results.ScanAccessLog(filepath.Join(src.dir, filepath.FromSlash(server.Dir)), func(a results.Access) error {
+		if a.Status == http.StatusOK {
+			r.Evidence.Logged[Answer{a.PID, a.Group}]++
+		}
+		return nil
+	})
+}
+
+// scan visits every request of a run that has the given number of segments.
+func (src source) scan(ctx context.Context, segments int, visit func(*results.Request)) error {
+	rows := 0
+	return results.ScanRequests(src.dir, func(q *results.Request) error {
+		if q.Segment < 0 || q.Segment >= segments {
+			return fmt.Errorf("a request is in segment %d, and the run has %d", q.Segment, segments)
+		}
+		visit(q)
+		if rows++; rows%cancelEvery == 0 {
+			return ctx.Err()
+		}
+		return nil
+	})
+}
+
+// readTimed reads a run of one server whose load and steps were planned in full.
+func (src source) readTimed(ctx context.Context, r *Run) error {
+	record, samples := src.record, src.samples[r.Arm]
 	span := interval{r.Plan.Trim.Start, r.Plan.Length - r.Plan.Trim.End}
 	first, last := samples.nearest(span.from), samples.nearest(span.to)
 	r.Evidence.Unsampled = max(first.At-span.from, 0) + max(span.to-last.At, 0)
-	r.ServerCPUs = serverCPUs(study, r.Arm)
 	r.ServerBusy = busy(last.CPU-first.CPU, last.At-first.At, r.ServerCPUs)
 	r.HostBusy = hostBusy(first, last)
 	r.Memory = samples.memory(interval{first.At, last.At + 1})
@@ -92,27 +167,17 @@ func (r *Run) read(ctx context.Context, runDir string, study *results.Study, rec
 		return nil
 	}
 
-	if err := r.readSignals(runDir, record.Shift()); err != nil {
+	if err := r.readSignals(src.dir, record.Shift()); err != nil {
 		return err
 	}
 	t := newTally(r, span, interval{first.At, last.At})
-	if err := t.scan(ctx, runDir); err != nil {
+	if err := src.scan(ctx, len(r.Plan.Segments), t.add); err != nil {
 		return err
 	}
-	if last.CPU > first.CPU {
-		r.ServerCPU = stats.Ratio(micros(last.CPU-first.CPU), float64(t.served))
-		r.CoarseCPU = last.Coarse
-	}
-	if t.timeouts != nil {
-		r.Evidence.TimeoutHostBusy = samples.hostBusyOver(*t.timeouts)
-	}
-	r.clientCPU(record.Load, study.Lab.Load.Threads)
-	return results.ScanAccessLog(filepath.Join(runDir, filepath.FromSlash(server.Dir)), func(a results.Access) error {
-		if a.Status == http.StatusOK {
-			r.Evidence.Logged[Answer{a.PID, a.Group}]++
-		}
-		return nil
-	})
+	t.finish(samples)
+	t.serverCPU(first, last)
+	r.clientCPU(record.Load, src.study.Lab.Load.Threads)
+	return nil
 }
 
 // serverCPUs allows for an arm with fewer workers than the target has CPUs,

@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"context"
 	"sort"
 	"time"
 
@@ -18,6 +17,8 @@ type tally struct {
 	run *Run
 	// span is the trimmed span as planned, and sampled as the samples caught it.
 	span, sampled interval
+	// warm is when a warm-up ends. Requests due before it are only counted.
+	warm time.Duration
 
 	latency, quiet, late stats.Histogram
 	windows              []stats.Histogram
@@ -28,6 +29,10 @@ type tally struct {
 	// served counts the answers that were completed within sampled.
 	served  int
 	slowest time.Duration
+	// longest is the wait of the slowest request, answered or not, and end the last one's end.
+	longest interval
+	end     time.Duration
+	stalls  stalls
 	// timeouts covers every request that timed out.
 	timeouts *interval
 }
@@ -41,21 +46,19 @@ func newTally(r *Run, span, sampled interval) *tally {
 	}
 }
 
-func (t *tally) scan(ctx context.Context, runDir string) error {
+// finish writes the figures to the run, once every request has been added.
+func (t *tally) finish(samples series) {
 	r := t.run
-	err := results.ScanRequests(runDir, func(q *results.Request) error {
-		t.add(q)
-		if r.Requests%cancelEvery == 0 {
-			return ctx.Err()
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
 	r.P50, r.P99 = t.latency.Micros(50), t.latency.Micros(99)
-	if r.Errors < r.Requests {
+	if t.slowest > 0 {
 		r.Max = new(micros(t.slowest))
+	}
+	if stall, late := t.stalls.finish(); r.Requests > 0 {
+		r.Stall, r.StallAt, r.Evidence.StallLate = new(micros(stall.length())), &stall.from, late
+	}
+	r.findSpike(t.longest, samples)
+	if t.timeouts != nil {
+		r.Evidence.TimeoutHostBusy = samples.hostBusyOver(*t.timeouts)
 	}
 	r.QuietP99 = t.quiet.Micros(99)
 	r.LateP50, r.LateP99 = t.late.Micros(50), t.late.Micros(99)
@@ -66,7 +69,14 @@ func (t *tally) scan(ctx context.Context, runDir string) error {
 	for answer, n := range r.Evidence.Answers {
 		r.Groups[answer.Group] += n
 	}
-	return nil
+}
+
+// serverCPU takes the samples at the ends of t.sampled.
+func (t *tally) serverCPU(first, last results.Sample) {
+	if last.CPU > first.CPU {
+		t.run.ServerCPU = stats.Ratio(micros(last.CPU-first.CPU), float64(t.served))
+		t.run.CoarseCPU = last.Coarse
+	}
 }
 
 func (t *tally) add(q *results.Request) {
@@ -78,6 +88,10 @@ func (t *tally) add(q *results.Request) {
 	if q.Resumed && !q.Reused {
 		r.Resumed++
 	}
+	t.end = max(t.end, q.Due+q.Total)
+	if q.Due >= t.warm {
+		t.addWait(q)
+	}
 	quiet := t.addToWindows(q)
 	inSpan := t.span.holds(q.Due)
 	if inSpan {
@@ -88,7 +102,6 @@ func (t *tally) add(q *results.Request) {
 		return
 	}
 	r.Evidence.Answers[Answer{q.WorkerPID, q.Group}]++
-	t.slowest = max(t.slowest, q.Total)
 	if first := r.Requests-r.Errors == 1; first || q.Total < r.Evidence.Fastest {
 		r.Evidence.Fastest = q.Total
 	}
@@ -100,6 +113,16 @@ func (t *tally) add(q *results.Request) {
 		if quiet {
 			t.quiet.Add(q.Total)
 		}
+	}
+}
+
+func (t *tally) addWait(q *results.Request) {
+	t.stalls.add(q)
+	if q.Total > t.longest.length() {
+		t.longest = interval{q.Due, q.Due + q.Total}
+	}
+	if q.Error == "" {
+		t.slowest = max(t.slowest, q.Total)
 	}
 }
 

@@ -14,7 +14,8 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// Run holds the figures of one run. Its JSON form is part of summary.json.
+// Run holds the figures of one run, or of one arm of an interleaved run. Its
+// JSON form is part of summary.json.
 type Run struct {
 	ID         string  `json:"id"`
 	Experiment string  `json:"experiment"`
@@ -41,6 +42,10 @@ type Run struct {
 	QuietP99 *float64 `json:"quiet_p99_us"`
 	LateP50  *float64 `json:"late_p50_us"`
 	LateP99  *float64 `json:"late_p99_us"`
+	// Stall is the longest time in which requests waited and none was answered.
+	Stall   *float64       `json:"stall_us"`
+	StallAt *time.Duration `json:"stall_at_ns"`
+	Spike   *Spike         `json:"spike"`
 
 	ServerCPU *float64 `json:"server_cpu_us"`
 	// CoarseCPU is set when ServerCPU includes processes that exited.
@@ -53,6 +58,13 @@ type Run struct {
 	// ServerCPUs is how many CPUs the server's workers can use at once.
 	ServerCPUs int `json:"server_cpus"`
 
+	TargetCounters *Counters `json:"target_counters"`
+	LoadCounters   *Counters `json:"load_counters"`
+
+	// Rounds is nil unless the run is interleaved. Only a search has Probes.
+	Rounds *Rounds `json:"rounds"`
+	Probes []Probe `json:"probes"`
+
 	Memory  *Memory  `json:"memory"`
 	Steps   []Step   `json:"steps"`
 	Windows []Window `json:"windows"`
@@ -62,10 +74,24 @@ type Run struct {
 }
 
 // Loaded reports whether the plan sends the run any request.
-func (r *Run) Loaded() bool { return len(r.Plan.Segments) > 0 }
+func (r *Run) Loaded() bool { return len(r.Plan.Segments) > 0 || r.Searches() }
 
-// Steady reports whether the run is load without steps.
-func (r *Run) Steady() bool { return r.Loaded() && len(r.Plan.Steps) == 0 }
+// Searches reports whether the run is a search for the ceiling, which overloads on purpose.
+func (r *Run) Searches() bool { return r.Plan.Saturate != nil }
+
+// Interleaved reports whether r is one arm of an interleaved run.
+func (r *Run) Interleaved() bool { return r.Plan.Interleave != nil }
+
+// Name tells r from every other Run of its study.
+func (r *Run) Name() string {
+	if r.Interleaved() {
+		return r.ID + " arm " + r.Arm
+	}
+	return r.ID
+}
+
+// Steady reports whether the run is load at one rate without steps.
+func (r *Run) Steady() bool { return r.Loaded() && !r.Searches() && len(r.Plan.Steps) == 0 }
 
 // Idle reports whether the run has neither load nor steps.
 func (r *Run) Idle() bool { return !r.Loaded() && len(r.Plan.Steps) == 0 }
@@ -93,6 +119,10 @@ type Evidence struct {
 	TimeoutHostBusy *float64
 	// Fastest is the latency of the fastest answer, which met no queue.
 	Fastest time.Duration
+	// StallLate is how much of the longest stall the generator was behind for.
+	StallLate time.Duration
+	// Uncertainty is that of the offset between the hosts' clocks.
+	Uncertainty time.Duration
 	// SignalledErrors counts the errors that came after the first signal.
 	SignalledErrors map[results.ErrorClass]int
 }
@@ -177,5 +207,7 @@ type Usage struct {
 
 // interval is the half-open time [from, to).
 type interval struct{ from, to time.Duration }
+
+func (i interval) length() time.Duration { return i.to - i.from }
 
 func (i interval) holds(t time.Duration) bool { return i.from <= t && t < i.to }

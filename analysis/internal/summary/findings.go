@@ -22,11 +22,12 @@ func (s *Summary) findings() []string {
 		live = append(live, liveSteps(runs)...)
 		declined = append(declined, declinedSteps(runs)...)
 	}
-	lines := slices.Concat(live, s.shares(), declined, s.controls(), s.overlap(), s.costs(), s.growth())
+	lines := slices.Concat(live, s.shares(), declined, s.controls(), s.overlap(), s.costs(), s.ceilings(), s.growth(), s.spikes())
 	if out := s.Where(func(r Run) bool { return !r.Conclusive() }); len(out) > 0 {
-		_, errors := totals(out)
+		runs := len(Whole(out))
+		_, errors := totals(slices.DeleteFunc(out, Run.Searches))
 		lines = append(lines, fmt.Sprintf("Left out of these figures: %s, with %s.",
-			Count(len(out), "inconclusive run"), Count(errors, "error")))
+			Count(runs, "inconclusive run"), Count(errors, "error")))
 	}
 	return append([]string{}, lines...)
 }
@@ -51,12 +52,15 @@ func liveSteps(runs []Run) []string {
 		return nil
 	}
 	var kinds []string
-	var slowest float64
+	var slowest, stall float64
 	retried := 0
 	for _, r := range runs {
 		retried += r.Retried
 		if r.Max != nil {
 			slowest = max(slowest, *r.Max)
+		}
+		if r.Stall != nil {
+			stall = max(stall, *r.Stall)
 		}
 		for _, step := range r.Steps {
 			kind := string(step.Kind)
@@ -77,7 +81,7 @@ func liveSteps(runs []Run) []string {
 		line += fmt.Sprintf("; %s retried after a kept connection ended", Thousands(retried))
 	}
 	if slowest > 0 {
-		line += fmt.Sprintf("; the slowest answer took %.1f ms", slowest/1000)
+		line += fmt.Sprintf("; the slowest answer took %.1f ms and the longest stall %.1f ms", slowest/1000, stall/1000)
 	}
 	return []string{line + "."}
 }
@@ -140,47 +144,23 @@ func (s *Summary) overlap() []string {
 		float64(m.Start.PSS)/Megabyte, float64(m.Overlap.PSS)/Megabyte, float64(m.Start.RSS)/Megabyte, float64(m.Overlap.RSS)/Megabyte)}
 }
 
-func (s *Summary) costs() []string {
+// spikes names what the target counted during each run's latency spike.
+func (s *Summary) spikes() []string {
 	var lines []string
-	for _, arms := range Fold(s.Ladders, func(l Ladder) string { return l.Experiment }) {
-		compared := slices.ContainsFunc(s.Comparisons, func(c Comparison) bool { return c.Experiment == arms[0].Experiment })
-		if compared || len(s.Comparisons) == 0 {
-			lines = append(lines, cost(arms)...)
+	for _, r := range s.Where(func(r Run) bool { return r.Spike != nil && !isControl(r) }) {
+		spike, cause := r.Spike, ""
+		switch {
+		case spike.ListenOverflows > 0:
+			cause = Count(int(spike.ListenOverflows), "listen overflow") + " on the target: an accept queue was full, so clients had to connect again"
+		case spike.Retransmits > 0:
+			cause = Count(int(spike.Retransmits), "retransmit") + " by the target: packets were lost or acknowledged late"
+		default:
+			continue
 		}
-	}
-	for _, c := range s.Comparisons {
-		line := fmt.Sprintf("Server CPU from %s to %s (%s): ", c.From, c.To, c.Experiment)
-		if c.Delta == nil {
-			line += "not measured"
-		} else {
-			line += fmt.Sprintf("%+.0f µs, %+.1f%%", *c.Delta, *c.DeltaPct)
-		}
-		if c.Interval != nil {
-			line += fmt.Sprintf(" (95%% interval %+.1f%% to %+.1f%%)", c.Interval[0], c.Interval[1])
-		}
-		if c.Note != "" {
-			line += "; " + c.Note
-		}
-		lines = append(lines, line+".")
+		lines = append(lines, fmt.Sprintf("A latency spike of %.0f ms, %.1f s into run %s, coincides with %s.",
+			spike.Latency/1000, spike.At.Seconds(), r.Name(), cause))
 	}
 	return lines
-}
-
-func cost(arms []Ladder) []string {
-	var parts []string
-	caveat := ""
-	for _, l := range arms {
-		if l.CPU != nil {
-			parts = append(parts, fmt.Sprintf("%s %.0f µs", l.Arm, *l.CPU))
-		}
-		if !slices.Equal(l.Rates(), arms[0].Rates()) {
-			caveat = " The arms passed at different rates, so these figures do not compare."
-		}
-	}
-	if len(parts) == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("Server CPU for a %s (%s): %s.%s", arms[0].Unit, arms[0].Experiment, strings.Join(parts, ", "), caveat)}
 }
 
 func (s *Summary) growth() []string {

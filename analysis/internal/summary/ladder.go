@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"math"
 	"slices"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
@@ -15,8 +14,9 @@ type Ladder struct {
 	Experiment string `json:"experiment"`
 	Arm        string `json:"arm"`
 	// Unit is "handshake", or "request" where connections are kept alive.
-	Unit  string `json:"unit"`
-	Rungs []Rung `json:"rungs"`
+	Unit        string `json:"unit"`
+	Rungs       []Rung `json:"rungs"`
+	Interleaved bool   `json:"interleaved"`
 	// CPU is the mean over trials, then the median over rates.
 	CPU *float64 `json:"server_cpu_us"`
 	// Ceiling is the rate at which CPU would fill all of CPUs. It is not measured.
@@ -46,12 +46,25 @@ type Comparison struct {
 	Delta      *float64    `json:"delta"`
 	DeltaPct   *float64    `json:"delta_pct"`
 	Interval   *[2]float64 `json:"ci95_pct"`
-	// Note says why the comparison shows no difference, if it shows none.
+	// Note says what the comparison cannot show, and what would cure that.
 	Note string `json:"note"`
+
+	// Paired is set for interleaved arms, and the fields below only then.
+	Paired bool `json:"paired"`
+	// Control is set if the arms have the same build and configuration.
+	Control       bool `json:"control"`
+	Rounds        int  `json:"rounds"`
+	RoundsLeftOut int  `json:"rounds_left_out"`
+	// RoundsNeeded, in each trial, would narrow a wide interval to the tolerance.
+	RoundsNeeded *int `json:"rounds_needed"`
+	// UntrimmedPct is the change in the plain mean, odd blocks included.
+	UntrimmedPct *float64 `json:"untrimmed_delta_pct"`
 }
 
+const noChange = "cannot be told from no change"
+
 func (s *Summary) addLadders(experiment scenarios.Experiment) {
-	runs := s.Where(func(r Run) bool { return r.Experiment == experiment.Name && r.Loaded() })
+	runs := s.Where(func(r Run) bool { return r.Experiment == experiment.Name && r.Loaded() && !r.Searches() })
 	if len(runs) == 0 {
 		return
 	}
@@ -64,6 +77,10 @@ func (s *Summary) addLadders(experiment scenarios.Experiment) {
 			s.Ladders = append(s.Ladders, ladder)
 		}
 	}
+	if runs[0].Interleaved() {
+		s.addPaired(experiment, runs)
+		return
+	}
 	for _, pair := range experiment.Compare {
 		c := compare(byArm[pair.From], byArm[pair.To])
 		c.Experiment, c.From, c.To = experiment.Name, pair.From, pair.To
@@ -72,7 +89,7 @@ func (s *Summary) addLadders(experiment scenarios.Experiment) {
 }
 
 func newLadder(runs []Run) Ladder {
-	l := Ladder{Experiment: runs[0].Experiment, Arm: runs[0].Arm, Unit: "handshake"}
+	l := Ladder{Experiment: runs[0].Experiment, Arm: runs[0].Arm, Unit: "handshake", Interleaved: runs[0].Interleaved()}
 	if runs[0].Plan.Client.Keepalive > 1 {
 		l.Unit = "request"
 	}
@@ -95,7 +112,7 @@ func newLadder(runs []Run) Ladder {
 	}
 	if len(strata) > 0 {
 		l.CPU = new(stats.Round(strata.Center()))
-		l.Ceiling = new(math.Round(float64(l.CPUs) * 1e6 / strata.Center()))
+		l.Ceiling = extrapolate(l.CPUs, strata.Center())
 	}
 	return l
 }
@@ -131,7 +148,7 @@ func (l Ladder) at(rates []int) stats.Strata {
 }
 
 func compare(from, to Ladder) Comparison {
-	c := Comparison{Metric: "server_cpu_us", Rates: []int{}}
+	c := Comparison{Metric: metricCPU, Rates: []int{}}
 	for _, rate := range from.Rates() {
 		if slices.Contains(to.Rates(), rate) {
 			c.Rates = append(c.Rates, rate)
@@ -149,7 +166,7 @@ func compare(from, to Ladder) Comparison {
 	if c.Interval == nil {
 		c.Note = "too few trials for an interval"
 	} else if c.Interval[0] <= 0 && c.Interval[1] >= 0 {
-		c.Note = "cannot be told from no change"
+		c.Note = noChange
 	}
 	return c
 }

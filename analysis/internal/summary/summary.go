@@ -39,10 +39,12 @@ type Summary struct {
 	Warnings  []string        `json:"warnings"`
 	Builds    []results.Build `json:"builds"`
 	// Runs are in the matrix's order, not the shuffled order they were made in.
+	// An interleaved run is there once for each arm.
 	Runs        []Run        `json:"runs"`
 	Courses     []Course     `json:"pq_share"`
 	Ladders     []Ladder     `json:"ladders"`
 	Comparisons []Comparison `json:"comparisons"`
+	Ceilings    []Ceiling    `json:"ceilings"`
 	// Wire is reserved for handshake sizes, which no run records.
 	Wire []struct{} `json:"wire"`
 
@@ -65,18 +67,20 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 		Format: results.Format, Matrix: study.Matrix.Name, Study: study,
 		Scaled: study.Plan.Scaled(), TimeScale: study.Plan.TimeScale, RateScale: study.Plan.RateScale,
 		Warnings: append([]string{}, study.Lab.Warnings...),
-		Builds:   []results.Build{}, Runs: make([]Run, len(study.Plan.Runs)),
-		Reasons: []string{}, Finished: !study.Finished.IsZero(),
-		Courses: []Course{}, Ladders: []Ladder{}, Comparisons: []Comparison{}, Wire: []struct{}{},
+		Builds:   []results.Build{},
+		Reasons:  []string{}, Finished: !study.Finished.IsZero(),
+		Courses: []Course{}, Ladders: []Ladder{}, Comparisons: []Comparison{}, Ceilings: []Ceiling{}, Wire: []struct{}{},
 	}
+	rows := make([][]Run, len(study.Plan.Runs))
 	var group errgroup.Group
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
 	for i, plan := range study.Plan.Runs {
 		group.Go(func() error {
 			if ctx.Err() == nil {
-				r := measure.Read(ctx, dir, study, plan)
-				r.Evidence.Unreadable = relative(r.Evidence.Unreadable, dir)
-				s.Runs[i] = Run{r, verdict.Judge(r)}
+				for _, r := range measure.Read(ctx, dir, study, plan) {
+					r.Evidence.Unreadable = relative(r.Evidence.Unreadable, dir)
+					rows[i] = append(rows[i], Run{r, verdict.Judge(r)})
+				}
 			}
 			return ctx.Err()
 		})
@@ -84,12 +88,14 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	s.Runs = append([]Run{}, slices.Concat(rows...)...)
 	s.sortRuns()
 	s.readBuilds(dir)
 	s.collectWarnings()
 	for _, experiment := range study.Matrix.Experiments {
 		s.addLadders(experiment)
 	}
+	s.addCeilings()
 	s.addCourses()
 	s.judge()
 	s.Findings = s.findings()
@@ -103,6 +109,7 @@ func (s *Summary) judge() {
 	if len(s.Runs) == 0 {
 		s.Reasons = append(s.Reasons, "its plan has no runs")
 	}
+	s.judgeControls()
 	var verdicts []verdict.Verdict
 	if len(s.Reasons) > 0 {
 		verdicts = append(verdicts, verdict.Inconclusive)
@@ -151,13 +158,22 @@ func (s *Summary) collectWarnings() {
 		s.Warnings = append(s.Warnings, "no run is a control, so this study does not show that the instrument can see an outage")
 	}
 	var all []string
-	for _, r := range s.Runs {
-		all = append(all, r.Warnings...)
+	runs := Whole(s.Runs)
+	for _, rows := range runs {
+		var own []string
+		for _, r := range rows {
+			own = append(own, r.Warnings...)
+		}
+		slices.Sort(own)
+		all = append(all, slices.Compact(own)...)
 	}
 	for _, same := range Fold(all, func(w string) string { return w }) {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("in %d of %s, %s", len(same), Count(len(s.Runs), "run"), same[0]))
+		s.Warnings = append(s.Warnings, fmt.Sprintf("in %d of %s, %s", len(same), Count(len(runs), "run"), same[0]))
 	}
 }
+
+// Whole brings together the arms of each interleaved run. Any other run stands alone.
+func Whole(runs []Run) [][]Run { return Fold(runs, func(r Run) string { return r.ID }) }
 
 // Where lists the runs for which keep is true.
 func (s *Summary) Where(keep func(Run) bool) []Run {
@@ -172,11 +188,12 @@ func (s *Summary) Soaks() []Run {
 		oneRate[experiment.Name] = len(experiment.Rates) == 1
 	}
 	var longest float64
-	for _, r := range s.Where(Run.Steady) {
+	unbroken := func(r Run) bool { return r.Steady() && !r.Interleaved() }
+	for _, r := range s.Where(unbroken) {
 		longest = max(longest, r.Seconds)
 	}
 	return s.Where(func(r Run) bool {
-		return r.Steady() && r.Memory != nil && (r.Memory.RSSSlope != nil || r.Seconds == longest && oneRate[r.Experiment])
+		return unbroken(r) && r.Memory != nil && (r.Memory.RSSSlope != nil || r.Seconds == longest && oneRate[r.Experiment])
 	})
 }
 

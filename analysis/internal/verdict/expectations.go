@@ -88,6 +88,28 @@ func (j *judge) control(blamed map[results.ErrorClass]int) {
 		"keep the load running across a step that stops the server", blind)
 }
 
+// latency checks the limits on the longest stall and on p99.
+func (j *judge) latency() {
+	r, expect := j.run, j.run.Plan.Expect
+	check := func(what, key string, micros *float64, limit, late time.Duration) {
+		if !exceeds(micros, float64(limit.Microseconds())) {
+			return
+		}
+		took := time.Duration(*micros) * time.Microsecond
+		switch {
+		case j.unsound || j.starved:
+			j.doubt("%s was %v (%s is %v) while the lab was overloaded, which is not held against the server; %s", what, took, key, limit, relieveLab)
+		case took-late <= limit:
+			j.doubt("%s was %v (%s is %v), but the load generator was itself held up for %v of it; stop other work on the load host",
+				what, took, key, limit, late.Round(time.Microsecond))
+		default:
+			j.fail("%s was %v where %s allows %v; see the error log in runs/%s and tables/counters.csv, or raise the limit", what, took, key, limit, r.ID)
+		}
+	}
+	check("the longest stall", "expect.stall", r.Stall, expect.Stall, r.Evidence.StallLate)
+	check("p99", "expect.p99", r.P99, expect.P99, 0)
+}
+
 func (j *judge) resumption() {
 	if r := j.run; r.Plan.Client.Resume && r.Errors < r.Requests && r.Resumed == 0 {
 		j.doubt("client.resume is set but no handshake resumed a session, so the figures are those of full handshakes; " +

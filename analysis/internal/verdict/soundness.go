@@ -41,7 +41,7 @@ func (j *judge) load() {
 			j.doubt("the load generator %s for %d of %d requests; %s", c.cause, n, r.Requests, c.cure)
 		}
 	}
-	j.unsound = len(j.doubts) > before
+	j.unsound = j.unsound || len(j.doubts) > before
 
 	if j.saturated = exceeds(r.ServerBusy, limits.ServerBusyPct); j.saturated {
 		j.doubt("the server used %.0f%% of its CPUs (limit %g%%), so the lab cannot hold this rate; %s or use a larger target",
@@ -61,6 +61,7 @@ func (j *judge) busyHost() {
 		j.warnings = append(j.warnings, "other work kept the target's CPUs busy, which inflates latency")
 		return
 	}
+	j.starved = true
 	j.doubt("the target's CPUs were %.0f%% busy (limit %g%%) and requests queued (p50 %.0f ms, p99 %.0f ms), so the lab cannot hold this rate; %s",
 		*r.HostBusy, r.Plan.Limits.ServerBusyPct, *r.P50/1000, *r.P99/1000, relieveLab)
 }
@@ -75,13 +76,16 @@ func (j *judge) lateness(where string, micros *float64, limit time.Duration) {
 type clientError struct {
 	class       results.ErrorClass
 	cause, cure string
+	// searchCure leaves out lowering the rate, which a search chooses itself.
+	searchCure string
 }
 
 func clientErrors() []clientError {
+	const raiseUlimit = "raise ulimit -n on the load host"
 	return []clientError{
-		{results.ErrNoPorts, "had no free port", "widen net.ipv4.ip_local_port_range or " + lowerRate},
-		{results.ErrNoDescriptors, "had no free descriptor", "raise ulimit -n on the load host"},
-		{results.ErrOverload, "was too far behind", lowerRate},
+		{results.ErrNoPorts, "had no free port", "widen net.ipv4.ip_local_port_range or " + lowerRate, "widen net.ipv4.ip_local_port_range"},
+		{results.ErrNoDescriptors, "had no free descriptor", raiseUlimit, raiseUlimit},
+		{results.ErrOverload, "was too far behind", lowerRate, ""},
 	}
 }
 
@@ -112,7 +116,11 @@ func (j *judge) records() {
 	if len(r.Steps) < len(r.Plan.Steps) {
 		j.doubt("only %d of %d steps were made; repeat the run", len(r.Steps), len(r.Plan.Steps))
 	}
-	if r.Loaded() && r.Errors < r.Requests && (r.ServerCPU == nil || r.ClientBusy == nil || r.LateP50 == nil) {
+	if n := r.Rounds; n != nil && n.LeftOut > n.Used {
+		j.doubt("in %d of %d rounds a block had errors, or no sample fell between it and its server's next block, so CPU cannot be attributed "+
+			"(the gap is %v and the clocks are uncertain by %v); raise interleave.gap or %s",
+			n.LeftOut, n.LeftOut+n.Used, r.Plan.Interleave.Gap, e.Uncertainty.Round(time.Microsecond), lowerRate)
+	} else if r.Loaded() && !r.Searches() && r.Errors < r.Requests && (r.ServerCPU == nil || r.ClientBusy == nil || r.LateP50 == nil) {
 		j.doubt("CPU or lateness was not measured, so the load cannot be shown to be sound; lengthen the run or shorten its trim")
 	}
 	if e.Unsampled > mostUnsampled {

@@ -42,11 +42,14 @@ type Judgement struct {
 	Reasons []string `json:"reasons"`
 	// Warnings bear on the figures but not on the verdict.
 	Warnings []string `json:"warnings"`
+	// Search is nil unless the run is a readable search for the ceiling.
+	Search *Search `json:"-"`
 }
 
 // Judge applies every rule to r.
 func Judge(r *measure.Run) Judgement {
 	j := judge{run: r, warnings: []string{}}
+	var search *Search
 	j.faults()
 	switch {
 	case r.Evidence.Missing:
@@ -55,9 +58,16 @@ func Judge(r *measure.Run) Judgement {
 		j.doubt("its records cannot be used (%s); delete runs/%s and resume the study with --out and this folder",
 			r.Evidence.Unreadable, r.ID)
 	default:
-		j.load()
-		j.steps()
-		j.errors()
+		j.hosts()
+		if r.Searches() {
+			search = newSearch(r)
+			j.search(search)
+		} else {
+			j.load()
+			j.steps()
+			j.errors()
+		}
+		j.latency()
 		j.groups()
 		j.resumption()
 		j.records()
@@ -68,15 +78,15 @@ func Judge(r *measure.Run) Judgement {
 	} else if len(j.doubts) > 0 {
 		verdict = Inconclusive
 	}
-	return Judgement{verdict, append(append([]string{}, j.failures...), j.doubts...), j.warnings}
+	return Judgement{verdict, append(append([]string{}, j.failures...), j.doubts...), j.warnings, search}
 }
 
 type judge struct {
 	run                        *measure.Run
 	failures, doubts, warnings []string
-	// unsound is set when the generator did not deliver the load as planned, and
-	// saturated when the server had no CPU to spare.
-	unsound, saturated bool
+	// unsound is set when the lab did not deliver the load as planned, saturated
+	// when the server had no CPU to spare, and starved when other work took it.
+	unsound, saturated, starved bool
 }
 
 func (j *judge) fail(format string, args ...any) {

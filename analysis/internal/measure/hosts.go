@@ -1,0 +1,48 @@
+package measure
+
+import (
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+)
+
+// A spike is a request that took this long, TCP's shortest wait before it sends
+// again, and spikeFactor times the median.
+const (
+	shortestSpike = 200 * time.Millisecond
+	spikeFactor   = 10
+)
+
+// Counters is what one host's kernel counted over a whole run.
+type Counters struct {
+	Steal           *float64 `json:"steal_pct"`
+	ListenOverflows int64    `json:"listen_overflows"`
+	Retransmits     int64    `json:"retransmits"`
+	// Allowances is nil where the host has no ENA counters.
+	Allowances map[string]int64 `json:"allowances"`
+}
+
+// Spike is a run's slowest request, if it stands out, with what the target
+// counted between the samples around it.
+type Spike struct {
+	At              time.Duration `json:"at_ns"`
+	Latency         float64       `json:"latency_us"`
+	ListenOverflows int64         `json:"listen_overflows"`
+	Retransmits     int64         `json:"retransmits"`
+}
+
+func counters(c *results.Counters) *Counters {
+	if c == nil {
+		return nil
+	}
+	return &Counters{busy(c.Steal, c.Total, 1), c.ListenOverflows, c.Retransmits, c.Allowances}
+}
+
+func (r *Run) findSpike(slowest interval, samples series) {
+	took := slowest.length()
+	if took < shortestSpike || r.P50 == nil || micros(took) < spikeFactor**r.P50 {
+		return
+	}
+	first, last := samples.around(slowest)
+	r.Spike = &Spike{slowest.from, micros(took), last.ListenOverflows - first.ListenOverflows, last.Retransmits - first.Retransmits}
+}

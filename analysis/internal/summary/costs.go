@@ -1,0 +1,99 @@
+package summary
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// costs states CPU and its changes. Interleaved figures come first, and stand
+// in for a ladder's where they answer the same question.
+func (s *Summary) costs() []string {
+	var paired, unpaired []Comparison
+	for _, c := range s.Comparisons {
+		if c.Paired {
+			paired = append(paired, c)
+		} else if !s.superseded(c) {
+			unpaired = append(unpaired, c)
+		}
+	}
+	var first, second []string
+	for _, arms := range Fold(s.Ladders, func(l Ladder) string { return l.Experiment }) {
+		compared := slices.ContainsFunc(unpaired, func(c Comparison) bool { return c.Experiment == arms[0].Experiment })
+		if arms[0].Interleaved {
+			first = append(first, cost(arms)...)
+		} else if compared || len(s.Comparisons) == 0 {
+			second = append(second, cost(arms)...)
+		}
+	}
+	return slices.Concat(first, s.changes(paired), second, s.changes(unpaired))
+}
+
+func (s *Summary) superseded(c Comparison) bool {
+	return slices.ContainsFunc(s.Comparisons, func(p Comparison) bool {
+		return p.Paired && p.Interval != nil && p.From == c.From && p.To == c.To && s.sameWork(p.Experiment, c.Experiment)
+	})
+}
+
+func (s *Summary) changes(comparisons []Comparison) []string {
+	var lines []string
+	for _, c := range comparisons {
+		// The table has the latency of a control, which decides nothing.
+		if c.Metric == metricP50 && (c.Control || c.Delta == nil) {
+			continue
+		}
+		what, where := "Server CPU", c.Experiment
+		if c.Metric == metricP50 {
+			what = "Median latency"
+		}
+		if c.Paired {
+			where += " at " + Thousands(c.Rates[0]) + "/s"
+		}
+		if c.Control {
+			where += ", a control of identical arms"
+		}
+		line := fmt.Sprintf("%s from %s to %s (%s): ", what, c.From, c.To, where)
+		if c.Delta == nil {
+			line += "not measured"
+		} else {
+			line += fmt.Sprintf("%+.0f µs, %+.1f%%", *c.Delta, *c.DeltaPct)
+		}
+		if c.Interval != nil {
+			line += fmt.Sprintf(" (95%% interval %+.1f%% to %+.1f%%)", c.Interval[0], c.Interval[1])
+		}
+		if c.Note != "" {
+			line += "; " + c.Note
+		}
+		if slices.ContainsFunc(s.Comparisons, func(p Comparison) bool { return p.Experiment == c.Experiment && p.Biased() }) {
+			line += "; not to be trusted, since the control's arms differ"
+		}
+		lines = append(lines, line+".")
+	}
+	return lines
+}
+
+func cost(arms []Ladder) []string {
+	var parts []string
+	caveat := ""
+	for _, l := range arms {
+		if l.CPU == nil {
+			continue
+		}
+		part := fmt.Sprintf("%s %.0f µs", l.Arm, *l.CPU)
+		if l.Interleaved {
+			part += fmt.Sprintf(" (%s/s)", Thousands(int(*l.Ceiling)))
+		}
+		parts = append(parts, part)
+	}
+	if len(parts) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(arms, func(l Ladder) bool { return !slices.Equal(l.Rates(), arms[0].Rates()) }) {
+		caveat = " The arms passed at different rates, so these figures do not compare."
+	}
+	what := arms[0].Unit
+	if arms[0].Interleaved {
+		what += ", and the ceiling that it implies"
+	}
+	return []string{fmt.Sprintf("Server CPU for a %s (%s): %s.%s", what, arms[0].Experiment, strings.Join(parts, ", "), caveat)}
+}

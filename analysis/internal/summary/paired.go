@@ -1,0 +1,131 @@
+package summary
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// The metrics of a comparison.
+const (
+	metricCPU = "server_cpu_us"
+	metricP50 = "p50_us"
+)
+
+// tolerancePct is how wide an interval may be on each side, and how far
+// identical arms may differ.
+const tolerancePct = 2
+
+// addPaired compares the arms of an interleaved experiment at each rate.
+func (s *Summary) addPaired(experiment scenarios.Experiment, runs []Run) {
+	for _, metric := range []string{metricCPU, metricP50} {
+		for _, rows := range Fold(runs, func(r Run) int { return r.Rate }) {
+			for _, pair := range experiment.Compare {
+				c := Comparison{
+					Experiment: experiment.Name, Metric: metric, From: pair.From, To: pair.To,
+					Rates: []int{rows[0].Rate}, Paired: true, Control: s.identical(pair),
+				}
+				c.pair(rows)
+				s.Comparisons = append(s.Comparisons, c)
+			}
+		}
+	}
+}
+
+func (s *Summary) identical(pair scenarios.Pair) bool {
+	from, _ := s.Study.Matrix.Arm(pair.From)
+	to, _ := s.Study.Matrix.Arm(pair.To)
+	from.Name = to.Name
+	return reflect.DeepEqual(from, to)
+}
+
+// pair fills in c from the trials in which both of its arms passed.
+func (c *Comparison) pair(rows []Run) {
+	figure := func(b measure.Block) float64 { return b.CPU }
+	if c.Metric == metricP50 {
+		figure = func(b measure.Block) float64 { return b.P50 }
+	}
+	var ratios stats.Paired
+	var before, after []float64
+	for _, trial := range Fold(rows, func(r Run) string { return r.ID }) {
+		passed := map[string]*measure.Rounds{}
+		for _, r := range trial {
+			if r.Verdict == verdict.Pass {
+				passed[r.Arm] = r.Rounds
+			}
+		}
+		from, to := passed[c.From], passed[c.To]
+		if from == nil || to == nil {
+			continue
+		}
+		logs := make([]float64, from.Used)
+		for i := range logs {
+			a, b := figure(from.Blocks[i]), figure(to.Blocks[i])
+			logs[i], before, after = math.Log(b/a), append(before, a), append(after, b)
+		}
+		ratios = append(ratios, logs)
+		c.Rounds += from.Used
+		c.RoundsLeftOut += from.LeftOut
+	}
+	if len(ratios) == 0 {
+		c.Note = "no trial in which both arms passed"
+		return
+	}
+	change := ratios.Change()
+	base := stats.Mean(before)
+	c.UntrimmedPct = new(stats.Percent(math.Log(stats.Mean(after) / base)))
+	if c.Metric == metricP50 {
+		base = stats.Median(before) // One stall would swamp a mean.
+	}
+	c.FromValue, c.ToValue = new(stats.Round(base)), new(stats.Round(base*math.Exp(change.Log)))
+	c.Delta, c.DeltaPct = new(stats.Round(base*math.Expm1(change.Log))), new(stats.Percent(change.Log))
+	if change.Half == nil {
+		c.Note = fmt.Sprintf("an interval needs %d rounds", stats.FewestRounds)
+		return
+	}
+	c.Interval = &[2]float64{stats.Percent(change.Log - *change.Half), stats.Percent(change.Log + *change.Half)}
+	c.annotate(change, len(ratios))
+}
+
+// annotate says what the interval cannot show, and what would narrow it.
+func (c *Comparison) annotate(change stats.Change, trials int) {
+	if c.Interval[0] <= 0 && c.Interval[1] >= 0 {
+		c.Note = noChange
+	}
+	half := (c.Interval[1] - c.Interval[0]) / 2
+	if half <= tolerancePct {
+		return
+	}
+	if c.Note != "" {
+		c.Note += "; "
+	}
+	if change.BetweenTrials {
+		c.Note += fmt.Sprintf("±%.1f%% is wide because trials differ; add trials", half)
+		return
+	}
+	const step = 10
+	planned := float64(c.Rounds+c.RoundsLeftOut) / float64(trials)
+	c.RoundsNeeded = new(step * int(math.Ceil(planned*half*half/(tolerancePct*tolerancePct)/step)))
+	c.Note += fmt.Sprintf("about %s would give ±%d%%", Count(*c.RoundsNeeded, "round"), tolerancePct)
+}
+
+// Biased reports whether c shows that identical arms were measured apart.
+func (c Comparison) Biased() bool {
+	return c.Control && c.Metric == metricCPU && c.Interval != nil && (c.Interval[0] > tolerancePct || c.Interval[1] < -tolerancePct)
+}
+
+func (s *Summary) judgeControls() {
+	for _, c := range s.Comparisons {
+		if c.Biased() {
+			s.Reasons = append(s.Reasons, fmt.Sprintf(
+				"the identical arms %s and %s (%s) differ in server CPU by %+.1f%% to %+.1f%%, wholly beyond ±%d%%, "+
+					"so its comparisons cannot be trusted; stop other work on the lab and repeat the study, with more trials",
+				c.From, c.To, c.Experiment, c.Interval[0], c.Interval[1], tolerancePct))
+		}
+	}
+}

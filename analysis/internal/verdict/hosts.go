@@ -1,0 +1,32 @@
+package verdict
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+)
+
+// hosts checks that neither the hypervisor nor the network held a host back.
+func (j *judge) hosts() {
+	before := len(j.doubts)
+	j.host("the target", j.run.TargetCounters)
+	j.host("the load host", j.run.LoadCounters)
+	j.unsound = len(j.doubts) > before
+}
+
+func (j *judge) host(name string, c *measure.Counters) {
+	if c == nil {
+		return
+	}
+	if limit := j.run.Plan.Limits.StealPct; exceeds(c.Steal, limit) {
+		j.doubt("the hypervisor took %.1f%% of the CPU time of %s (steal; limit %g%%); "+
+			"use a machine that is not burstable or shared, or repeat the run when it is quieter", *c.Steal, name, limit)
+	}
+	for _, allowance := range slices.Sorted(maps.Keys(c.Allowances)) {
+		if n := c.Allowances[allowance]; n > 0 {
+			j.doubt("AWS queued or dropped %d packets of %s (ENA counter %s); %s or use a larger instance type",
+				n, name, allowance, lowerRate)
+		}
+	}
+}

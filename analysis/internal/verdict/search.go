@@ -1,0 +1,130 @@
+package verdict
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Bound is what ended a search for the ceiling.
+type Bound string
+
+// The bounds. With ByNeither, both sides had CPU to spare.
+const (
+	ByServer  Bound = "server"
+	ByClient  Bound = "client"
+	ByNeither Bound = "neither"
+	ByMax     Bound = "max"
+	ByProbes  Bound = "probes"
+)
+
+// serversShare is how much of a full host's CPU must be the server's own for it
+// to count as saturated. The rest goes to interrupts on its behalf.
+const serversShare = 0.75
+
+// Search is the outcome of a search for the ceiling.
+type Search struct {
+	// Held is the highest rate held, and NotHeld the lowest above it that was not.
+	Held    *int  `json:"held_per_s"`
+	NotHeld *int  `json:"not_held_per_s"`
+	Bound   Bound `json:"ended_by"`
+	// AtLeast is set when nothing shows that the server could not hold more.
+	AtLeast bool `json:"at_least"`
+	// Beyond is the probe at NotHeld that Bound rests on.
+	Beyond *measure.Probe `json:"-"`
+}
+
+func newSearch(r *measure.Run) *Search {
+	s, held := &Search{Bound: ByProbes}, 0
+	for _, p := range r.Probes {
+		if p.Held && p.Rate > held {
+			held, s.Held = p.Rate, &p.Rate
+		}
+	}
+	if held >= r.Plan.Saturate.Max {
+		s.Bound = ByMax
+	}
+	// Of several tries at one rate, the one that tells most counts.
+	rank := func(b Bound) int { return slices.Index([]Bound{ByNeither, ByClient, ByServer}, b) }
+	for _, p := range r.Probes {
+		if p.Rate <= held {
+			continue
+		}
+		if by := bound(p, r.Plan.Limits); s.Beyond == nil || p.Rate < s.Beyond.Rate || p.Rate == s.Beyond.Rate && rank(by) > rank(s.Bound) {
+			s.Beyond, s.NotHeld, s.Bound = &p, &p.Rate, by
+		}
+	}
+	s.AtLeast = s.Bound != ByServer && s.Bound != ByNeither
+	return s
+}
+
+// bound says which side kept a probe from holding. A saturated server makes
+// requests pile up in the generator, so that alone does not blame the client.
+func bound(p measure.Probe, limits scenarios.Limits) Bound {
+	server := exceeds(p.ServerBusy, limits.ServerBusyPct) ||
+		exceeds(p.HostBusy, limits.ServerBusyPct) && exceeds(p.ServerBusy, serversShare**p.HostBusy)
+	client := exceeds(p.ClientBusy, limits.ClientBusyPct)
+	switch {
+	case p.ErrorClasses[results.ErrNoPorts] > 0, server && client && *p.ClientBusy > *p.ServerBusy:
+		return ByClient
+	case server:
+		return ByServer
+	case client, p.ErrorClasses[results.ErrNoDescriptors] > 0, p.ErrorClasses[results.ErrOverload] > 0,
+		exceeds(p.LateP50, float64(limits.LateP50.Microseconds())):
+		return ByClient
+	}
+	return ByNeither
+}
+
+func (j *judge) search(s *Search) {
+	j.searchErrors(s)
+	switch {
+	case s.Held == nil:
+		j.doubt("no rate was held, not even %d/s; lower the first rate, or raise saturate.p99", *s.NotHeld)
+	case s.Bound == ByClient:
+		cause, cure := "could not keep up", "use a larger load host, or give the arm fewer workers"
+		if j.run.Plan.Client.Driver != scenarios.DriverLean {
+			cure = "use client: {driver: lean} or a larger load host, or give the arm fewer workers"
+		}
+		for _, c := range clientErrors() {
+			if c.class != results.ErrOverload && s.Beyond.ErrorClasses[c.class] > 0 {
+				cause, cure = c.cause, c.searchCure
+			}
+		}
+		j.doubt("the load generator %s at %d/s, so the ceiling is only known to be at least %d/s; %s", cause, *s.NotHeld, *s.Held, cure)
+	case s.Bound == ByProbes:
+		j.doubt("every rate tried was held up to %d/s, where the probes ran out; raise the first rate or saturate.probes", *s.Held)
+	case s.Beyond != nil && (s.Beyond.ServerBusy == nil || s.Beyond.ClientBusy == nil):
+		j.doubt("CPU was not measured at %d/s, so a saturated server cannot be told from a saturated client; lengthen saturate.probe", *s.NotHeld)
+	}
+}
+
+// searchErrors holds against the server only the errors that overload does not explain.
+func (j *judge) searchErrors(s *Search) {
+	r := j.run
+	blamed := map[results.ErrorClass]int{}
+	uneven := false
+	for _, p := range r.Probes {
+		below := s.Held != nil && p.Rate < *s.Held
+		uneven = uneven || below && !p.Held
+		classes := maps.Clone(p.ErrorClasses)
+		for _, c := range clientErrors() {
+			delete(classes, c.class)
+		}
+		unexplained := (below || r.Errors == r.Requests) && classes[results.ErrTimeout] == 0
+		for class, n := range classes {
+			if unexplained || class == results.ErrRefused {
+				blamed[class] += n
+			}
+		}
+	}
+	if len(blamed) > 0 {
+		j.fail("requests failed in ways that overload does not explain (%s, of %d); tables/probes.csv shows at which rate, "+
+			"and the error log in runs/%s why", listErrors(blamed), r.Requests, r.ID)
+	} else if uneven {
+		j.warnings = append(j.warnings, "a probe below the ceiling was not held, so the lab is noisy and the ceiling may be too low")
+	}
+}
