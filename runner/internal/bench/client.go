@@ -95,9 +95,11 @@ func (s setup) runDriver(ctx context.Context, o order) (out outcome, err error) 
 	}
 	defer file.Close()
 
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	readings := func() ([]int64, error) { return nil, nil }
 	if o.Memory {
-		readings = watchMemory(generator, segment.Requests())
+		readings = watchMemory(generator, segment.Requests(), abort)
 	}
 	var runErr error
 	out.CPU, runErr = cpuOf(func() error {

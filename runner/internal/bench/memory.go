@@ -29,9 +29,6 @@ func measureMemory(ctx context.Context, o options, stdout, stderr io.Writer) err
 		run := order{Requests: o.requests, Rate: o.rate, Keepalive: o.keepalive, Memory: true}
 		fmt.Fprintf(stderr, "measuring for about %v\n", run.due(run.Requests).Round(time.Second))
 		out, err = r.ask(o.clients[0], run)
-		if out.Failed > 0 {
-			return fmt.Errorf("%w (memory peaked at %.1f MB)", err, float64(out.PeakRSS)/megabyte)
-		}
 		return err
 	})
 	if err != nil {
@@ -59,8 +56,9 @@ func measureMemory(ctx context.Context, o options, stdout, stderr io.Writer) err
 }
 
 // watchMemory reads this process's RSS as each tenth of the requests ends. The
-// function that it returns stops it, and gives the readings in bytes.
-func watchMemory(generator *load.Generator, requests int) func() ([]int64, error) {
+// function that it returns stops it, and gives the readings in bytes. It calls
+// abort when a request fails, since the rest of the run would be wasted.
+func watchMemory(generator *load.Generator, requests int, abort context.CancelCauseFunc) func() ([]int64, error) {
 	var readings []int64
 	var watcher sync.WaitGroup
 	done := make(chan struct{})
@@ -74,7 +72,10 @@ func watchMemory(generator *load.Generator, requests int) func() ([]int64, error
 			case <-done:
 				last = true
 			}
-			ended, _ := generator.Counts()
+			ended, failed := generator.Counts()
+			if failed > 0 {
+				abort(fmt.Errorf("%d of the first %d requests failed; %s", failed, ended, overloadCure))
+			}
 			for err == nil && len(readings) < int(ended)*tenths/requests {
 				var rss int64
 				rss, _, err = self.Memory()

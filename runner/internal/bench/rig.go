@@ -26,6 +26,8 @@ const (
 	hybrid    = "X25519MLKEM768"
 	classical = "X25519"
 	loopback  = "127.0.0.1"
+
+	overloadCure = "lower -rate, or use a quieter machine"
 )
 
 // rig is nginx on one CPU and the clients' processes on another.
@@ -160,8 +162,8 @@ func (r *rig) ask(client string, o order) (outcome, error) {
 		return out, fmt.Errorf("client %s: %w", client, err)
 	}
 	if out.Failed > 0 {
-		return out, fmt.Errorf("client %s: %d of %d requests failed, the first with %q; lower -rate, or use a quieter machine",
-			client, out.Failed, out.Requests, out.FirstFailure)
+		return out, fmt.Errorf("client %s: %d of %d requests failed, the first with %q; %s",
+			client, out.Failed, out.Requests, out.FirstFailure, overloadCure)
 	}
 	r.answered += out.Requests
 	return out, nil
