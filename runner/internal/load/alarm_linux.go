@@ -6,6 +6,7 @@ import (
 	"os"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -90,8 +91,9 @@ func (a *alarm) dueOrSet(fd uintptr) bool {
 		left -= a.lead
 	}
 	setting := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(left))}
-	if err := unix.TimerfdSettime(int(fd), 0, &setting, nil); err != nil {
-		a.err = fmt.Errorf("set the pacing timer: %w", err)
+	// A raw call leaves the runtime's monitor thread asleep.
+	if _, _, errno := unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, fd, 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0); errno != 0 {
+		a.err = fmt.Errorf("set the pacing timer: %w", errno)
 	}
 	return a.err != nil
 }

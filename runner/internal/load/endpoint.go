@@ -50,7 +50,7 @@ func newEndpoint(client scenarios.Client, target Target, path string) (*endpoint
 
 // connection is one TCP connection, with its session once it has one.
 type connection struct {
-	tcp *net.TCPConn
+	tcp net.Conn
 	session
 	// sent counts the requests made on it.
 	sent int
@@ -62,14 +62,11 @@ type connection struct {
 // dial connects. The deadline goes on to cover all that is done with the
 // connection, and the end of ctx closes it.
 func (e *endpoint) dial(ctx context.Context, deadline time.Time) (*connection, error) {
-	dialer := net.Dialer{Deadline: deadline, KeepAlive: -1}
-	tcp, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, e.address)
+	tcp, err := dialSocket(ctx, e.address, deadline)
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{tcp: tcp, unwatch: context.AfterFunc(ctx, func() { _ = tcp.Close() })}
-	c.setDeadline(deadline)
-	return c, nil
+	return &connection{tcp: tcp, unwatch: context.AfterFunc(ctx, func() { _ = tcp.Close() })}, nil
 }
 
 func (c *connection) setDeadline(deadline time.Time) {

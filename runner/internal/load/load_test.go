@@ -208,6 +208,8 @@ func TestBadConfigsAreRefused(t *testing.T) {
 		"above zero":      func(c *Config, _ *Target) { c.Client.Timeout = 0 },
 		"no client":       func(c *Config, _ *Target) { c.Client.Driver = "curl" },
 		"cannot offer":    func(c *Config, _ *Target) { c.Client.Groups = []string{"MLKEM768"} },
+		"cannot choose":   func(c *Config, _ *Target) { c.Client.Shares = []string{} },
+		"and shares":      func(c *Config, _ *Target) { c.Client.Driver, c.Client.Shares = scenarios.DriverLean, []string{"rot13"} },
 		"HOST:PORT":       func(_ *Config, to *Target) { to.Address = ":1" },
 		"no PEM":          func(_ *Config, to *Target) { to.RootPEM = nil },
 		"not a host name": func(_ *Config, to *Target) { to.ServerName = "a\r\nb" },

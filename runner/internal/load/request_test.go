@@ -52,10 +52,10 @@ func TestTheNegotiatedGroupIsRecorded(t *testing.T) {
 
 func TestSessionsResumeOnlyIfAsked(t *testing.T) {
 	target := serve(t, asWorker(1))
-	for _, resume := range []bool{false, true} {
-		for i, row := range inTurn(t, target, scenarios.Client{Resume: resume}, 3) {
-			if row.Resumed != (resume && i > 0) || row.Reused || row.Group != hybrid || row.Error != "" {
-				t.Errorf("resume %v, row %d: %+v", resume, i, row)
+	for _, client := range []scenarios.Client{{}, {Resume: true}, {Driver: scenarios.DriverLean}, {Driver: scenarios.DriverLean, Resume: true}} {
+		for i, row := range inTurn(t, target, client, 3) {
+			if row.Resumed != (client.Resume && i > 0) || row.Reused || row.Group != hybrid || row.Error != "" {
+				t.Errorf("client %+v, row %d: %+v", client, i, row)
 			}
 		}
 	}
@@ -91,17 +91,19 @@ func TestOnlyAKeptConnectionThatEndsInSilenceIsRetried(t *testing.T) {
 		"closed in a response":  {then(saying("H")), answer, false, results.ErrEOF},
 		"the retry is cut, too": {answer, saying(""), true, results.ErrEOF},
 	} {
-		var connections atomic.Int32
-		target := serve(t, func(conn *tls.Conn) {
-			if connections.Add(1) == 1 {
-				c.first(conn)
-			} else {
-				c.later(conn)
+		for _, driver := range []string{scenarios.DriverGo, scenarios.DriverLean} {
+			var connections atomic.Int32
+			target := serve(t, func(conn *tls.Conn) {
+				if connections.Add(1) == 1 {
+					c.first(conn)
+				} else {
+					c.later(conn)
+				}
+			})
+			row := inTurn(t, target, scenarios.Client{Driver: driver, Keepalive: 10}, 2)[1]
+			if row.Retried != c.retried || row.Error != c.want || row.Reused != (row.Handshake == 0) || connections.Load() > 2 {
+				t.Errorf("%s, %s driver: %+v after %d connections", name, driver, row, connections.Load())
 			}
-		})
-		row := inTurn(t, target, scenarios.Client{Keepalive: 10}, 2)[1]
-		if row.Retried != c.retried || row.Error != c.want || row.Reused != (row.Handshake == 0) || connections.Load() > 2 {
-			t.Errorf("%s: %+v after %d connections", name, row, connections.Load())
 		}
 	}
 }
@@ -142,8 +144,13 @@ func TestEachFailureHasItsClass(t *testing.T) {
 		"status 503":      {target: serve(t, saying("HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n")), want: results.ErrHTTP, status: 503},
 		"not HTTP":        {target: serve(t, saying("hello")), want: results.ErrHTTP},
 	} {
-		if row := inTurn(t, c.target, c.client, 1)[0]; row.Error != c.want || row.Status != c.status || row.Total < c.client.Timeout {
-			t.Errorf("%s: got %+v, want %s with status %d", name, row, c.want, c.status)
+		for _, c.client.Driver = range []string{scenarios.DriverGo, scenarios.DriverLean} {
+			if name == "untrusted" && c.client.Driver == scenarios.DriverLean {
+				continue
+			}
+			if row := inTurn(t, c.target, c.client, 1)[0]; row.Error != c.want || row.Status != c.status || row.Total < c.client.Timeout {
+				t.Errorf("%s, %s driver: got %+v, want %s with status %d", name, c.client.Driver, row, c.want, c.status)
+			}
 		}
 	}
 }
@@ -204,6 +211,11 @@ func TestProbe(t *testing.T) {
 	}
 	if _, err := Probe(ctx, target, "/a b"); err == nil {
 		t.Error("a path with a space was sent")
+	}
+	untrusted := serve(t, asWorker(1))
+	untrusted.RootPEM = target.RootPEM
+	if _, err := Probe(ctx, untrusted, "/"); err == nil {
+		t.Error("a certificate that crypto/tls refused was believed")
 	}
 	stalling := serve(t, func(conn *tls.Conn) {
 		cancel()
