@@ -179,7 +179,12 @@ func TestGrowthIsFittedOnlyToALongRun(t *testing.T) {
 func TestQuickStudyReadsAsInTheGoldenFiles(t *testing.T) {
 	study := studytest.Builtin(t, "quick", scenarios.Options{RateScale: 0.2})
 	a := analyse(t, studytest.Write(t, study, func(r *studytest.Run) {
-		charge(r, map[string]float64{"A": 430, "Bc": 350, "B": 420}[r.Plan.Arms[0]]+4*float64(r.Plan.Trial-1))
+		costs := map[string]float64{"A": 430, "Bc": 350, "B": 420, "B2": 420}
+		if r.Plan.Interleave == nil {
+			charge(r, costs[r.Plan.Arms[0]])
+		} else {
+			chargeBlocks(r, costs, 0.02)
+		}
 	}))
 	contains(t, a.printed, "0% → 50% → 100% → 50% → 0%", "build ossl35 was serving afterwards", studytest.Refusal)
 	equal(t, "footprint", a.columns(t, "builds", "total_bytes", "cached"), []string{"6600000 true", "7600000 false"})

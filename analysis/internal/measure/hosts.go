@@ -13,6 +13,9 @@ const (
 	spikeFactor   = 10
 )
 
+// counterLag is how old the TCP counters in a sample may be.
+const counterLag = time.Second
+
 // Counters is what one host's kernel counted over a whole run.
 type Counters struct {
 	Steal           *float64 `json:"steal_pct"`
@@ -43,6 +46,6 @@ func (r *Run) findSpike(slowest interval, samples series) {
 	if took < shortestSpike || r.P50 == nil || micros(took) < spikeFactor**r.P50 {
 		return
 	}
-	first, last := samples.around(slowest)
+	first, last := samples.around(interval{slowest.from, slowest.to + counterLag})
 	r.Spike = &Spike{slowest.from, micros(took), last.ListenOverflows - first.ListenOverflows, last.Retransmits - first.Retransmits}
 }

@@ -45,7 +45,15 @@ func (src source) readSearch(ctx context.Context, r *Run) error {
 		probe.ServerBusy, probe.HostBusy = busy(last.CPU-first.CPU, last.At-first.At, r.ServerCPUs), hostBusy(first, last)
 		tallies[i] = newTally(probe, span, interval{first.At, last.At})
 	}
-	if err := src.scan(ctx, len(segments), func(q *results.Request) { tallies[q.Segment].add(q) }); err != nil {
+	// Counting is exact where a histogram's p99 could fall on the other side of the limit.
+	slow := make([]int, len(segments))
+	err := src.scan(ctx, len(segments), func(q *results.Request) {
+		tallies[q.Segment].add(q)
+		if q.Total > src.plan.Saturate.P99 {
+			slow[q.Segment]++
+		}
+	})
+	if err != nil {
 		return err
 	}
 	end := tallies[len(tallies)-1].span.to
@@ -60,7 +68,7 @@ func (src source) readSearch(ctx context.Context, r *Run) error {
 			p.ClientCPU = stats.Ratio(micros(cpu[i]), float64(p.Requests))
 			p.ClientBusy = busy(cpu[i], max(segment.Length, t.end-segment.Start), src.study.Lab.Load.Threads)
 		}
-		held := p.Requests == segment.Requests() && p.Errors == 0 && p.P99 != nil && *p.P99 <= micros(src.plan.Saturate.P99)
+		held := p.Requests == segment.Requests() && p.Errors == 0 && slow[i] <= p.Requests/100
 		r.Probes = append(r.Probes, Probe{
 			segment.Rate, held, p.Requests, p.Errors, p.ErrorClasses,
 			p.P50, p.P99, p.LateP50, p.LateP99, p.ServerCPU, p.ServerBusy, p.ClientBusy, p.HostBusy,

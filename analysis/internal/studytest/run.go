@@ -51,10 +51,16 @@ type state struct {
 func play(study *results.Study, plan scenarios.Run) *Run {
 	r := &Run{Plan: plan, matrix: &study.Matrix, Record: results.Run{
 		ID: plan.ID, Start: study.Started, TargetStart: study.Started,
-		Servers: []results.Server{{Arm: plan.Arms[0], Dir: serverDir}},
 	}}
+	for _, arm := range plan.Arms {
+		r.Record.Servers = append(r.Record.Servers, results.Server{Arm: arm, Dir: serverDir(arm, plan)})
+	}
+	if plan.Interleave != nil {
+		r.playBlocks()
+		return r
+	}
 	r.playSteps()
-	r.playLoad()
+	r.playLoad(plan.Segments)
 	r.Relog()
 	times := []time.Duration{plan.Trim.Start, plan.Length - plan.Trim.End, plan.Length}
 	for at := time.Duration(0); at < plan.Length; at += time.Second {
@@ -138,8 +144,8 @@ func (r *Run) state(at time.Duration) state {
 	return r.states[i]
 }
 
-func (r *Run) playLoad() {
-	for n, segment := range r.Plan.Segments {
+func (r *Run) playLoad(segments []scenarios.Segment) {
+	for n, segment := range segments {
 		for i := range segment.Requests() {
 			q := results.Request{Due: segment.Due(i), Segment: n, Late: Late, Total: Latency, Error: results.ErrRefused}
 			if workers := r.state(q.Due).workers; len(workers) > 0 {
@@ -164,16 +170,19 @@ func (r *Run) Relog() {
 
 // Charge sets the samples' CPU from what each answered request cost the server.
 func (r *Run) Charge(cost func(results.Request) time.Duration) {
-	var cpu time.Duration
+	var all time.Duration
+	byArm := map[string]time.Duration{}
 	rest := r.Requests
 	for i := range r.Samples {
 		sample := &r.Samples[i]
 		for ; len(rest) > 0 && rest[0].Due+rest[0].Total < sample.At; rest = rest[1:] {
-			if rest[0].Error == "" {
-				cpu += cost(rest[0])
+			if q := rest[0]; q.Error == "" {
+				cpu := cost(q)
+				all += cpu
+				byArm[r.Arm(q)] += cpu
 			}
 		}
-		sample.CPU, sample.HostBusy = cpu, cpu
+		sample.CPU, sample.HostBusy = byArm[sample.Server], all
 	}
 }
 

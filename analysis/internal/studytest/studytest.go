@@ -21,7 +21,12 @@ import (
 // Threads is the size of each host's CPU set.
 const Threads = 2
 
-const serverDir = "server"
+func serverDir(arm string, plan scenarios.Run) string {
+	if plan.Interleave != nil {
+		return "server-" + arm
+	}
+	return "server"
+}
 
 // Builtin is a finished study of a built-in matrix.
 func Builtin(t testing.TB, name string, options scenarios.Options) *results.Study {
@@ -32,7 +37,7 @@ func Builtin(t testing.TB, name string, options scenarios.Options) *results.Stud
 }
 
 // Experiments is a finished study of the given YAML list of experiments. Arm A
-// is classical on build old, and arm B post-quantum on build new.
+// is classical on build old, and arms B and B2 post-quantum on build new.
 func Experiments(t testing.TB, list string) *results.Study {
 	t.Helper()
 	matrix, err := scenarios.Parse("test.yaml", []byte(`name: test
@@ -42,6 +47,7 @@ builds:
 arms:
   A: {build: old, groups: [X25519]}
   B: {build: new, groups: [X25519MLKEM768, X25519]}
+  B2: {build: new, groups: [X25519MLKEM768, X25519]}
 experiments: `+list+"\n"))
 	check(t, err)
 	return newStudy(t, matrix, scenarios.Options{})
@@ -97,7 +103,7 @@ func idealBuild(b scenarios.Build) *results.Build {
 
 func (r *Run) write(t testing.TB, dir string) {
 	t.Helper()
-	var requests, events, samples, log bytes.Buffer
+	var requests, events, samples bytes.Buffer
 	requestWriter := results.NewRequestWriter(&requests)
 	for i := range r.Requests {
 		check(t, requestWriter.Write(&r.Requests[i]))
@@ -112,15 +118,10 @@ func (r *Run) write(t testing.TB, dir string) {
 		check(t, sampleWriter.Write(sample))
 	}
 	check(t, sampleWriter.Flush())
-	zip := gzip.NewWriter(&log)
-	for _, line := range r.Log {
-		fmt.Fprintf(zip, "%d %d %s .\n", line.PID, line.Status, line.Group)
-	}
-	check(t, zip.Close())
 
 	record, runDir := r.Record, results.RunDir(dir, r.Plan.ID)
 	record.Files = slices.Clone(record.Files)
-	check(t, os.MkdirAll(filepath.Join(runDir, serverDir), 0o755))
+	check(t, os.MkdirAll(runDir, 0o755))
 	add := func(name string, data *bytes.Buffer) {
 		path := filepath.Join(runDir, filepath.FromSlash(name))
 		check(t, os.WriteFile(path, data.Bytes(), 0o644))
@@ -132,7 +133,18 @@ func (r *Run) write(t testing.TB, dir string) {
 	add(results.RequestsFile, &requests)
 	add(results.EventsFile, &events)
 	add(results.SamplesFile, &samples)
-	add(serverDir+"/"+results.AccessLogFile, &log)
+	for _, server := range record.Servers {
+		var log bytes.Buffer
+		zip := gzip.NewWriter(&log)
+		for _, line := range r.Log {
+			if len(record.Servers) == 1 || line.PID == server.Workers[0].PID {
+				fmt.Fprintf(zip, "%d %d %s .\n", line.PID, line.Status, line.Group)
+			}
+		}
+		check(t, zip.Close())
+		check(t, os.MkdirAll(filepath.Join(runDir, server.Dir), 0o755))
+		add(server.Dir+"/"+results.AccessLogFile, &log)
+	}
 	check(t, results.WriteRun(dir, &record))
 }
 

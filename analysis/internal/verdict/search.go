@@ -99,6 +99,8 @@ func (j *judge) search(s *Search) {
 		j.doubt("every rate tried was held up to %d/s, where the probes ran out; raise the first rate or saturate.probes", *s.Held)
 	case s.Beyond != nil && (s.Beyond.ServerBusy == nil || s.Beyond.ClientBusy == nil):
 		j.doubt("CPU was not measured at %d/s, so a saturated server cannot be told from a saturated client; lengthen saturate.probe", *s.NotHeld)
+	case s.Beyond != nil && float64(*s.NotHeld-*s.Held) > max(1, float64(*s.Held)*j.run.Plan.Saturate.PrecisionPct/100):
+		j.warnings = append(j.warnings, "the search for the ceiling ended before it reached its precision; raise saturate.probes")
 	}
 }
 

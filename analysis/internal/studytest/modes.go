@@ -1,0 +1,63 @@
+package studytest
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// Arm is the starting arm of the server that q went to.
+func (r *Run) Arm(q results.Request) string {
+	if r.Plan.Interleave == nil {
+		return r.Plan.Arms[0]
+	}
+	return r.Plan.Segments[q.Segment].Arm
+}
+
+// playBlocks gives each arm one worker, and samples them all in the middle of each gap.
+func (r *Run) playBlocks() {
+	workers := map[string]results.Worker{}
+	for i, name := range r.Plan.Arms {
+		arm, _ := r.matrix.Arm(name)
+		workers[name] = results.Worker{PID: 100 + i, Build: arm.Build, Config: name}
+		r.Record.Servers[i].Workers = []results.Worker{workers[name]}
+	}
+	sample := func(gapEnd time.Duration) {
+		at := gapEnd - r.Plan.Interleave.Gap/2
+		for _, arm := range r.Plan.Arms {
+			r.Samples = append(r.Samples, results.Sample{At: at, Server: arm, Masters: 1, Workers: 1, HostTotal: Threads * at})
+		}
+	}
+	for n, block := range r.Plan.Segments {
+		sample(block.Start)
+		worker := workers[block.Arm]
+		for i := range block.Requests() {
+			r.Requests = append(r.Requests, results.Request{
+				Due: block.Due(i), Segment: n, Late: Late, Total: Latency, Status: http.StatusOK, WorkerPID: worker.PID, Group: r.group(worker),
+			})
+		}
+		r.Record.Load.CPU = append(r.Record.Load.CPU, time.Duration(block.Requests())*ClientCPU)
+	}
+	sample(r.Plan.Length)
+	r.Relog()
+	r.Charge(func(results.Request) time.Duration { return ServerCPU })
+}
+
+// Search plays a probe at each rate, every one of them held, and ends the run there.
+func (r *Run) Search(rates ...int) {
+	const pause, interval = 2 * time.Second, 100 * time.Millisecond
+	var end time.Duration
+	for _, rate := range rates {
+		probe := scenarios.Segment{Arm: r.Plan.Arms[0], Rate: rate, Start: end + pause, Length: r.Plan.Saturate.Probe}
+		r.Record.Load.Segments, end = append(r.Record.Load.Segments, probe), probe.Start+probe.Length
+	}
+	r.playLoad(r.Record.Load.Segments)
+	r.Relog()
+	r.Samples = nil
+	for at := time.Duration(0); at < end+pause; at += interval {
+		r.Samples = append(r.Samples, results.Sample{At: at, Server: r.Plan.Arms[0], Masters: 1, Workers: 1, HostTotal: Threads * at})
+	}
+	r.Charge(func(results.Request) time.Duration { return ServerCPU })
+}
