@@ -54,7 +54,7 @@ func TestEachArmOfAnInterleavedRunHasItsOwnFigures(t *testing.T) {
 			if q.Segment < 3 {
 				return 5 * ms // the warm-up, which must not count
 			}
-			return map[string]time.Duration{"A": 400, "B": 480, "B2": 480}[r.Arm(q)] * time.Microsecond
+			return time.Duration(map[string]int{"A": 400, "B": 480, "B2": 480}[r.Arm(q)]) * time.Microsecond
 		})
 	})
 	equal(t, "last line", lastLine(a.printed), "verdict: pass (1 of 1 run passed)")

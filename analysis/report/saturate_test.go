@@ -76,6 +76,13 @@ func TestASearchSaysWhatEndedIt(t *testing.T) {
 	}
 }
 
+func TestACeilingWellAboveTheExtrapolatedOneIsExplained(t *testing.T) {
+	a := analyse(t, studytest.Write(t, studytest.Experiments(t, "["+search+"]"), searching(100, 400), func(r *studytest.Run) {
+		r.Charge(func(q results.Request) time.Duration { return []time.Duration{8 * ms, 4 * ms}[q.Segment] })
+	}))
+	contains(t, a.printed, "Extrapolated from CPU: 250/s, which is too low because a request costs less under this load (4000 µs).")
+}
+
 func TestASearchKeepsItsOverloadToItself(t *testing.T) {
 	study := studytest.Experiments(t, "["+search+", "+interleaved+"]")
 	a := analyse(t, studytest.Write(t, study, func(r *studytest.Run) {

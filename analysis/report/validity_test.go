@@ -15,8 +15,8 @@ func stopped(r *studytest.Run) {
 	r.Each(3*sec, 4*sec, func(q *results.Request) { q.Total = 4*sec - q.Due })
 }
 
-func stolen(percent time.Duration) *results.Counters {
-	return &results.Counters{Steal: percent * sec, Total: 100 * sec}
+func stolen(percent int) *results.Counters {
+	return &results.Counters{Steal: time.Duration(percent) * sec, Total: 100 * sec}
 }
 
 func TestTheLongestStall(t *testing.T) {

@@ -148,7 +148,7 @@ func TestVerdictRules(t *testing.T) {
 		{"samples stop early", swap, inconclusive, "samples miss 6s", []edit{func(r *studytest.Run) { r.Samples = r.Samples[:5] }}},
 		{"idle without memory", idle, inconclusive, "memory was not sampled", []edit{func(r *studytest.Run) {
 			for i, s := range r.Samples {
-				r.Samples[i] = results.Sample{At: s.At}
+				r.Samples[i] = results.Sample{At: s.At, Server: s.Server}
 			}
 		}}},
 	} {

@@ -29,6 +29,7 @@ func saturation(s *summary.Summary) table.Table {
 		table.Of("not_held_per_s", "not held/s", func(c ceiling) table.Cell { return optional(c.NotHeld) }),
 		table.Of("ended_by", "ended by", func(c ceiling) table.Cell { return table.Text(c.Bound) }),
 		table.Of("at_least", "lower bound", func(c ceiling) table.Cell { return table.Flag(c.AtLeast) }),
+		table.Of("server_cpu_us", "CPU µs", func(c ceiling) table.Cell { return whole(c.CPU) }),
 		table.Of("extrapolated_ceiling_per_s", "extrapolated/s", func(c ceiling) table.Cell { return whole(c.Extrapolated) }),
 		table.Of("extrapolated_from", "from", func(c ceiling) table.Cell { return table.Text(c.ExtrapolatedFrom) }),
 	)

@@ -8,6 +8,9 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
 
+// wellAbove is the ratio of measured to extrapolated ceiling that needs explaining.
+const wellAbove = 1.1
+
 // Ceiling is what one search measured, beside what CPU at a lower rate implies.
 type Ceiling struct {
 	ID         string          `json:"id"`
@@ -16,6 +19,8 @@ type Ceiling struct {
 	Verdict    verdict.Verdict `json:"verdict"`
 	P99Limit   float64         `json:"p99_limit_us"`
 	verdict.Search
+	// CPU is the server's for a request at the rate held.
+	CPU          *float64 `json:"server_cpu_us"`
 	Extrapolated *float64 `json:"extrapolated_ceiling_per_s"`
 	// ExtrapolatedFrom is the experiment whose CPU gave Extrapolated.
 	ExtrapolatedFrom string `json:"extrapolated_from"`
@@ -25,7 +30,7 @@ func (s *Summary) addCeilings() {
 	for _, r := range s.Where(func(r Run) bool { return r.Search != nil }) {
 		c := Ceiling{
 			ID: r.ID, Experiment: r.Experiment, Arm: r.Arm, Verdict: r.Verdict,
-			P99Limit: float64(r.Plan.Saturate.P99.Microseconds()), Search: *r.Search,
+			P99Limit: float64(r.Plan.Saturate.P99.Microseconds()), Search: *r.Search, CPU: r.ServerCPU,
 		}
 		lowest := math.MaxInt
 		for _, p := range r.Probes {
@@ -84,6 +89,9 @@ func (s *Summary) ceilings() []string {
 			c.Arm, c.Experiment, rate, c.P99Limit/1000, c.ending())
 		if c.Extrapolated != nil {
 			line += fmt.Sprintf(". Extrapolated from CPU: %s/s", Thousands(int(*c.Extrapolated)))
+			if c.CPU != nil && float64(*c.Held) > wellAbove**c.Extrapolated {
+				line += fmt.Sprintf(", which is too low because a request costs less under this load (%.0f µs)", *c.CPU)
+			}
 		}
 		lines = append(lines, line+".")
 	}

@@ -148,7 +148,8 @@ func (s *Summary) overlap() []string {
 func (s *Summary) spikes() []string {
 	var lines []string
 	for _, r := range s.Where(func(r Run) bool { return r.Spike != nil && !isControl(r) }) {
-		spike, cause := r.Spike, ""
+		spike := r.Spike
+		var cause string
 		switch {
 		case spike.ListenOverflows > 0:
 			cause = Count(int(spike.ListenOverflows), "listen overflow") + " on the target: an accept queue was full, so clients had to connect again"
