@@ -65,13 +65,14 @@ func TestASearchSaysWhatEndedIt(t *testing.T) {
 			"fail  50 neither false", "150 tls"},
 		"wrong group": {[]edit{usual, from(306, slow), from(400, func(q *results.Request) { q.Group = "X25519" })},
 			"fail 300 306 neither false", "negotiated X25519"},
-		"fault": {[]edit{usual, from(306, slow), fault(results.BlameServer)}, "fail 300 306 neither false", "it broke"},
+		"lab fault": {[]edit{searching(100, 400), fault(results.BlameLab)}, "inconclusive 400  max true", "it broke"},
+		"fault":     {[]edit{usual, from(306, slow), fault(results.BlameServer)}, "fail 300 306 neither false", "it broke"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := analyse(t, studytest.Write(t, studytest.Experiments(t, "["+search+"]"), c.edits...))
 			equal(t, "ceiling", a.columns(t, "saturation", "verdict", "held_per_s", "not_held_per_s", "ended_by", "at_least"), []string{c.want})
 			contains(t, a.printed, c.saying)
-			equal(t, "a finding", strings.Contains(a.printed, "Measured ceiling of"), a.Verdict != "fail" && name != "none held")
+			equal(t, "a finding", strings.Contains(a.printed, "Measured ceiling of"), a.Verdict != "fail" && name != "none held" && name != "lab fault")
 		})
 	}
 }

@@ -24,6 +24,9 @@ type Ceiling struct {
 	Extrapolated *float64 `json:"extrapolated_ceiling_per_s"`
 	// ExtrapolatedFrom is the experiment whose CPU gave Extrapolated.
 	ExtrapolatedFrom string `json:"extrapolated_from"`
+
+	// sound is set if the run passed, or only ended before the server gave out.
+	sound bool
 }
 
 func (s *Summary) addCeilings() {
@@ -32,6 +35,8 @@ func (s *Summary) addCeilings() {
 			ID: r.ID, Experiment: r.Experiment, Arm: r.Arm, Verdict: r.Verdict,
 			P99Limit: float64(r.Plan.Saturate.P99.Microseconds()), Search: *r.Search, CPU: r.ServerCPU,
 		}
+		cutShort := c.Bound == verdict.ByClient || c.Bound == verdict.ByProbes
+		c.sound = r.Verdict == verdict.Pass || !r.Conclusive() && cutShort && len(r.Reasons) == 1
 		lowest := math.MaxInt
 		for _, p := range r.Probes {
 			if p.Held && p.Rate < lowest && p.ServerCPU != nil {
@@ -77,8 +82,7 @@ func (s *Summary) sameWork(a, b string) bool {
 func (s *Summary) ceilings() []string {
 	var lines []string
 	for _, c := range s.Ceilings {
-		// A lower bound holds even where the run is inconclusive.
-		if c.Held == nil || c.Verdict == verdict.Fail || c.Verdict == verdict.Inconclusive && !c.AtLeast {
+		if c.Held == nil || !c.sound {
 			continue
 		}
 		rate := Thousands(*c.Held) + "/s"
