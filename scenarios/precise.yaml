@@ -75,7 +75,7 @@ experiments:
     arms: [A, Bc, B]
     rates: [1000]
     client: {driver: lean}
-    saturate: {p99: 50ms, probes: 16}
+    saturate: {p99: 50ms, probe: 1500ms, probes: 19}
 
   - name: control # proves that the instrument sees an outage
     arms: [B]
