@@ -20,8 +20,8 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/labtest"
 )
 
-// matrixHead has the quick matrix's builds and arms, and limits that a busy
-// machine meets.
+// matrixHead has the quick matrix's builds and arms, an arm that is slow, and
+// limits that a busy machine meets.
 const matrixHead = `name: test
 builds:
   ossl30: {nginx: 1.26.3, openssl: [distro-3.0, 3.0.20, "3.0"]}
@@ -30,8 +30,9 @@ arms:
   A: {build: ossl30, groups: [X25519, P-256]}
   Bc: {build: ossl35, groups: [X25519, P-256]}
   B: {build: ossl35, groups: [X25519MLKEM768, X25519, P-256]}
+  Rsa: {build: ossl35, groups: [X25519MLKEM768], certificate: rsa-3072, workers: 1}
 defaults:
-  limits: {late_p50: 1s, late_p99: 3s, client_busy: 100, server_busy: 100}
+  limits: {late_p50: 1s, late_p99: 3s, client_busy: 100, server_busy: 100, steal: 100}
 experiments:
 `
 
@@ -204,6 +205,8 @@ type summaryRun struct {
 	Reasons                      []string
 	Groups                       map[string]int
 	P50                          float64 `json:"p50_us"`
+	P99                          float64 `json:"p99_us"`
+	Stall                        float64 `json:"stall_us"`
 	ServerCPU                    float64 `json:"server_cpu_us"`
 	ClientCPU                    float64 `json:"client_cpu_us"`
 	Steps                        []struct{ Step, Outcome, Detail string }
