@@ -48,9 +48,15 @@ func newEndpoint(client scenarios.Client, target Target, path string) (*endpoint
 	return e, nil
 }
 
+// stream is a TCP connection.
+type stream interface {
+	net.Conn
+	CloseWrite() error
+}
+
 // connection is one TCP connection, with its session once it has one.
 type connection struct {
-	tcp net.Conn
+	tcp stream
 	session
 	// sent counts the requests made on it.
 	sent int
@@ -103,8 +109,13 @@ func (c *connection) awaitServerClose(scratch []byte) {
 	}
 }
 
-func (c *connection) close() {
+// detach gives up all but the socket.
+func (c *connection) detach() {
 	c.unwatch()
 	c.release()
+}
+
+func (c *connection) close() {
+	c.detach()
 	_ = c.tcp.Close()
 }

@@ -54,6 +54,7 @@ type Generator struct {
 	servers     []*server
 	ring        *ring
 	maxInFlight int
+	spent       spent
 	// ballast is never touched, so it counts as heap without being resident.
 	ballast []byte
 
@@ -94,6 +95,7 @@ func New(config Config) (*Generator, error) {
 	}
 	g.ring = newRing(min(max(g.schedule.mostWithin(g.client.Timeout+writeSlack), 1), maxRing))
 	g.ballast = make([]byte, ballastBytes)
+	growDescriptorTable(maxInFlight)
 	runtime.GC()
 	return g, nil
 }
@@ -174,6 +176,7 @@ func (g *Generator) offer(ctx context.Context, origin time.Time) ([]time.Duratio
 		return nil
 	})
 	crew.dismiss()
+	g.spent.close()
 	if err == nil {
 		err = context.Cause(ctx)
 	}

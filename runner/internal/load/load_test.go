@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"net"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -154,6 +155,26 @@ func TestTheServerClosesFirst(t *testing.T) {
 	rows, _ := rowsOf(t, steady(t, target, scenarios.Client{}, 1, 100), time.Now())
 	if err := <-after; rows[0].Error != "" || !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("after %+v the server read %v, want silence", rows[0], err)
+	}
+}
+
+func TestFinishedConnectionsEndAtOnceAndLeaveNoDescriptor(t *testing.T) {
+	ended := make(chan error, spentBatch+1)
+	g := steady(t, serve(t, func(conn *tls.Conn) {
+		asWorker(1)(conn)
+		tcp := conn.NetConn().(*net.TCPConn)
+		_ = tcp.CloseWrite()
+		_ = tcp.SetDeadline(time.Now().Add(patient))
+		_, err := tcp.Read(make([]byte, 1))
+		ended <- err
+	}), scenarios.Client{Driver: scenarios.DriverLean}, spentBatch+1, 500)
+	g.perform(t.Context(), time.Now(), new(slot), make([]byte, maxHead))
+	if err := <-ended; !errors.Is(err, io.EOF) {
+		t.Errorf("the server read %v, want the client's FIN", err)
+	}
+	first := g.spent.sockets[0]
+	if _, err := g.Run(t.Context(), time.Now(), io.Discard); err != nil || len(g.spent.sockets) > 0 || first.Close() == nil {
+		t.Errorf("sockets are left open after %v", err)
 	}
 }
 

@@ -55,7 +55,7 @@ func (g *Generator) perform(ctx context.Context, origin time.Time, s *slot, scra
 	g.end(s)
 	if answer.closing {
 		conn.awaitServerClose(scratch)
-		conn.close()
+		g.spent.add(conn)
 	} else {
 		to.keep(conn)
 	}

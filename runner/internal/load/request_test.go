@@ -25,6 +25,7 @@ import (
 func inTurn(t *testing.T, target Target, client scenarios.Client, n int) []results.Request {
 	g := steady(t, target, client, n, 100)
 	defer g.servers[0].closeKept()
+	defer g.spent.close()
 	rows := make([]results.Request, n)
 	for i := range rows {
 		var s slot

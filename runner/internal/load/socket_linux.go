@@ -31,7 +31,7 @@ type socket struct {
 }
 
 // dialSocket connects, and leaves the deadline set.
-func dialSocket(ctx context.Context, to netip.AddrPort, deadline time.Time) (net.Conn, error) {
+func dialSocket(ctx context.Context, to netip.AddrPort, deadline time.Time) (stream, error) {
 	fd, err := startConnecting(to)
 	if err != nil {
 		return nil, err
@@ -121,6 +121,18 @@ func (s *socket) Write(p []byte) (sent int, err error) {
 		sent += n
 	}
 	return sent, err
+}
+
+func (s *socket) CloseWrite() error {
+	var err error
+	if closed := s.poller.Control(func(fd uintptr) {
+		if _, _, errno := unix.RawSyscall(unix.SYS_SHUTDOWN, fd, unix.SHUT_WR, 0); errno != 0 {
+			err = errno
+		}
+	}); closed != nil {
+		return closed
+	}
+	return err
 }
 
 // LocalAddr is not looked up, as nothing needs it.
