@@ -104,7 +104,8 @@ func TestEveryRoundHasEachArmOnceBetweenGaps(t *testing.T) {
 		for round := range slices.Chunk(run.Segments, 2) {
 			if round[0].Arm == round[1].Arm {
 				rt.Fatalf("a round is %+v", round)
-			} else if round[0].Arm == "A" {
+			}
+			if round[0].Arm == "A" {
 				firstA++
 			}
 			for _, block := range round {

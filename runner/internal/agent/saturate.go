@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -47,25 +48,26 @@ func newProber(run scenarios.Run, targets map[string]load.Target, scratch string
 func (p *prober) Counts() (requests, errors int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	requests, errors = p.current.Counts()
+	if p.current != nil {
+		requests, errors = p.current.Counts()
+	}
 	return p.requests + requests, p.errors + errors
 }
 
 // prepare makes the current generator, for a probe that starts at its time zero.
 func (p *prober) prepare(rate int) (scenarios.Segment, error) {
 	segment := scenarios.Segment{Arm: p.run.Arms[0], Rate: rate, Length: p.run.Saturate.Probe}
-	next, err := load.New(load.Config{Client: p.run.Client, Targets: p.targets, Segments: []scenarios.Segment{segment}})
-	if err != nil {
-		return segment, err
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.current != nil {
 		requests, errors := p.current.Counts()
-		p.requests, p.errors = p.requests+requests, p.errors+errors
+		p.requests, p.errors, p.current = p.requests+requests, p.errors+errors, nil
+		// The last generator's memory goes first, so that the two never add up.
+		debug.FreeOSMemory()
 	}
-	p.current = next
-	return segment, nil
+	var err error
+	p.current, err = load.New(load.Config{Client: p.run.Client, Targets: p.targets, Segments: []scenarios.Segment{segment}})
+	return segment, err
 }
 
 // Run is that of a load.Generator. It starts no probe that would outlast the run.
