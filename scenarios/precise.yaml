@@ -68,7 +68,7 @@ experiments:
     arms: [A, Bc, B, B2]
     rates: [400, 800]
     client: {driver: lean}
-    interleave: {block: 250ms, rounds: 130}
+    interleave: {block: 125ms, rounds: 242} # for the same time, more rounds give narrower intervals
     compare: [[A, Bc], [Bc, B], [A, B], [B, B2]]
 
   - name: ceiling

@@ -67,7 +67,7 @@ func BenchmarkSampling(b *testing.B) {
 		memory   bool
 	}{
 		{"short", 1, 250 * time.Millisecond, true},
-		{"interleave", 4, 270 * time.Millisecond, false},
+		{"interleave", 4, 145 * time.Millisecond, false},
 		{"saturate", 1, searchInterval, false},
 	} {
 		b.Run(c.name, func(b *testing.B) {
