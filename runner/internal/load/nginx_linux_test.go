@@ -2,6 +2,9 @@ package load_test
 
 import (
 	"context"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"os"
@@ -10,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cloudflare/circl/sign/mldsa/mldsa65"
 	"golang.org/x/sys/unix"
 
 	"github.com/pqlab/pqlab/builders"
@@ -30,11 +34,42 @@ func must(t testing.TB, err error) {
 	}
 }
 
+func newCertificate(t testing.TB, kind string) builders.Certificate {
+	t.Helper()
+	if kind != "ml-dsa-65" {
+		made, err := builders.NewCertificate(kind)
+		must(t, err)
+		return made
+	}
+	// crypto/x509 has no ML-DSA, so the key is put into another's certificate.
+	// That spoils its signature, which neither end checks.
+	made := newCertificate(t, "ecdsa-p256")
+	encode := func(value any) []byte {
+		der, err := asn1.Marshal(value)
+		must(t, err)
+		return der
+	}
+	var seed [mldsa65.SeedSize]byte
+	public, _ := mldsa65.NewKeyFromSeed(&seed)
+	algorithm := pkix.AlgorithmIdentifier{Algorithm: asn1.ObjectIdentifier{2, 16, 840, 1, 101, 3, 4, 3, 18}}
+	made.KeyPEM = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encode([]any{0, algorithm, append([]byte{0x80, 32}, seed[:]...)})})
+	block, _ := pem.Decode(made.ChainPEM)
+	var certificate struct {
+		Fields               []asn1.RawValue
+		Algorithm, Signature asn1.RawValue
+	}
+	_, err := asn1.Unmarshal(block.Bytes, &certificate)
+	must(t, err)
+	const keyField = 6
+	certificate.Fields[keyField].FullBytes = encode([]any{algorithm, asn1.BitString{Bytes: public.Bytes(), BitLength: 8 * mldsa65.PublicKeySize}})
+	made.ChainPEM = pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: encode(certificate)})
+	return made
+}
+
 // startNginx starts one worker.
 func startNginx(t testing.TB, build builders.Artifact, arm scenarios.Arm, kind string) load.Target {
 	t.Helper()
-	certificate, err := builders.NewCertificate(kind)
-	must(t, err)
+	certificate := newCertificate(t, kind)
 	file, err := results.HashFile(build.Binary)
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -104,6 +139,9 @@ func TestLeanDriverAgainstNginx(t *testing.T) {
 	})
 	t.Run("OpenSSL 3.0 with RSA", func(t *testing.T) {
 		agrees(t, startNginx(t, builds["ossl30"], scenarios.Arm{}, "rsa-2048"), scenarios.Client{}, "X25519")
+	})
+	t.Run("an ML-DSA certificate", func(t *testing.T) {
+		agrees(t, startNginx(t, builds["ossl35"], scenarios.Arm{}, "ml-dsa-65"), scenarios.Client{}, hybrid)
 	})
 	t.Run("resumption, also after a retry", func(t *testing.T) {
 		target := startNginx(t, builds["ossl35"], scenarios.Arm{Tickets: true}, "ecdsa-p384")
