@@ -195,7 +195,22 @@ type Memory struct {
 	// RSSSlope and PSSSlope are nil unless the span is MinSlopeSpan or longer.
 	RSSSlope *float64 `json:"rss_bytes_per_hour"`
 	PSSSlope *float64 `json:"pss_bytes_per_hour"`
+	Trend    Trend    `json:"trend"`
 }
+
+// Trend says what RSS did over a run.
+type Trend string
+
+// The trends.
+const (
+	// TooShort is a span without a slope.
+	TooShort Trend = "too short"
+	Flat     Trend = "flat"
+	// WarmUp is a rise that had ended before the run did.
+	WarmUp Trend = "warm-up"
+	// Growth is a rise that went on to the end, as a leak would.
+	Growth Trend = "growth"
+)
 
 // Usage is memory in bytes. RSS and PSS are summed over masters and workers.
 type Usage struct {

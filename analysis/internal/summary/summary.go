@@ -45,6 +45,12 @@ type Summary struct {
 	Ladders     []Ladder     `json:"ladders"`
 	Comparisons []Comparison `json:"comparisons"`
 	Ceilings    []Ceiling    `json:"ceilings"`
+	// Source names the published study that Claims are from, and Differences says
+	// how this one departs from its set-up. All are empty if the matrix names none.
+	Source      string    `json:"published_source"`
+	Differences []string  `json:"differences"`
+	Claims      []Claim   `json:"claims"`
+	Runbook     []Section `json:"runbook"`
 	// Wire is reserved for handshake sizes, which no run records.
 	Wire []struct{} `json:"wire"`
 

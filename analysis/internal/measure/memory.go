@@ -1,0 +1,73 @@
+package measure
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/results"
+)
+
+// MinSlopeSpan is the shortest span over which memory growth is fitted. In
+// less, a few pages of warm-up would extrapolate to megabytes an hour.
+const MinSlopeSpan = 5 * time.Minute
+
+// memory is nil if no sample within span read memory.
+func (s series) memory(span interval) *Memory {
+	m := Memory{Trend: TooShort}
+	var within series
+	for _, sample := range s {
+		u := usage(sample)
+		if u.RSS == 0 {
+			continue
+		}
+		if span.holds(sample.At) {
+			within = append(within, sample)
+		}
+		if sample.Masters > 1 {
+			m.Overlap = peak(m.Overlap, u)
+		}
+	}
+	if len(within) == 0 {
+		return nil
+	}
+	first, last := within[0], within[len(within)-1]
+	byRSS := slices.Clone(within)
+	slices.SortStableFunc(byRSS, func(a, b results.Sample) int { return cmp.Compare(usage(a).RSS, usage(b).RSS) })
+	m.Start, m.Median, m.End = usage(first), usage(byRSS[len(byRSS)/2]), usage(last)
+	// Samples come slightly late, so a span of just the minimum may look shorter.
+	if length := last.At - first.At; length.Round(5*time.Second) >= MinSlopeSpan {
+		m.RSSSlope, m.PSSSlope = within.slopes(first.At + length/5)
+	}
+	return &m
+}
+
+// slopes fits RSS and PSS, in bytes an hour, to the samples after the warm-up.
+func (s series) slopes(warm time.Duration) (rss, pss *float64) {
+	const fewest = 10
+	var hours, rsses, psses []float64
+	for _, sample := range s {
+		if sample.At >= warm {
+			u := usage(sample)
+			hours, rsses, psses = append(hours, sample.At.Hours()), append(rsses, float64(u.RSS)), append(psses, float64(u.PSS))
+		}
+	}
+	if len(hours) < fewest || hours[0] == hours[len(hours)-1] {
+		return nil, nil
+	}
+	whole := func(x float64) *float64 { return new(stats.Round(math.Round(x))) }
+	return whole(stats.Slope(hours, rsses)), whole(stats.Slope(hours, psses))
+}
+
+func usage(s results.Sample) Usage {
+	return Usage{RSS: s.MasterRSS + s.WorkerRSS, PSS: s.MasterPSS + s.WorkerPSS, MasterRSS: s.MasterRSS, WorkerRSS: s.WorkerRSS}
+}
+
+func peak(old *Usage, u Usage) *Usage {
+	if old == nil {
+		return &u
+	}
+	return &Usage{max(old.RSS, u.RSS), max(old.PSS, u.PSS), max(old.MasterRSS, u.MasterRSS), max(old.WorkerRSS, u.WorkerRSS)}
+}
