@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/pqlab/pqlab/analysis/internal/gobench"
 	"github.com/pqlab/pqlab/analysis/internal/layout"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 )
@@ -23,6 +24,7 @@ func Files(s *summary.Summary) ([]File, error) {
 	}
 	files := []File{
 		{"summary.json", append(data, '\n')},
+		{gobench.Name, gobench.File(s)},
 		{"summary.md", []byte(layout.Markdown(s))},
 	}
 	for _, t := range layout.Tables(s) {

@@ -1,0 +1,206 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+)
+
+func formatted(format string, x *float64) table.Cell {
+	return table.Number(x, func(x float64) string { return fmt.Sprintf(format, x) })
+}
+
+func whole(x *float64) table.Cell {
+	return table.Number(x, func(x float64) string { return summary.Thousands(int(math.Round(x))) })
+}
+
+func count(n int) table.Cell { return whole(new(float64(n))) }
+
+func bound(interval *[2]float64, side int) table.Cell {
+	if interval == nil {
+		return whole(nil)
+	}
+	return formatted("%+.1f", &interval[side])
+}
+
+// together puts the rows that answer one question next to each other.
+func together[T any](rows []T, question func(T) string) []T {
+	return slices.Concat(summary.Fold(rows, question)...)
+}
+
+func hardware(labs []Lab) table.Table {
+	return table.Fill(table.Table{Name: "labs", Title: "Labs", Note: "The hardware is the target's. The price is the whole lab's."}, labs,
+		table.Of("lab", "lab", func(l Lab) table.Cell { return table.Text(l.Name) }),
+		table.Of("verdict", "verdict", func(l Lab) table.Cell { return table.Text(l.Verdict) }),
+		table.Of("instance_type", "instance", func(l Lab) table.Cell { return table.Text(l.Study.Lab.Target.InstanceType) }),
+		table.Of("cpu_model", "CPU", func(l Lab) table.Cell { return table.Text(l.Study.Lab.Target.CPUModel) }),
+		table.Of("arch", "arch", func(l Lab) table.Cell { return table.Text(l.Study.Lab.Target.Arch) }),
+		table.Of("vcpus", "vCPUs", func(l Lab) table.Cell { return count(l.Study.Lab.Target.Threads) }),
+		table.Of("cores", "cores", func(l Lab) table.Cell { return count(l.Study.Lab.Target.Cores) }),
+		table.Of("hourly_usd", "$/h", func(l Lab) table.Cell {
+			if l.Study.Lab.HourlyUSD <= 0 {
+				return whole(nil)
+			}
+			return formatted("%.3f", &l.Study.Lab.HourlyUSD)
+		}))
+}
+
+// cost is one lab's ladder, and its change from the baseline's.
+type cost struct {
+	lab string
+	summary.Ladder
+	change   *float64
+	interval *[2]float64
+	note     string
+}
+
+func costs(labs []Lab) table.Table {
+	var rows []cost
+	for i, lab := range labs {
+		for _, ladder := range lab.Ladders {
+			c := cost{lab: lab.Name, Ladder: ladder}
+			if i > 0 {
+				c.against(labs[0], lab)
+			}
+			rows = append(rows, c)
+		}
+	}
+	return table.Fill(table.Table{
+		Name: "lab_costs", Title: "Server CPU, and its change from " + labs[0].Name,
+		Note: "A change is taken over the rates at which both labs passed. Its 95% interval is over trials, and does not cover how one machine differs from another of its type.",
+	}, together(rows, func(c cost) string { return c.Experiment + "/" + c.Arm }),
+		table.Of("experiment", "experiment", func(c cost) table.Cell { return table.Text(c.Experiment) }),
+		table.Of("arm", "arm", func(c cost) table.Cell { return table.Text(c.Arm) }),
+		table.Of("lab", "lab", func(c cost) table.Cell { return table.Text(c.lab) }),
+		table.Of("unit", "for a", func(c cost) table.Cell { return table.Text(c.Unit) }),
+		table.Of("server_cpu_us", "CPU µs", func(c cost) table.Cell { return whole(c.CPU) }),
+		table.Of("change_pct", "change %", func(c cost) table.Cell { return formatted("%+.1f", c.change) }),
+		table.Of("ci95_low_pct", "95% from", func(c cost) table.Cell { return bound(c.interval, 0) }),
+		table.Of("ci95_high_pct", "to", func(c cost) table.Cell { return bound(c.interval, 1) }),
+		table.Of("note", "note", func(c cost) table.Cell { return table.Text(c.note) }))
+}
+
+func (c *cost) against(base, own Lab) {
+	i := slices.IndexFunc(base.Ladders, func(l summary.Ladder) bool { return l.Experiment == c.Experiment && l.Arm == c.Arm })
+	if i < 0 {
+		c.note = "not measured in " + base.Name
+		return
+	}
+	if work(base, c.Experiment) != work(own, c.Experiment) || config(base, c.Arm) != config(own, c.Arm) {
+		c.note = "not the same work"
+		return
+	}
+	var from, to stats.Strata
+	for _, a := range base.Ladders[i].Rungs {
+		for _, b := range c.Rungs {
+			if a.Rate == b.Rate && a.Mean != nil && b.Mean != nil {
+				from, to = append(from, a.Trials), append(to, b.Trials)
+			}
+		}
+	}
+	if len(from) == 0 {
+		c.note = "no rate at which both labs passed"
+		return
+	}
+	c.change, c.interval = stats.Ratio(100*(to.Center()-from.Center()), from.Center()), stats.ChangeInterval(from, to)
+	if c.interval == nil {
+		c.note = "too few trials to tell"
+	} else if c.interval[0] <= 0 && c.interval[1] >= 0 {
+		c.note = "cannot be told from no change"
+	}
+}
+
+type delta struct {
+	lab string
+	summary.Comparison
+}
+
+func deltas(labs []Lab) table.Table {
+	var rows []delta
+	for _, lab := range labs {
+		for _, c := range lab.Comparisons {
+			if slices.ContainsFunc(lab.Comparisons, func(p summary.Comparison) bool { return p.Experiment == c.Experiment && p.Biased() }) {
+				c.Note = "not to be trusted, since the control's arms differ"
+			}
+			rows = append(rows, delta{lab.Name, c})
+		}
+	}
+	return table.Fill(table.Table{Name: "lab_deltas", Title: "Changes from arm to arm, within each lab"},
+		together(rows, func(d delta) string { return d.Experiment + "/" + d.Metric + "/" + d.From + "/" + d.To }),
+		table.Of("experiment", "experiment", func(d delta) table.Cell { return table.Text(d.Experiment) }),
+		table.Of("metric", "metric", func(d delta) table.Cell { return table.Text(d.Metric) }),
+		table.Of("from", "from", func(d delta) table.Cell { return table.Text(d.From) }),
+		table.Of("to", "to", func(d delta) table.Cell { return table.Text(d.To) }),
+		table.Of("lab", "lab", func(d delta) table.Cell { return table.Text(d.lab) }),
+		table.Of("rates", "rates", func(d delta) table.Cell { return table.Text(list(d.Rates)) }),
+		table.Of("delta_us", "µs", func(d delta) table.Cell { return formatted("%+.0f", d.Delta) }),
+		table.Of("delta_pct", "%", func(d delta) table.Cell { return formatted("%+.1f", d.DeltaPct) }),
+		table.Of("ci95_low_pct", "95% from", func(d delta) table.Cell { return bound(d.Interval, 0) }),
+		table.Of("ci95_high_pct", "to", func(d delta) table.Cell { return bound(d.Interval, 1) }),
+		table.Of("note", "note", func(d delta) table.Cell { return table.Text(d.Note) }))
+}
+
+// ceiling is the rate that a server of cpus vCPUs holds, or is thought to.
+type ceiling struct {
+	lab                    Lab
+	experiment, arm, basis string
+	rate                   float64
+	cpus                   int
+}
+
+// ofTarget divides the rate by something that belongs to the whole target. It
+// is nil for a server that left some of the target's CPUs unused.
+func (c ceiling) ofTarget(divisor float64) *float64 {
+	if c.cpus != c.lab.Study.Lab.Target.Threads {
+		return nil
+	}
+	return stats.Ratio(c.rate, divisor)
+}
+
+func ceilings(labs []Lab) table.Table {
+	var rows []ceiling
+	for _, lab := range labs {
+		for _, r := range lab.Where(func(r summary.Run) bool { return r.Search != nil && r.Search.Held != nil }) {
+			cutShort := !r.Conclusive() && len(r.Reasons) == 1 && (r.Search.Bound == verdict.ByClient || r.Search.Bound == verdict.ByProbes)
+			if r.Verdict != verdict.Pass && !cutShort {
+				continue
+			}
+			c := ceiling{lab, r.Experiment, r.Arm, "measured", float64(*r.Search.Held), r.ServerCPUs}
+			if r.Search.AtLeast {
+				c.basis = "at least"
+			}
+			rows = append(rows, c)
+		}
+		for _, l := range lab.Ladders {
+			if l.Ceiling != nil {
+				rows = append(rows, ceiling{lab, l.Experiment, l.Arm, "extrapolated", *l.Ceiling, l.CPUs})
+			}
+		}
+	}
+	const hour = 3600
+	return table.Fill(table.Table{
+		Name: "lab_ceilings", Title: "Ceilings",
+		Note: "An extrapolated ceiling is the rate at which the measured CPU would fill the server's vCPUs. A dollar buys time on the whole lab, load host included.",
+	}, together(rows, func(c ceiling) string { return c.experiment + "/" + c.arm }),
+		table.Of("experiment", "experiment", func(c ceiling) table.Cell { return table.Text(c.experiment) }),
+		table.Of("arm", "arm", func(c ceiling) table.Cell { return table.Text(c.arm) }),
+		table.Of("lab", "lab", func(c ceiling) table.Cell { return table.Text(c.lab.Name) }),
+		table.Of("unit", "of", func(c ceiling) table.Cell { return table.Text(unit(c.lab, c.experiment)) }),
+		table.Of("basis", "basis", func(c ceiling) table.Cell { return table.Text(c.basis) }),
+		table.Of("per_s", "a second", func(c ceiling) table.Cell { return whole(&c.rate) }),
+		table.Of("per_s_per_vcpu", "for a vCPU", func(c ceiling) table.Cell { return whole(stats.Ratio(c.rate, float64(c.cpus))) }),
+		table.Of("per_s_per_core", "for a core", func(c ceiling) table.Cell { return whole(c.ofTarget(float64(c.lab.Study.Lab.Target.Cores))) }),
+		table.Of("per_usd", "for a dollar", func(c ceiling) table.Cell { return whole(c.ofTarget(c.lab.Study.Lab.HourlyUSD / hour)) }))
+}
+
+func unit(l Lab, name string) string {
+	if experiment(l, name).Client.Keepalive > 1 {
+		return "requests"
+	}
+	return "handshakes"
+}
