@@ -47,7 +47,7 @@ func replace(path string, data []byte) error {
 
 // HashFile identifies the file at path. The result's Name is the base name.
 func HashFile(path string) (File, error) {
-	file, err := os.Open(path)
+	file, err := Open(path)
 	if err != nil {
 		return File{}, err
 	}

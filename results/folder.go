@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -43,7 +42,7 @@ func WriteStudy(dir string, study *Study) error {
 // The names in the result are safe as parts of a path.
 func ReadStudy(dir string) (*Study, error) {
 	path := filepath.Join(dir, studyFile)
-	data, err := os.ReadFile(path)
+	data, err := readFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a results folder (give the folder that holds %s): %w", dir, studyFile, err)
 	}
@@ -188,7 +187,7 @@ func writeJSON[T any](path string, record *T) error {
 }
 
 func readJSON[T any](path string, record *T) error {
-	data, err := os.ReadFile(path)
+	data, err := readFile(path)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -19,7 +18,8 @@ var errCutShort = fmt.Errorf("the file is cut short: %w", io.ErrUnexpectedEOF)
 
 // lineReader reads a file of records, one a line, and says where it is bad.
 type lineReader struct {
-	file   *os.File
+	path   string
+	file   io.Closer
 	buffer *bufio.Reader
 	number int
 }
@@ -27,7 +27,7 @@ type lineReader struct {
 // openLines opens a file, through gzip if its name ends in .gz. An empty file
 // has no lines, compressed or not.
 func openLines(path string) (*lineReader, error) {
-	file, err := os.Open(path)
+	file, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func openLines(path string) (*lineReader, error) {
 			return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 		}
 	}
-	return &lineReader{file: file, buffer: bufio.NewReaderSize(text, maxLine)}, nil
+	return &lineReader{path: path, file: file, buffer: bufio.NewReaderSize(text, maxLine)}, nil
 }
 
 // scanLines calls parse on each line of the file, without its ending, and stops
@@ -75,7 +75,7 @@ func scanLines(path string, parse func(r *lineReader, line []byte) error) error 
 
 // locate puts the file's name and the current line's number before err.
 func (r *lineReader) locate(err error) error {
-	return fmt.Errorf("%s:%d: %w", r.file.Name(), r.number, err)
+	return fmt.Errorf("%s:%d: %w", r.path, r.number, err)
 }
 
 // words turns the few distinct texts of a large file into strings without
