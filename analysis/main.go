@@ -1,6 +1,7 @@
-// Command analysis derives the tables, findings and verdict of finished studies:
+// Command analysis derives the tables, findings and verdict of finished studies,
+// checks them, and compares labs:
 //
-//	go run ./analysis DIR...
+//	go run ./analysis [--out DIR] [--check] DIR...
 package main
 
 import (

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -20,6 +21,27 @@ type reportCommand struct {
 func (r *reportCommand) Run(c *call) error {
 	c.status = report.Main(c.ctx, r.Args, c.stdout, c.stderr)
 	return nil
+}
+
+type exportCommand struct {
+	Dir    string   `arg:"" help:"A results folder."`
+	Out    string   `placeholder:"DIR" help:"A new folder for the copy (default: DIR-public)."`
+	Redact []string `placeholder:"WORD" help:"More words to take out of logs and other free text."`
+}
+
+func (e *exportCommand) Run(c *call) error {
+	if e.Out == "" {
+		dir, err := filepath.Abs(e.Dir)
+		if err != nil {
+			return err
+		}
+		e.Out = dir + "-public"
+	}
+	if err := report.Export(c.ctx, e.Dir, e.Out, e.Redact...); err != nil {
+		return usageError{err}
+	}
+	_, err := fmt.Fprintf(c.stdout, "exported to %s; the names that the matrix gives are kept, so read study.json before you publish\n", e.Out)
+	return err
 }
 
 type listCommand struct{}

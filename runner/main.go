@@ -46,7 +46,8 @@ func main() {
 
 type commands struct {
 	Run     runCommand     `cmd:"" default:"withargs" help:"Carry out a matrix on a lab (the default command)."`
-	Report  reportCommand  `cmd:"" passthrough:"" help:"Derive the tables and verdicts of a results folder again."`
+	Report  reportCommand  `cmd:"" passthrough:"" help:"Derive the report of a results folder again, check it, or compare several."`
+	Export  exportCommand  `cmd:"" help:"Copy a results folder for publishing, without addresses, names or home paths."`
 	List    listCommand    `cmd:"" help:"List the built-in matrices and their experiments."`
 	Clean   cleanCommand   `cmd:"" help:"Stop and remove whatever a killed runner left on a lab."`
 	Version versionCommand `cmd:"" help:"Print the version."`

@@ -9,15 +9,22 @@ import (
 	"io"
 	"syscall"
 
+	"github.com/pqlab/pqlab/analysis/internal/compare"
+	"github.com/pqlab/pqlab/analysis/internal/layout"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
-	"github.com/pqlab/pqlab/results"
 )
 
-const usage = `Usage: pqlab report DIR...   (or: go run ./analysis DIR...)
+const usage = `Usage: pqlab report [--out DIR] [--check] DIR...   (or: go run ./analysis ...)
 
-Writes summary.md, summary.json and tables/*.csv in each results folder, and
-prints the main tables, the findings and the verdict.
+Writes report.html, summary.md, summary.json, bench.txt, tables/ and charts/ in
+each results folder, and prints the main tables, the findings and the verdict.
+Several folders are also compared, with the first as the baseline.
+
+  --out DIR  write there, and nothing in the results folders; with several, DIR
+             gets comparison.md, its tables and a folder for each study
+  --check    write nothing; verify the raw files' hashes, derive everything
+             again, and exit with 1 on a difference and 0 otherwise
 
 Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 130 interrupted.
 `
@@ -48,55 +55,109 @@ func (w *checkedWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+// options are the command line.
+type options struct {
+	dirs  []string
+	out   string
+	check bool
+}
+
+// parse takes flags before, between and after the folders.
+func parse(args []string) (options, error) {
+	var o options
 	flags := flag.NewFlagSet("report", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	err := flags.Parse(args)
+	flags.StringVar(&o.out, "out", "", "")
+	flags.BoolVar(&o.check, "check", false, "")
+	for {
+		if err := flags.Parse(args); err != nil {
+			return o, err
+		}
+		if flags.NArg() == 0 {
+			break
+		}
+		o.dirs, args = append(o.dirs, flags.Arg(0)), flags.Args()[1:]
+	}
+	if len(o.dirs) == 0 {
+		return o, errors.New("name a results folder")
+	}
+	return o, nil
+}
+
+func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	o, err := parse(args)
 	if errors.Is(err, flag.ErrHelp) {
 		fmt.Fprint(stdout, usage)
 		return exitPass
-	}
-	dirs := flags.Args()
-	if err == nil && len(dirs) == 0 {
-		err = errors.New("name a results folder")
-	}
-	if err != nil {
+	} else if err != nil {
 		fmt.Fprintf(stderr, "%v\n\n%s", err, usage)
 		return exitUsage
 	}
-	studies := make([]*results.Study, len(dirs))
-	for i, dir := range dirs {
-		if studies[i], err = results.ReadStudy(dir); err != nil {
-			fmt.Fprintln(stderr, table.Plain(err.Error()))
-			return exitUsage
-		}
+	folders, err := o.open()
+	if err != nil {
+		fmt.Fprintln(stderr, table.Plain(err.Error()))
+		return exitUsage
 	}
+	action := analyse
+	if o.check {
+		action = check
+	}
+	status := action(ctx, folders, o.out, stdout, stderr)
+	if status == exitInterrupted {
+		fmt.Fprintln(stderr, "interrupted")
+	}
+	return status
+}
 
-	verdicts := make([]verdict.Verdict, len(dirs))
-	for i, dir := range dirs {
-		if len(dirs) > 1 {
-			fmt.Fprintf(stdout, "== %s\n", table.Plain(dir))
+func analyse(ctx context.Context, folders []folder, out string, stdout, stderr io.Writer) int {
+	var verdicts []verdict.Verdict
+	var labs []compare.Lab
+	several := len(folders) > 1
+	for _, f := range folders {
+		if several {
+			fmt.Fprintf(stdout, "== %s\n", table.Plain(f.dir))
 		}
-		r, err := generate(ctx, dir, studies[i])
+		s, files, err := derive(ctx, f.dir, f.study)
+		if err == nil {
+			err = write(f.out, files)
+		}
 		switch {
 		case err == nil:
-			r.Print(stdout)
-			verdicts[i] = r.summary.Verdict
+			fmt.Fprint(stdout, layout.Terminal(s))
+			verdicts, labs = append(verdicts, s.Verdict), append(labs, compare.Lab{Name: f.name, Summary: s})
 		case ctx.Err() != nil:
-			fmt.Fprintln(stderr, "interrupted")
 			return exitInterrupted
 		default:
 			fmt.Fprintln(stderr, table.Plain(err.Error()))
 			fmt.Fprintln(stdout, "verdict: inconclusive (the analysis could not finish)")
-			verdicts[i] = verdict.Inconclusive
+			verdicts = append(verdicts, verdict.Inconclusive)
 		}
-		if len(dirs) > 1 {
+		if several {
 			fmt.Fprintln(stdout)
 		}
 	}
+	if len(labs) > 1 {
+		if err := compareLabs(labs, out, stdout); err != nil {
+			fmt.Fprintln(stderr, table.Plain(err.Error()))
+			verdicts = append(verdicts, verdict.Inconclusive)
+		}
+	}
 	worst := verdict.Worst(verdicts)
-	if len(dirs) > 1 {
-		fmt.Fprintf(stdout, "verdict: %s (the worst of %d studies)\n", worst, len(dirs))
+	if several {
+		fmt.Fprintf(stdout, "verdict: %s (the worst of %d studies)\n", worst, len(folders))
 	}
 	return exitCode(worst)
+}
+
+func compareLabs(labs []compare.Lab, out string, stdout io.Writer) error {
+	c := compare.New(labs)
+	fmt.Fprint(stdout, "== labs compared\n", c.Terminal())
+	if out == "" {
+		return nil
+	}
+	files, err := c.Files()
+	if err != nil {
+		return err
+	}
+	return write(out, files)
 }

@@ -4,12 +4,12 @@ package report
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
 
 	"github.com/pqlab/pqlab/analysis/internal/layout"
+	"github.com/pqlab/pqlab/analysis/internal/output"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
@@ -32,50 +32,35 @@ type Report struct {
 	summary *summary.Summary
 }
 
-// Generate analyses the study in dir and writes summary.md, summary.json and
-// tables/*.csv there. A missing or damaged run is no error: it is inconclusive,
-// as is a study whose Finished time is not set.
+// Generate analyses the study in dir and writes the derived files there. A
+// missing or damaged run is no error: it is inconclusive, as is a study whose
+// Finished time is not set.
 func Generate(ctx context.Context, dir string) (*Report, error) {
 	study, err := results.ReadStudy(dir)
 	if err != nil {
 		return nil, err
 	}
-	return generate(ctx, dir, study)
-}
-
-func generate(ctx context.Context, dir string, study *results.Study) (*Report, error) {
-	dir, err := filepath.Abs(dir)
+	s, files, err := derive(ctx, dir, study)
 	if err != nil {
 		return nil, err
 	}
-	s, err := summary.Derive(ctx, dir, study)
-	if err != nil {
+	if err := write(dir, files); err != nil {
 		return nil, err
-	}
-	if err := write(dir, s); err != nil {
-		return nil, fmt.Errorf("%w; the analysis needs a folder that it can write to", err)
 	}
 	return &Report{Verdict: string(s.Verdict), summary: s}, nil
 }
 
-func write(dir string, s *summary.Summary) error {
-	for _, t := range layout.Tables(s) {
-		data, err := t.CSV()
-		if err != nil {
-			return err
-		}
-		if err := results.WriteFile(filepath.Join(dir, "tables", t.Name+".csv"), data); err != nil {
-			return err
-		}
-	}
-	if err := results.WriteFile(filepath.Join(dir, "summary.md"), []byte(layout.Markdown(s))); err != nil {
-		return err
-	}
-	data, err := json.MarshalIndent(s, "", "  ")
+func derive(ctx context.Context, dir string, study *results.Study) (*summary.Summary, []output.File, error) {
+	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return fmt.Errorf("encode summary.json: %w", err)
+		return nil, nil, err
 	}
-	return results.WriteFile(filepath.Join(dir, "summary.json"), append(data, '\n'))
+	s, err := summary.Derive(ctx, dir, study)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := output.Files(s)
+	return s, files, err
 }
 
 // ExitCode is 0 for a pass, 1 for a fail and 3 for an inconclusive study.

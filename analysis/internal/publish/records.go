@@ -1,0 +1,113 @@
+package publish
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/results"
+)
+
+// An edit is applied to the free text of a record. Names that the matrix gave,
+// and that tie records together, are not free text.
+type edit func(string) string
+
+func (e edit) each(texts []string) {
+	for i := range texts {
+		texts[i] = e(texts[i])
+	}
+}
+
+func (e edit) study(s *results.Study) {
+	s.Matrix.Description = e(s.Matrix.Description)
+	for _, build := range s.Matrix.Builds {
+		for i := range build.Versions {
+			build.Versions[i].URL = e(build.Versions[i].URL)
+		}
+		for i := range build.OpenSSL {
+			build.OpenSSL[i].URL = e(build.OpenSSL[i].URL)
+		}
+	}
+	e.each(s.Lab.Warnings)
+	if len(s.Provenance.Command) > 0 {
+		e.each(s.Provenance.Command[1:])
+	}
+}
+
+func (e edit) build(b *results.Build) {
+	e.each(b.Flags)
+	e.each(b.OpenSSLFlags)
+	e.each(b.Notes)
+	for i, library := range b.Footprint.Libraries {
+		b.Footprint.Libraries[i].Name = path.Base(library.Name)
+	}
+}
+
+func (e edit) run(r *results.Run) {
+	for i := range r.Steps {
+		r.Steps[i].Detail = e(r.Steps[i].Detail)
+	}
+	for i := range r.Faults {
+		r.Faults[i].Detail = e(r.Faults[i].Detail)
+	}
+}
+
+// exported marks a lab's name. It also keeps a runner from continuing the copy
+// in place of the original.
+const exported = " (exported)"
+
+// anonymise removes the fields that are private whatever they hold, and has s learn them.
+func anonymise(study *results.Study, s *scrubber) {
+	lab := &study.Lab
+	s.learnHost(lab.Target.Address)
+	s.learnHost(lab.Load.Address)
+	lab.Target.Address, lab.Load.Address = "", ""
+	switch name := strings.TrimSuffix(lab.Name, exported); {
+	case name == "local" || name == "stack" || name == "hosts":
+		lab.Name = name
+	case strings.HasPrefix(name, "stack "):
+		id := strings.TrimPrefix(name, "stack ")
+		s.learn(id)
+		if owner, _, qualified := strings.Cut(id, "/"); qualified {
+			s.learn(owner)
+		}
+		lab.Name = "stack"
+	default:
+		s.learn(name)
+		lab.Name = "hosts"
+	}
+	lab.Name += exported
+
+	command := study.Provenance.Command
+	for i := 1; i < len(command); i++ {
+		if flag, value, joined := strings.Cut(command[i], "="); joined && strings.HasPrefix(flag, "--") {
+			command[i] = flag + "=" + publicValue(flag, s.study(value))
+		} else {
+			command[i] = publicValue(command[i-1], s.study(command[i]))
+		}
+	}
+}
+
+// publicValue is a flag's value without the user's folders and names.
+func publicValue(flag, value string) string {
+	switch flag {
+	case "--matrix":
+		return path.Base(value)
+	case "--out":
+		return "DIR"
+	case "--lab":
+		if kind, _, _ := strings.Cut(value, ":"); slices.Contains([]string{"auto", "local", "stack"}, kind) {
+			return kind
+		}
+		return "hosts.yaml"
+	case "--sources":
+		sources := strings.Split(value, ",")
+		for i, source := range sources {
+			if source != "apt" && source != "upstream" {
+				sources[i] = "DIR"
+			}
+		}
+		return strings.Join(sources, ",")
+	}
+	return value
+}
