@@ -1,6 +1,7 @@
 name: full
 description: The published study's 52 runs with its exact parameters, and a restart as a control
 seed: 1
+published: pqc-bench-nginx-swap
 
 builds:
   ossl30:

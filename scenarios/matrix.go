@@ -19,6 +19,7 @@ type Matrix struct {
 	Builds      []Build      `json:"builds"`
 	Arms        []Arm        `json:"arms"`
 	Experiments []Experiment `json:"experiments"`
+	Published   *Published   `json:"published,omitempty"`
 }
 
 // Build describes one binary. Both lists are in order of preference.

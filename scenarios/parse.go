@@ -34,7 +34,7 @@ func Parse(filename string, data []byte) (*Matrix, error) {
 		builds: names{noun: "build"}, arms: names{noun: "arm"}, experiments: names{noun: "experiment"},
 		prefixes: map[string]bool{},
 	}
-	f := root.Fields("name", "description", "seed", "builds!", "arms!", "defaults", "experiments!")
+	f := root.Fields("name", "description", "seed", "builds!", "arms!", "defaults", "experiments!", "published")
 	m := &Matrix{
 		Name:        matrixName(f["name"], filename),
 		Description: description(f["description"]),
@@ -53,6 +53,7 @@ func Parse(filename string, data []byte) (*Matrix, error) {
 			m.Experiments = append(m.Experiments, p.experiment(item))
 		}
 	}
+	m.Published = p.published(f["published"])
 	if err := root.Err(); err != nil {
 		return nil, err
 	}

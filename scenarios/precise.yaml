@@ -1,6 +1,7 @@
 name: precise
 description: Every question of full, with interleaved CPU and measured ceilings, in under 20 minutes
 seed: 1
+published: pqc-bench-nginx-swap
 
 builds:
   ossl30:

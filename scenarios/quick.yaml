@@ -1,6 +1,7 @@
 name: quick
 description: Every kind of experiment in small
 seed: 1
+published: {study: pqc-bench-nginx-swap, only: relative}
 
 builds:
   ossl30:

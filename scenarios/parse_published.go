@@ -1,0 +1,130 @@
+package scenarios
+
+import (
+	_ "embed"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pqlab/pqlab/scenarios/yamlfile"
+)
+
+// swapStudy names the built-in published study.
+const swapStudy = "pqc-bench-nginx-swap"
+
+//go:embed published/pqc-bench-nginx-swap.yaml
+var swapStudyFile string
+
+// published reads a study that is written out, or a reference to the built-in one.
+func (p *parser) published(n *node) *Published {
+	if n == nil {
+		return nil
+	}
+	study, only := n, (*node)(nil)
+	if !n.IsScalar() {
+		if !hasKey(n, "study") {
+			return parsePublished(n, p)
+		}
+		f := n.Fields("study!", "only")
+		study, only = f["study"], f["only"]
+	}
+	study.Choice("", swapStudy)
+	root, err := yamlfile.Parse(swapStudy+".yaml", []byte(swapStudyFile))
+	if err != nil {
+		n.Failf("%v", err)
+		return nil
+	}
+	published := parsePublished(root, nil)
+	if err := root.Err(); err != nil {
+		n.Failf("%v", err)
+	}
+	if only.Choice("", "relative") != "" {
+		published.Findings = slices.DeleteFunc(published.Findings, func(f Finding) bool { return !f.Relative })
+	}
+	return published
+}
+
+func hasKey(n *node, name string) bool {
+	for key := range n.Entries() {
+		if spells(key, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// parsePublished checks the names of arms and experiments against matrix, unless
+// that is nil: the built-in study serves matrices that have only some of them.
+func parsePublished(n *node, matrix *parser) *Published {
+	f := n.Fields("source!", "instance_type", "load_instance_type", "os", "builds!", "arms!", "client", "findings!")
+	own := &parser{builds: names{noun: "published build"}, arms: names{noun: "published arm"}, matrix: &Matrix{}}
+	published := &Published{
+		Source: description(f["source"]), OS: description(f["os"]),
+		InstanceType: description(f["instance_type"]), LoadInstanceType: description(f["load_instance_type"]),
+		Client: own.method(map[string]*node{"client": f["client"]}, defaultMethod()).Client,
+	}
+	for key, value := range f["builds"].Entries() {
+		versions := value.Fields("nginx!", "openssl!")
+		published.Builds = append(published.Builds,
+			PublishedBuild{own.builds.define(key), description(versions["nginx"]), description(versions["openssl"])})
+	}
+	for key, value := range f["arms"].Entries() {
+		if matrix != nil {
+			matrix.arms.use(key)
+		}
+		published.Arms = append(published.Arms, own.arm(own.arms.define(key), value))
+	}
+	experiment := parseName
+	if matrix != nil {
+		experiment = matrix.experiments.use
+	}
+	for _, item := range listed(f["findings"]) {
+		published.Findings = append(published.Findings, parseFinding(item, own.arms.use, experiment))
+	}
+	return published
+}
+
+func parseFinding(n *node, arm, experiment func(*node) string) Finding {
+	// Only these mean the same on any hardware. The others do so as a change between arms.
+	unitless := []Metric{MetricErrors, MetricRefused, MetricOverlapPQ, MetricOverlapRise}
+	ofRuns := []Metric{MetricCPU, MetricP50, MetricRSS, MetricStartRSS, MetricOverlapRSS, MetricWorkerRSS, MetricMasterRSS}
+	ofBuilds := []Metric{MetricBuildTime, MetricStripped, MetricWithTLS}
+	var choices []string
+	for _, metric := range slices.Concat(unitless, ofRuns, ofBuilds, []Metric{MetricCeiling, MetricWindowP99, MetricGrowth}) {
+		choices = append(choices, string(metric))
+	}
+	f := n.Fields("name!", "metric!", "experiments", "arms", "value!", "tolerance!", "kind!", "note")
+	finding := Finding{
+		Name: description(f["name"]), Metric: Metric(f["metric"].Choice("", choices...)), Note: description(f["note"]),
+		Experiments: distinct(f["experiments"], experiment), Arms: distinct(f["arms"], arm),
+		Value: figure(f["value"]), Tolerance: figure(f["tolerance"]),
+		Relative: f["kind"].Choice("", "absolute", "relative") == "relative",
+	}
+	switch metric, arms := finding.Metric, len(finding.Arms); {
+	case n.Err() != nil:
+	case finding.Tolerance < 0:
+		f["tolerance"].Failf("a tolerance cannot be negative (give the distance allowed on each side)")
+	case arms > 2:
+		f["arms"].Failf("a finding has at most two arms (give one for a level, or two for a change)")
+	case arms == 2 && !slices.Contains(ofRuns, metric) && !slices.Contains(ofBuilds, metric):
+		f["arms"].Failf("%s cannot be a change between arms (give a finding for each arm)", metric)
+	case arms == 0 && metric != MetricErrors:
+		n.Failf("%s needs an arm (add arms)", metric)
+	case len(finding.Experiments) == 0 && metric != MetricErrors && !slices.Contains(ofBuilds, metric):
+		n.Failf("%s needs an experiment (add experiments)", metric)
+	case finding.Relative && arms < 2 && !slices.Contains(unitless, metric):
+		f["kind"].Failf("%s of one arm depends on the hardware (make it absolute, or give two arms)", metric)
+	}
+	return finding
+}
+
+func figure(n *node) float64 {
+	text := n.Text("0")
+	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		n.Failf("%.60q is not a number (give plain digits, without a unit)", text)
+		return 0
+	}
+	return value
+}
