@@ -41,6 +41,10 @@ func (s series) memory(span interval) *Memory {
 	if length := last.At - first.At; length.Round(5*time.Second) >= MinSlopeSpan {
 		m.RSSSlope, m.PSSSlope = within.slopes(first.At + length/5)
 	}
+	if m.RSSSlope != nil {
+		m.Trend = within.trend()
+	}
+	m.Workers = byRSS[len(byRSS)/2].Workers
 	return &m
 }
 

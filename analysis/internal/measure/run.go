@@ -190,6 +190,8 @@ type Memory struct {
 	Start  Usage `json:"start"`
 	Median Usage `json:"median"`
 	End    Usage `json:"end"`
+	// Workers is the number of workers in the median sample.
+	Workers int `json:"workers"`
 	// Overlap is the peak while two masters lived, if any sample saw that.
 	Overlap *Usage `json:"overlap_peak"`
 	// RSSSlope and PSSSlope are nil unless the span is MinSlopeSpan or longer.

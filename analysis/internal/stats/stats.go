@@ -100,3 +100,35 @@ func ChangeInterval(from, to Strata) *[2]float64 {
 	ratio := to.Center() / from.Center()
 	return &[2]float64{Round(100 * (ratio*math.Exp(-half) - 1)), Round(100 * (ratio*math.Exp(half) - 1))}
 }
+
+// Interval is the 95% Student interval of Center. It is nil without a repeated trial.
+func (s Strata) Interval() *[2]float64 {
+	variance, freedom := s.variance()
+	if freedom == 0 {
+		return nil
+	}
+	half := distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975) * math.Sqrt(variance)
+	return &[2]float64{Round(s.Center() * math.Exp(-half)), Round(s.Center() * math.Exp(half))}
+}
+
+// MeanInterval is the 95% Student interval of the mean of independent trials.
+// It is nil with fewer than two.
+func MeanInterval(trials []float64) *[2]float64 {
+	n := float64(len(trials))
+	if n < 2 {
+		return nil
+	}
+	mean, deviation := stat.MeanStdDev(trials, nil)
+	half := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * deviation / math.Sqrt(n)
+	return &[2]float64{Round(mean - half), Round(mean + half)}
+}
+
+// Scatter is the standard deviation of ys about their least-squares line.
+func Scatter(xs, ys []float64) float64 {
+	slope := Slope(xs, ys)
+	rest := make([]float64, len(ys))
+	for i := range ys {
+		rest[i] = ys[i] - slope*xs[i]
+	}
+	return stat.StdDev(rest, nil)
+}

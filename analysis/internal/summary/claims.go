@@ -1,5 +1,17 @@
 package summary
 
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
 // Claim is a published finding beside this study's. Its strings are plain text.
 type Claim struct {
 	Finding   string `json:"finding"`
@@ -18,3 +30,117 @@ const (
 	Differs     = "differs"
 	NotMeasured = "not measured"
 )
+
+// claims judges each published finding. It reads verdicts and never sets one.
+func (s *Summary) claims() []Claim {
+	claims := []Claim{}
+	if published := s.Study.Matrix.Published; published != nil {
+		for _, f := range published.Findings {
+			claims = append(claims, s.claim(f))
+		}
+	}
+	return claims
+}
+
+func (s *Summary) claim(f scenarios.Finding) Claim {
+	write := writer(f)
+	low, high := stats.Round(f.Value-f.Tolerance), stats.Round(f.Value+f.Tolerance)
+	c := Claim{Finding: f.Name, Published: write(f.Value), Judgement: NotMeasured, Rule: rule(f, write(low), write(high))}
+	e := s.estimate(f)
+	if e == nil {
+		c.Note = sentences("This study has no sound figure for it.", f.Note)
+		return c
+	}
+	c.Measured = write(e.value) + " (" + e.basis + ")"
+	from, to := stats.Round(e.low), stats.Round(e.high)
+	if from != to {
+		c.Measured = fmt.Sprintf("%s (%s to %s; %s)", write(e.value), write(from), write(to), e.basis)
+	}
+	obstacle := cmp.Or(s.incomparable(f, e), e.doubt)
+	switch {
+	case obstacle != "":
+	case low <= from && to <= high:
+		c.Judgement = Reproduced
+	case to < low || from > high:
+		c.Judgement = Differs
+	default:
+		obstacle = "Too wide to tell: it lies partly within the tolerance and partly outside. More trials or a quieter lab would settle it."
+	}
+	c.Note = sentences(obstacle, e.note, f.Note)
+	return c
+}
+
+func rule(f scenarios.Finding, low, high string) string {
+	what := "every reading is"
+	if timed(f.Metric) {
+		what = "the whole 95% interval is"
+	}
+	text := fmt.Sprintf("Reproduced if %s from %s to %s; differs if wholly outside.", what, low, high)
+	if f.Tolerance == 0 {
+		text = fmt.Sprintf("Reproduced if %s exactly %s.", what, low)
+	}
+	if !f.Relative {
+		text += " Judged only on the same instance type, unscaled."
+	}
+	return text
+}
+
+// incomparable says why e must not be judged against f, or is empty.
+func (s *Summary) incomparable(f scenarios.Finding, e *estimate) string {
+	published := s.Study.Matrix.Published
+	switch {
+	case f.Relative:
+	case published.InstanceType == "":
+		return "Not judged: an absolute figure, and its instance type is not given."
+	case published.InstanceType != s.Study.Lab.Target.InstanceType:
+		return "Not judged: an absolute figure, and the target is not a " + published.InstanceType + "."
+	case s.Scaled:
+		return "Not judged: an absolute figure, and this study is scaled."
+	}
+	arms := slices.Clone(f.Arms)
+	for _, r := range e.runs {
+		if !sameRequests(r.Plan.Client, published.Client) {
+			return "Not judged: the client asks for other work than the published one."
+		}
+		if len(f.Arms) > 0 && !r.Interleaved() {
+			arms = append(arms, r.Plan.UsedArms()...)
+		}
+	}
+	for _, arm := range published.Arms {
+		if slices.Contains(arms, arm.Name) && s.reconfigured(arm) {
+			return "Not judged: arm " + arm.Name + " is not configured as published."
+		}
+	}
+	return ""
+}
+
+// writer gives the function that writes f's figures with their unit.
+func writer(f scenarios.Finding) func(float64) string {
+	name, change := string(f.Metric), len(f.Arms) == 2
+	unit, decimals := "", 0
+	for _, u := range []struct {
+		suffix, unit string
+		decimals     int
+	}{{"_pct", "%", 1}, {"_us", " µs", 0}, {"_per_s", "/s", 0}, {"_ms", " ms", 2}, {"_mb", " MB", 2}, {"_mb_per_hour", " MB/h", 2}, {"_s", " s", 0}} {
+		if unit == "" && strings.HasSuffix(name, u.suffix) {
+			unit, decimals = u.unit, u.decimals
+		}
+	}
+	if change && f.Relative {
+		unit, decimals = "%", 1
+	}
+	return func(x float64) string {
+		scale := math.Pow10(decimals)
+		x = stats.Round(math.Round(x*scale) / scale)
+		text := strconv.FormatFloat(x, 'f', -1, 64) + unit
+		if change && x > 0 {
+			text = "+" + text
+		}
+		return text
+	}
+}
+
+// sentences joins those of parts that are not empty.
+func sentences(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " ")
+}

@@ -168,13 +168,17 @@ func (s *Summary) growth() []string {
 	var parts []string
 	for _, r := range s.Soaks() {
 		if r.Verdict == verdict.Pass && r.Memory.RSSSlope != nil {
-			parts = append(parts, fmt.Sprintf("%s %+.1f MB/h over %.0f s", r.Arm, *r.Memory.RSSSlope/Megabyte, r.Seconds))
+			parts = append(parts, growthText(r))
 		}
 	}
 	if len(parts) == 0 {
 		return nil
 	}
 	return []string{"RSS under steady load, fitted: " + strings.Join(parts, ", ") + "."}
+}
+
+func growthText(r Run) string {
+	return fmt.Sprintf("%s %+.1f MB/h over %.0f s (%s)", r.Arm, *r.Memory.RSSSlope/Megabyte, r.Seconds, r.Memory.Trend)
 }
 
 // Count writes n things, such as "1 run" or "1,200 requests".

@@ -1,5 +1,12 @@
 package summary
 
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pqlab/pqlab/scenarios"
+)
+
 // Section is one part of the runbook. Its strings are plain text.
 type Section struct {
 	Title string `json:"title"`
@@ -15,4 +22,140 @@ type Item struct {
 	Evidence string `json:"evidence"`
 	// Rehearsed is set only if this study saw what Text says.
 	Rehearsed bool `json:"rehearsed"`
+}
+
+// item is rehearsed exactly if there is evidence for it.
+func item(text, command, evidence string) Item { return Item{text, command, evidence, evidence != ""} }
+
+// runbook draws on the conclusive runs that made steps under load. It is empty
+// for a study that plans no swap.
+func (s *Summary) runbook() []Section {
+	if !slices.ContainsFunc(s.Study.Plan.Runs, func(r scenarios.Run) bool {
+		return slices.ContainsFunc(r.Steps, func(step scenarios.Step) bool { return step.Kind == scenarios.Swap })
+	}) {
+		return []Section{}
+	}
+	runs := s.Where(func(r Run) bool { return r.Conclusive() && isLive(r) })
+	swaps, naive := attempts(runs, forwardSwap), attempts(runs, naiveRollback)
+	return []Section{
+		{"Before you begin", s.preparation(swaps)},
+		{"Swap", unlessFailed(swaps, swapItems)},
+		{"Fast rollback, while the old master lives", unlessFailed(attempts(runs, fastRollback), fastRollbackItems)},
+		{"Late rollback, after the old master has quit", unlessFailed(attempts(runs, lateRollback), lateRollbackItems)},
+		{"Do not roll back the binary alone", naiveItems(naive)},
+		{"What to alert on", s.alerts(swaps, naive)},
+		{"systemd and packages", serviceItems()},
+	}
+}
+
+// unlessFailed gives a procedure's items, or only a warning if it ever went wrong.
+func unlessFailed(h history, items func(history) []Item) []Item {
+	bad := h.where(func(a attempt) bool { return !a.worked() })
+	if len(bad) == 0 {
+		return items(h)
+	}
+	first := bad[0]
+	why := "what the step left on disk could not start"
+	if len(first.run.Reasons) > 0 {
+		why = first.run.Reasons[0]
+	}
+	return []Item{{
+		Text:     "Not recommended: this study did not see it work every time. Find the cause and repeat the study before you rely on it.",
+		Evidence: fmt.Sprintf("%d of %s went wrong or were part of a run that failed. In run %s, %s.", len(bad), Count(len(h), "attempt"), first.run.ID, why),
+	}}
+}
+
+const (
+	installNew = `cp nginx.conf.new "$CONF.tmp" && mv "$CONF.tmp" "$CONF" && cp nginx.new "$BIN.tmp" && mv "$BIN.tmp" "$BIN"`
+	installOld = `cp nginx.conf.old "$CONF.tmp" && mv "$CONF.tmp" "$CONF" && cp nginx.old "$BIN.tmp" && mv "$BIN.tmp" "$BIN"`
+	handshake  = `openssl s_client -brief -connect "$ADDRESS" </dev/null`
+	testDisk   = `"$BIN" -t -c "$CONF"`
+)
+
+func swapItems(h history) []Item {
+	return slices.Concat(
+		[]Item{item("Install the new config and the new binary, each by rename.", installNew, h.overview())},
+		handOver(h, "OLD", "NEW", "Until you do, the fast rollback is open."))
+}
+
+func lateRollbackItems(h history) []Item {
+	return slices.Concat(
+		[]Item{item("Put back the old config and the old binary, both of them, each by rename.", installOld, h.overview())},
+		handOver(h, "NEW", "BACK", ""))
+}
+
+// handOver is the signals of a swap, from one master to the next, each named by its shell variable.
+func handOver(h history, from, to, beforeQuit string) []Item {
+	kill := func(signal string) string { return fmt.Sprintf(`kill -%s "$%s"`, signal, from) }
+	quit := h.where(func(a attempt) bool { return !a.run.Plan.Steps[a.index].KeepOld })
+	return []Item{
+		item("Start a second master beside the running one.", kill("USR2"), h.afterSignal("USR2")),
+		item("Check that a second master exists, and set "+to+" to its pid. It must run the binary just installed, and its workers must answer. "+
+			"Do not trust the pid file. If the check fails, do not send WINCH, which would stop the only workers: "+
+			"stop the second master if there is one, and put back the files that were running.",
+			fmt.Sprintf(`%s=$(pgrep -P "$%s" -f 'master process') && sha256sum "/proc/$%[1]s/exe" "$BIN"`, to, from), h.outcome()),
+		item("Stop the workers of the master that is leaving.", kill("WINCH"), h.afterSignal("WINCH")),
+		item("Check that a handshake succeeds with the group you expect. The client must know that group.", handshake, h.outcome()),
+		item(sentences("Stop the master that is leaving.", beforeQuit), kill("QUIT"), h.afterSignal("QUIT")),
+		exited(quit, from),
+		startable(h),
+	}
+}
+
+func fastRollbackItems(h history) []Item {
+	return []Item{
+		item("Put back the old config and the old binary, each by rename.", installOld, h.overview()),
+		item("Have the old master start its workers again.", `kill -HUP "$OLD"`, h.afterSignal("HUP")),
+		item("Check that the old master has workers and that they answer. If not, leave the new master running.",
+			`pgrep -P "$OLD" -f 'worker process' && `+handshake, h.outcome()),
+		item("Stop the new master.", `kill -QUIT "$NEW"`, h.afterSignal("QUIT")),
+		exited(h, "NEW"),
+		startable(h),
+	}
+}
+
+func times(h history, what string) string {
+	if len(h) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s %d of %s.", what, len(h), Count(len(h), "time"))
+}
+
+func exited(h history, master string) Item {
+	return item("Check that this master has exited and that handshakes still succeed.",
+		fmt.Sprintf(`! ps -p "$%s" && %s`, master, handshake), times(h, "It exited, and the other served,"))
+}
+
+func startable(h history) Item {
+	return item("Check that the binary and config on disk could start. If not, the next restart is an outage.", testDisk, times(h, "They could"))
+}
+
+// naiveEvidence covers the refusals that left files which cannot start.
+func naiveEvidence(naive history) string {
+	refused := naive.where(func(a attempt) bool { return a.step.Outcome == scenarios.Refused && !a.step.Startable })
+	if len(refused) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Refused %d of %s, leaving files that could not start: %s", len(refused), Count(len(naive), "time"), refused[0].step.Detail)
+}
+
+func naiveItems(naive history) []Item {
+	return []Item{
+		item("An old binary refuses a config with a group that it does not know. USR2 then changes nothing, only the error log says so, "+
+			"and the files on disk cannot start: the next restart is an outage.", "", naiveEvidence(naive)),
+		item("If that has happened, do not restart. Make the late rollback, and check the files on disk.", testDisk,
+			times(recoveries(naive), "A late rollback after the refusal worked")),
+	}
+}
+
+// recoveries lists the late rollbacks that came straight after a refused naive one, if all worked.
+func recoveries(naive history) history {
+	var h history
+	for _, a := range naive.where(func(a attempt) bool { return a.step.Outcome == scenarios.Refused }) {
+		h = append(h, attempts([]Run{a.run}, lateRollback).where(func(late attempt) bool { return late.index == a.index+1 })...)
+	}
+	if len(h.where(attempt.worked)) < len(h) {
+		return nil
+	}
+	return h
 }

@@ -105,6 +105,10 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 	s.addCourses()
 	s.judge()
 	s.Findings = s.findings()
+	if published := study.Matrix.Published; published != nil {
+		s.Source = published.Source
+	}
+	s.Differences, s.Claims, s.Runbook = s.differences(), s.claims(), s.runbook()
 	return s, nil
 }
 

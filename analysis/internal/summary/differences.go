@@ -1,0 +1,82 @@
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// differences lists how this study departs from the published one's set-up.
+func (s *Summary) differences() []string {
+	lines := []string{}
+	published, lab := s.Study.Matrix.Published, s.Study.Lab
+	if published == nil {
+		return lines
+	}
+	differ := func(what, ours, theirs string) {
+		line := fmt.Sprintf("%s: %s here, %s in the published study.", what, ours, theirs)
+		if theirs != "" && ours != theirs && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	differ("Target", machine(lab.Target, lab), published.InstanceType)
+	differ("Load host", machine(lab.Load, lab), published.LoadInstanceType)
+	if !strings.HasPrefix(lab.Target.OS, published.OS) {
+		differ("System", lab.Target.OS, published.OS)
+	}
+	if s.Scaled {
+		differ("Scale", fmt.Sprintf("time ×%g and rate ×%g", s.TimeScale, s.RateScale), "unscaled")
+	}
+	if only := s.Study.Plan.Only; len(only) > 0 {
+		differ("Experiments", "only "+strings.Join(only, ", "), "all")
+	}
+	for _, arm := range published.Arms {
+		if s.reconfigured(arm) {
+			lines = append(lines, "Arm "+arm.Name+" is not configured as in the published study.")
+		}
+		for _, theirs := range published.Builds {
+			if ours := s.build(arm.Name); ours != nil && theirs.Name == arm.Build {
+				differ("nginx", ours.Server.Version, theirs.Nginx)
+				differ("OpenSSL of build "+ours.Name, ours.OpenSSL.Version, theirs.OpenSSL)
+			}
+		}
+	}
+	for _, runs := range Fold(s.Where(func(r Run) bool { return r.Loaded() }), func(r Run) string { return r.Experiment }) {
+		r := runs[0]
+		differ("Driver of experiment "+r.Experiment, r.Plan.Client.Driver, published.Client.Driver)
+		if !sameRequests(r.Plan.Client, published.Client) {
+			lines = append(lines, "The client of experiment "+r.Experiment+" differs from the published one in groups, resumption or keep-alive.")
+		}
+	}
+	return lines
+}
+
+func machine(h results.Host, lab results.Lab) string {
+	return cmp.Or(h.InstanceType, fmt.Sprintf("%s of %s (%s, lab %s)", Count(h.Threads, "CPU"), cmp.Or(h.CPUModel, "an unknown model"), h.Arch, lab.Name))
+}
+
+// build is the record of an arm's build, or nil.
+func (s *Summary) build(name string) *results.Build {
+	arm, _ := s.Study.Matrix.Arm(name)
+	if i := slices.IndexFunc(s.Builds, func(b results.Build) bool { return b.Name == arm.Build }); i >= 0 {
+		return &s.Builds[i]
+	}
+	return nil
+}
+
+// reconfigured reports whether the matrix has an arm of that name with other settings.
+func (s *Summary) reconfigured(published scenarios.Arm) bool {
+	ours, ok := s.Study.Matrix.Arm(published.Name)
+	ours.Build = published.Build
+	return ok && !reflect.DeepEqual(ours, published)
+}
+
+func sameRequests(a, b scenarios.Client) bool {
+	return slices.Equal(a.Groups, b.Groups) && reflect.DeepEqual(a.Shares, b.Shares) &&
+		a.Resume == b.Resume && max(a.Keepalive, 1) == max(b.Keepalive, 1)
+}

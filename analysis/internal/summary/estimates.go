@@ -1,0 +1,198 @@
+package summary
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// fewestAnswers is the least that a post-quantum share is judged on.
+const fewestAnswers = 100
+
+// estimate is this study's figure for a published finding.
+type estimate struct {
+	// low and high bound a timing's 95% interval, or else the readings.
+	value, low, high float64
+	// basis says what the figure rests on.
+	basis string
+	// doubt, if set, is why the figure cannot be judged. A note does not hinder that.
+	doubt, note string
+	runs        []Run
+}
+
+func exact(value float64, basis string) *estimate {
+	return &estimate{value: value, low: value, high: value, basis: basis}
+}
+
+// estimate measures f in the first of its experiments that can, or is nil.
+func (s *Summary) estimate(f scenarios.Finding) *estimate {
+	experiments := f.Experiments
+	if len(experiments) == 0 {
+		experiments = []string{""}
+	}
+	if slices.Contains([]scenarios.Metric{scenarios.MetricBuildTime, scenarios.MetricStripped, scenarios.MetricWithTLS}, f.Metric) {
+		return readings(f, "build", func(arm string) []float64 { return s.buildReading(f.Metric, arm) })
+	}
+	for _, name := range experiments {
+		all := s.Where(func(r Run) bool {
+			return (name == "" || r.Experiment == name) && (len(f.Arms) == 0 || slices.Contains(f.Arms, r.Arm)) && !isControl(r) && !r.Searches()
+		})
+		// A failed run is evidence of errors and outcomes, but not of costs.
+		failedToo := f.Metric == scenarios.MetricErrors || f.Metric == scenarios.MetricRefused
+		runs := slices.DeleteFunc(slices.Clone(all), func(r Run) bool { return !r.Conclusive() || r.Verdict == verdict.Fail && !failedToo })
+		if len(runs) == 0 {
+			continue
+		}
+		e := s.measure(f, runs)
+		if e == nil {
+			continue
+		}
+		if e.runs = runs; name != "" {
+			e.basis = name + ", " + e.basis
+		}
+		if out := len(all) - len(runs); out > 0 {
+			e.note = sentences(e.note, "Left out: "+Count(out, "run")+" that did not pass.")
+		}
+		return e
+	}
+	return nil
+}
+
+func (s *Summary) measure(f scenarios.Finding, runs []Run) *estimate {
+	switch {
+	case f.Metric == scenarios.MetricErrors:
+		return s.errorCount(runs)
+	case f.Metric == scenarios.MetricRefused:
+		return refusals(runs)
+	case f.Metric == scenarios.MetricOverlapPQ:
+		return overlapShare(runs)
+	case timed(f.Metric):
+		return s.timing(f, runs)
+	}
+	e := readings(f, "run", func(arm string) []float64 {
+		var values []float64
+		for _, r := range runs {
+			if r.Arm == arm && r.Memory != nil {
+				values = append(values, memoryReading(f.Metric, r.Memory)...)
+			}
+		}
+		return values
+	})
+	if e != nil && f.Metric == scenarios.MetricGrowth {
+		e.note = "Trend: " + string(runs[0].Memory.Trend) + "."
+	}
+	return e
+}
+
+func (s *Summary) errorCount(runs []Run) *estimate {
+	requests, errors := totals(runs)
+	if requests == 0 {
+		return nil
+	}
+	steps := 0
+	for _, r := range runs {
+		steps += len(r.Steps)
+	}
+	e := exact(float64(errors), Count(requests, "request")+", "+Count(steps, "step"))
+	if errors == 0 && len(s.controls()) == 0 {
+		e.doubt = "Not judged: no control passed, so nothing shows that an error would have been seen."
+	}
+	return e
+}
+
+func refusals(runs []Run) *estimate {
+	tried, refused := 0, 0
+	for _, a := range attempts(runs, naiveRollback) {
+		tried++
+		if a.step.Outcome == scenarios.Refused {
+			refused++
+		}
+	}
+	if tried == 0 {
+		return nil
+	}
+	return exact(100*float64(refused)/float64(tried), fmt.Sprintf("%d of %d", refused, tried))
+}
+
+func overlapShare(runs []Run) *estimate {
+	var share measure.Share
+	for _, w := range attempts(runs, forwardSwap).windows("USR2") {
+		share.Add(w.After)
+	}
+	if share.Answered == 0 {
+		return nil
+	}
+	e := exact(*share.Percent(), Count(share.Answered, "answer"))
+	if share.Answered < fewestAnswers {
+		e.doubt = fmt.Sprintf("Too few answers to tell: a share needs %d.", fewestAnswers)
+	}
+	return e
+}
+
+// readings gives the mean and the extremes of one arm's values, or of the change between two arms'.
+func readings(f scenarios.Finding, noun string, read func(arm string) []float64) *estimate {
+	from, to := read(f.Arms[0]), read(f.Arms[len(f.Arms)-1])
+	if len(from) == 0 || len(to) == 0 {
+		return nil
+	}
+	if len(f.Arms) == 1 {
+		return &estimate{value: stats.Mean(to), low: slices.Min(to), high: slices.Max(to), basis: Count(len(to), noun)}
+	}
+	if slices.Min(from) <= 0 {
+		return nil
+	}
+	change := func(a, b float64) float64 {
+		if f.Relative {
+			return 100 * (b/a - 1)
+		}
+		return b - a
+	}
+	return &estimate{
+		value: change(stats.Mean(from), stats.Mean(to)), basis: Count(len(from)+len(to), noun),
+		low: change(slices.Max(from), slices.Min(to)), high: change(slices.Min(from), slices.Max(to)),
+	}
+}
+
+// buildReading has one value, or none if the build has no record.
+func (s *Summary) buildReading(metric scenarios.Metric, arm string) []float64 {
+	b := s.build(arm)
+	if b == nil {
+		return nil
+	}
+	if metric == scenarios.MetricBuildTime {
+		return []float64{b.Seconds}
+	}
+	size := b.Footprint.StrippedBytes
+	if metric == scenarios.MetricWithTLS {
+		for _, library := range b.Footprint.Libraries {
+			size += library.Bytes
+		}
+	}
+	return []float64{float64(size) / Megabyte}
+}
+
+// memoryReading has one value, or none if the run does not give it.
+func memoryReading(metric scenarios.Metric, m *measure.Memory) []float64 {
+	megabytes := func(bytes int64) []float64 { return []float64{float64(bytes) / Megabyte} }
+	switch {
+	case metric == scenarios.MetricRSS:
+		return megabytes(m.Median.RSS)
+	case metric == scenarios.MetricStartRSS:
+		return megabytes(m.Start.RSS)
+	case metric == scenarios.MetricMasterRSS:
+		return megabytes(m.End.MasterRSS)
+	case metric == scenarios.MetricWorkerRSS && m.Workers > 0:
+		return megabytes(m.Median.WorkerRSS / int64(m.Workers))
+	case metric == scenarios.MetricGrowth && m.RSSSlope != nil:
+		return megabytes(int64(*m.RSSSlope))
+	case metric == scenarios.MetricOverlapRSS && m.Overlap != nil:
+		return megabytes(m.Overlap.RSS)
+	case metric == scenarios.MetricOverlapRise && m.Overlap != nil:
+		return []float64{100 * (float64(m.Overlap.RSS)/float64(m.Start.RSS) - 1)}
+	}
+	return nil
+}
