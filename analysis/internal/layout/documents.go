@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -16,30 +17,6 @@ import (
 // mostReasons is how many reasons a terminal gets, so that they do not push
 // the findings off the screen.
 const mostReasons = 8
-
-// Markdown is summary.md.
-func Markdown(s *summary.Summary) string {
-	var out strings.Builder
-	section := func(title string, lines []string) {
-		if len(lines) > 0 {
-			fmt.Fprintf(&out, "\n## %s\n\n", title)
-		}
-		for _, line := range lines {
-			fmt.Fprintf(&out, "- %s\n", table.Escape(line))
-		}
-	}
-	fmt.Fprintf(&out, "# %s\n\n**%s**\n", table.Escape(title(s)), table.Escape(verdictLine(s)))
-	section("Findings", s.Findings)
-	section("Reasons", reasons(s))
-	section("Warnings", warnings(s))
-	for _, t := range documentTables(s) {
-		if len(t.Rows) > 0 {
-			out.WriteString("\n" + t.Markdown())
-		}
-	}
-	section("Provenance", provenance(s.Study))
-	return out.String()
-}
 
 // Terminal is the main tables, the findings and, last, the verdict.
 func Terminal(s *summary.Summary) string {
@@ -52,14 +29,14 @@ func Terminal(s *summary.Summary) string {
 			fmt.Fprintf(&out, "  - %s\n", table.Plain(line))
 		}
 	}
-	out.WriteString(table.Plain(title(s)) + "\n")
+	out.WriteString(table.Plain(Title(s)) + "\n")
 	for _, t := range mainTables(s) {
 		if len(t.Rows) > 0 {
 			out.WriteString("\n" + t.Terminal())
 		}
 	}
 	section("Warnings", warnings(s))
-	why := reasons(s)
+	why := Reasons(s)
 	if more := len(why) - mostReasons; more > 1 {
 		why = append(why[:mostReasons], fmt.Sprintf("%d more are in summary.md", more))
 	}
@@ -69,7 +46,8 @@ func Terminal(s *summary.Summary) string {
 	return out.String()
 }
 
-func title(s *summary.Summary) string {
+// Title names the study.
+func Title(s *summary.Summary) string {
 	text := fmt.Sprintf("Study of matrix %s on lab %s", s.Matrix, s.Study.Lab.Name)
 	if only := s.Study.Plan.Only; len(only) > 0 {
 		text += ", only " + strings.Join(only, ", ")
@@ -81,6 +59,11 @@ func title(s *summary.Summary) string {
 }
 
 func verdictLine(s *summary.Summary) string {
+	return fmt.Sprintf("verdict: %s (%s)", s.Verdict, Tally(s))
+}
+
+// Tally counts the runs by verdict, and adds what qualifies the study's.
+func Tally(s *summary.Summary) string {
 	runs := summary.Whole(s.Runs)
 	with := map[verdict.Verdict]int{}
 	for _, rows := range runs {
@@ -90,7 +73,7 @@ func verdictLine(s *summary.Summary) string {
 		}
 		with[verdict.Worst(verdicts)]++
 	}
-	text := fmt.Sprintf("verdict: %s (%d of %s passed", s.Verdict, with[verdict.Pass], summary.Count(len(runs), "run"))
+	text := fmt.Sprintf("%d of %s passed", with[verdict.Pass], summary.Count(len(runs), "run"))
 	if n := with[verdict.Fail]; n > 0 {
 		text += fmt.Sprintf(", %d failed", n)
 	}
@@ -106,11 +89,11 @@ func verdictLine(s *summary.Summary) string {
 	if s.Scaled {
 		text += "; scaled"
 	}
-	return text + ")"
+	return text
 }
 
-// reasons lists failed runs first, and names together the runs that share a reason.
-func reasons(s *summary.Summary) []string {
+// Reasons lists failed runs first, and names together the runs that share a reason.
+func Reasons(s *summary.Summary) []string {
 	type reason struct {
 		verdict  verdict.Verdict
 		text, id string
@@ -154,7 +137,21 @@ func warnings(s *summary.Summary) []string {
 	return lines
 }
 
-func provenance(study *results.Study) []string {
+// Command repeats the study from a POSIX shell.
+func Command(study *results.Study) string {
+	words := slices.Clone(study.Provenance.Command)
+	for i, word := range words {
+		if word == "" || strings.ContainsFunc(word, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("@%+=:,./_-", r)
+		}) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Provenance says what made the study, and where.
+func Provenance(study *results.Study) []string {
 	p := study.Provenance
 	made := fmt.Sprintf("Made by pqlab %s, commit %s", p.Version, cmp.Or(p.Commit, "unknown"))
 	if p.Dirty {
@@ -162,9 +159,8 @@ func provenance(study *results.Study) []string {
 	}
 	lines := []string{
 		fmt.Sprintf("%s, with %s and seed %d; started %s", made, p.GoVersion, study.Seed, study.Started.UTC().Format(time.RFC3339)),
-		"Command: " + strings.Join(p.Command, " "),
-		"Target: " + host(study.Lab.Target),
-		"Load host: " + host(study.Lab.Load),
+		"Target: " + Host(study.Lab.Target),
+		"Load host: " + Host(study.Lab.Load),
 	}
 	if study.Lab.HourlyUSD > 0 {
 		lines = append(lines, fmt.Sprintf("Cost: $%.2f while the study ran, at $%.3f an hour", study.Lab.CostUSD, study.Lab.HourlyUSD))
@@ -172,7 +168,8 @@ func provenance(study *results.Study) []string {
 	return lines
 }
 
-func host(h results.Host) string {
+// Host describes a machine in a line.
+func Host(h results.Host) string {
 	parts := []string{h.InstanceType, h.Zone, h.CPUModel, h.Arch, summary.Count(h.Threads, "thread") + " on " + summary.Count(h.Cores, "core"), h.OS, h.Kernel}
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ", ")
 }

@@ -9,14 +9,16 @@ import (
 	"github.com/pqlab/pqlab/results"
 )
 
+// LibraryBytes is the size of the shared TLS libraries that b loads.
+func LibraryBytes(b results.Build) (bytes int64) {
+	for _, library := range b.Footprint.Libraries {
+		bytes += library.Bytes
+	}
+	return bytes
+}
+
 func builds(s *summary.Summary) table.Table {
 	type build = results.Build
-	libraries := func(b build) (bytes int64) {
-		for _, library := range b.Footprint.Libraries {
-			bytes += library.Bytes
-		}
-		return bytes
-	}
 	return table.Fill(table.Table{
 		Name: "builds", Title: "Builds and footprint",
 		Note: "The fair size is the last: the stripped binary with the shared TLS libraries it loads. " +
@@ -31,8 +33,8 @@ func builds(s *summary.Summary) table.Table {
 		table.Of("cached", "cached", func(b build) table.Cell { return table.Flag(b.Cached) }),
 		table.Of("binary_bytes", "", func(b build) table.Cell { return megabytes(b.Footprint.BinaryBytes) }),
 		table.Of("stripped_bytes", "stripped MB", func(b build) table.Cell { return megabytes(b.Footprint.StrippedBytes) }),
-		table.Of("library_bytes", "", func(b build) table.Cell { return megabytes(libraries(b)) }),
-		table.Of("total_bytes", "with TLS MB", func(b build) table.Cell { return megabytes(b.Footprint.StrippedBytes + libraries(b)) }),
+		table.Of("library_bytes", "", func(b build) table.Cell { return megabytes(LibraryBytes(b)) }),
+		table.Of("total_bytes", "with TLS MB", func(b build) table.Cell { return megabytes(b.Footprint.StrippedBytes + LibraryBytes(b)) }),
 		table.Of("sha256", "", func(b build) table.Cell { return table.Text(b.SHA256) }),
 	)
 }
@@ -94,13 +96,15 @@ func memory(s *summary.Summary) table.Table {
 func soak(s *summary.Summary) table.Table {
 	return table.Fill(table.Table{
 		Name: "soak", Title: "Memory growth under steady load",
-		Note: "Growth is a straight line fitted after the first fifth of the run. It does not tell a leak from a slow warm-up.",
+		Note: "Growth is a straight line fitted after the first fifth of the run. " +
+			"A warm-up is a rise that ended before the run did; growth went on to the end, as a leak would.",
 	}, s.Soaks(), runFields(
 		table.Of("seconds", "seconds", func(r run) table.Cell { return whole(&r.Seconds) }),
 		size("start_rss_bytes", "start RSS MB", func(m *measure.Memory) int64 { return m.Start.RSS }),
 		size("end_rss_bytes", "end RSS MB", func(m *measure.Memory) int64 { return m.End.RSS }),
 		table.Of("rss_bytes_per_hour", "RSS MB/h", func(r run) table.Cell { return scaledBytes("%+.1f", r.Memory.RSSSlope) }),
 		table.Of("pss_bytes_per_hour", "PSS MB/h", func(r run) table.Cell { return scaledBytes("%+.1f", r.Memory.PSSSlope) }),
+		table.Of("trend", "trend", func(r run) table.Cell { return table.Text(r.Memory.Trend) }),
 		table.Of("note", "note", func(r run) table.Cell {
 			if r.Memory.RSSSlope != nil {
 				return table.Text("")

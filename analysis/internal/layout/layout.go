@@ -11,7 +11,7 @@ import (
 
 // Tables lists every table, with or without rows.
 func Tables(s *summary.Summary) []table.Table {
-	return append(documentTables(s), steps(s), windows(s), blocks(s))
+	return append(documentTables(s), steps(s), windows(s), blocks(s), claims(s))
 }
 
 // documentTables go in summary.md.

@@ -163,11 +163,12 @@ func (src source) readTimed(ctx context.Context, r *Run) error {
 	r.HostBusy = hostBusy(first, last)
 	r.Memory = samples.memory(interval{first.At, last.At + 1})
 	r.readSteps(record, samples)
+	r.Timeline.Readings = samples.readings()
 	if !r.Loaded() {
 		return nil
 	}
 
-	if err := r.readSignals(src.dir, record.Shift()); err != nil {
+	if err := r.readSignals(src.dir, record.Shift(), samples); err != nil {
 		return err
 	}
 	t := newTally(r, span, interval{first.At, last.At})
@@ -207,7 +208,7 @@ func (r *Run) readSteps(record *results.Run, samples series) {
 	}
 }
 
-func (r *Run) readSignals(runDir string, shift time.Duration) error {
+func (r *Run) readSignals(runDir string, shift time.Duration, samples series) error {
 	if len(r.Plan.Steps) == 0 {
 		return nil
 	}
@@ -215,6 +216,7 @@ func (r *Run) readSignals(runDir string, shift time.Duration) error {
 	if err != nil {
 		return err
 	}
+	r.Timeline.TwoMasters = samples.twoMasters(events, shift)
 	for _, event := range events {
 		// Signals outside any step start and stop the run's server.
 		if event.Kind == results.EventSignal && event.Step >= 1 && event.Step <= len(r.Steps) {

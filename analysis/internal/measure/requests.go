@@ -35,11 +35,13 @@ type tally struct {
 	stalls  stalls
 	// timeouts covers every request that timed out.
 	timeouts *interval
+	// bins is nil for a run without steps.
+	bins *binner
 }
 
 func newTally(r *Run, span, sampled interval) *tally {
 	return &tally{
-		run: r, span: span, sampled: sampled,
+		run: r, span: span, sampled: sampled, bins: newBinner(r),
 		windows:     make([]stats.Histogram, len(r.Windows)),
 		phases:      make([]Share, len(r.Windows)+1),
 		postQuantum: map[string]bool{},
@@ -59,6 +61,9 @@ func (t *tally) finish(samples series) {
 	r.findSpike(t.longest, samples)
 	if t.timeouts != nil {
 		r.Evidence.TimeoutHostBusy = samples.hostBusyOver(*t.timeouts)
+	}
+	if t.bins != nil {
+		t.bins.finish()
 	}
 	r.QuietP99 = t.quiet.Micros(99)
 	r.LateP50, r.LateP99 = t.late.Micros(50), t.late.Micros(99)
@@ -91,6 +96,9 @@ func (t *tally) add(q *results.Request) {
 	t.end = max(t.end, q.Due+q.Total)
 	if q.Due >= t.warm {
 		t.addWait(q)
+	}
+	if t.bins != nil {
+		t.bins.add(q, t.share(q))
 	}
 	quiet := t.addToWindows(q)
 	inSpan := t.span.holds(q.Due)

@@ -71,6 +71,7 @@ type Run struct {
 
 	Plan     scenarios.Run `json:"-"`
 	Evidence Evidence      `json:"-"`
+	Timeline Timeline      `json:"-"`
 }
 
 // Loaded reports whether the plan sends the run any request.

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/pqlab/pqlab/analysis/internal/chart"
 	"github.com/pqlab/pqlab/analysis/internal/gobench"
 	"github.com/pqlab/pqlab/analysis/internal/layout"
+	"github.com/pqlab/pqlab/analysis/internal/page"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 )
 
@@ -22,10 +24,27 @@ func Files(s *summary.Summary) ([]File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode summary.json: %w", err)
 	}
+	charts, err := chart.Draw(s)
+	if err != nil {
+		return nil, err
+	}
+	html, err := page.HTML(s, charts)
+	if err != nil {
+		return nil, err
+	}
+	var pictures []layout.Picture
+	var drawn []File
+	for _, c := range charts {
+		path := "charts/" + c.Name
+		pictures = append(pictures, layout.Picture{Title: c.Title, Text: c.Text, Key: c.Key, Path: path + ".svg"})
+		drawn = append(drawn, File{path + ".svg", c.SVG}, File{path + ".png", c.PNG})
+	}
 	files := []File{
 		{"summary.json", append(data, '\n')},
 		{gobench.Name, gobench.File(s)},
-		{"summary.md", []byte(layout.Markdown(s))},
+		{"summary.md", []byte(layout.Markdown(s, pictures))},
+		{"report.html", html},
+		{"runbook.md", []byte(layout.Runbook(s))},
 	}
 	for _, t := range layout.Tables(s) {
 		data, err := t.CSV()
@@ -34,5 +53,5 @@ func Files(s *summary.Summary) ([]File, error) {
 		}
 		files = append(files, File{"tables/" + t.Name + ".csv", data})
 	}
-	return files, nil
+	return append(files, drawn...), nil
 }

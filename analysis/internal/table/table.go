@@ -138,6 +138,25 @@ func (t Table) Terminal() string {
 	return out.String()
 }
 
+// Shown is a cell or a column's label as people see it.
+type Shown struct {
+	Text string
+	// Number is set in a column that is aligned to the right.
+	Number bool
+}
+
+// Shown gives the header and then the rows, for a page to mark up and escape.
+func (t Table) Shown() [][]Shown {
+	p := t.pad(Plain)
+	rows := make([][]Shown, len(p.cells))
+	for n, cells := range p.cells {
+		for i, text := range cells {
+			rows[n] = append(rows[n], Shown{strings.TrimSpace(text), p.right[i]})
+		}
+	}
+	return rows
+}
+
 // padded holds the header and rows that people see, and which columns are
 // aligned to the right.
 type padded struct {

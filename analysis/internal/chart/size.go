@@ -1,0 +1,122 @@
+package chart
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/pqlab/pqlab/analysis/internal/layout"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+)
+
+func soaks(s *summary.Summary) []Chart {
+	var charts []Chart
+	for _, runs := range summary.Fold(s.Soaks(), func(r summary.Run) string { return r.Experiment }) {
+		p := panel{title: "Summed RSS, MB", xLabel: "seconds into the run"}
+		var parts []string
+		var seconds float64
+		var fits []line
+		for n, arm := range summary.Fold(runs, func(r summary.Run) string { return r.Arm }) {
+			p.legend = append(p.legend, key(arm[0].Arm, seriesInk(n)))
+			for _, r := range arm {
+				p.lines, seconds = append(p.lines, memoryLine(r, solid(seriesInk(n), 2), rss)), max(seconds, r.Seconds)
+				parts, fits = append(parts, soakText(r)), append(fits, fit(r)...)
+			}
+		}
+		how := "The axis starts at zero."
+		if len(fits) > 0 {
+			p.lines, p.legend = append(p.lines, fits...), append(p.legend, entry{name: "fit", style: fits[0].style})
+			how += " Dashed lines are the fitted slopes, which leave out the first fifth of the run."
+		}
+		p.y = fromZero(p.lines, 5)
+		charts = append(charts, Chart{
+			Kind: Soak, Name: runs[0].Experiment, Title: "Memory under steady load (" + runs[0].Experiment + ")",
+			Text: strings.Join(parts, "; ") + ".", Key: how, height: headroom + plotHeight + foot,
+			draw: func(c draw.Canvas) {
+				p.x = linear(0, seconds, across(c)).until(seconds)
+				p.draw(c, c.Min.Y+foot, c.Max.Y-headroom)
+			},
+		})
+	}
+	return charts
+}
+
+func soakText(r summary.Run) string {
+	m := r.Memory
+	text := fmt.Sprintf("%s went from %.1f to %.1f MB", r.Arm, float64(m.Start.RSS)/summary.Megabyte, float64(m.End.RSS)/summary.Megabyte)
+	if m.RSSSlope == nil {
+		text += ", in too short a run for a slope"
+	} else {
+		text += fmt.Sprintf(", fitted at %+.1f MB/h (%s)", *m.RSSSlope/summary.Megabyte, m.Trend)
+	}
+	if r.Verdict != verdict.Pass {
+		text += ", verdict " + string(r.Verdict)
+	}
+	return text
+}
+
+// fit is the run's slope, drawn through the middle of the readings behind it.
+func fit(r summary.Run) []line {
+	if r.Memory.RSSSlope == nil {
+		return nil
+	}
+	from, to := r.Plan.Trim.Start.Seconds(), r.Seconds-r.Plan.Trim.End.Seconds()
+	from += (to - from) / 5
+	points := slices.DeleteFunc(memoryLine(r, draw.LineStyle{}, rss).points, func(p plotter.XY) bool { return p.X < from || p.X > to })
+	if len(points) == 0 {
+		return nil
+	}
+	var middle plotter.XY
+	for _, p := range points {
+		middle.X += p.X / float64(len(points))
+		middle.Y += p.Y / float64(len(points))
+	}
+	at := func(x float64) plotter.XY {
+		return plotter.XY{X: x, Y: max(middle.Y+(x-middle.X)*(*r.Memory.RSSSlope/summary.Megabyte/3600), 0)}
+	}
+	return []line{{dashed(strong, 1.2), plotter.XYs{at(from), at(to)}}}
+}
+
+func footprint(s *summary.Summary) []Chart {
+	if len(s.Builds) == 0 {
+		return nil
+	}
+	var binaries, totals []float64
+	var parts []string
+	for i, b := range s.Builds {
+		binaries = append(binaries, float64(b.Footprint.StrippedBytes)/summary.Megabyte)
+		totals = append(totals, binaries[i]+float64(layout.LibraryBytes(b))/summary.Megabyte)
+		parts = append(parts, fmt.Sprintf("%s takes %.1f MB, of which the binary is %.1f", b.Name, totals[i], binaries[i]))
+	}
+	square := func(i ink) func(draw.Canvas, vg.Point) {
+		return func(c draw.Canvas, at vg.Point) { box(c, i, rectangle(at.X-5, at.Y-5, at.X+5, at.Y+5)) }
+	}
+	return []Chart{{
+		Kind: Footprint, Title: "Size on disk", Text: strings.Join(parts, "; ") + ".",
+		Key:    "A build that links its TLS library in has none to share, so compare whole bars.",
+		height: headroom + rowsHeight(len(s.Builds)),
+		draw: func(c draw.Canvas) {
+			heading(draw.Crop(c, -15, 0, 0, 0), c.Max.Y-16, "",
+				[]entry{{name: "stripped binary", mark: square(blue)}, {name: "shared TLS libraries", mark: square(orange)}})
+			rows{
+				n: len(s.Builds), x: linear(0, slices.Max(totals), across(c)), label: "MB",
+				words: func(i int, y vg.Length) {
+					b := s.Builds[i]
+					labelled(c, y, fmt.Sprintf("%s: %s %s, OpenSSL %s", b.Name, b.Server.Name, b.Server.Version, b.OpenSSL.Version),
+						fmt.Sprintf("%.1f MB", totals[i]))
+				},
+				bar: func(c draw.Canvas, i int, x func(float64) vg.Length, y vg.Length) {
+					box(c, blue, rectangle(x(0), y-6, x(binaries[i]), y+6))
+					if totals[i] > binaries[i] {
+						box(c, orange, rectangle(x(binaries[i])+1, y-6, x(totals[i]), y+6))
+					}
+				},
+			}.draw(draw.Crop(c, 0, 0, 0, -headroom))
+		},
+	}}
+}

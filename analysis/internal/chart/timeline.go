@@ -1,0 +1,222 @@
+package chart
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+)
+
+const (
+	panelHeight = 72
+	// Signals are named in rows above the panels.
+	signalRows, signalRow = 3, 13
+)
+
+// trials are the runs of one cell, drawn over each other.
+type trials []summary.Run
+
+func timelines(s *summary.Summary) []Chart {
+	var charts []Chart
+	for _, runs := range summary.Fold(s.Where(func(r summary.Run) bool { return len(r.Timeline.Bins) > 0 }), summary.Run.Cell) {
+		t, r := trials(runs), runs[0]
+		c := Chart{
+			Kind: Timeline, Name: fmt.Sprintf("%s %s %d", r.Experiment, r.Arm, r.Rate),
+			Title: fmt.Sprintf("%s, from %s at %s/s", r.Experiment, r.Arm, summary.Thousands(r.Rate)),
+			Text:  t.text(),
+			Key: fmt.Sprintf("Each trial is a line, in bins of %s. Dashed lines mark signals, and shading the time with two masters.",
+				r.Timeline.Width),
+			height: (t.rows()+1)*signalRow + 4*(headroom+panelHeight+4) + foot, draw: t.draw,
+		}
+		if r.Verdict != verdict.Pass {
+			c.Name += " " + string(r.Verdict)
+			c.Title += " (" + string(r.Verdict) + ")"
+		}
+		charts = append(charts, c)
+	}
+	return charts
+}
+
+// rows is how many rows the names of signals may take.
+func (t trials) rows() vg.Length { return vg.Length(min(len(t[0].Windows), signalRows)) }
+
+func (t trials) text() string {
+	var requests, errors int
+	var slowest float64
+	var steps []string
+	for _, r := range t {
+		requests, errors = requests+r.Requests, errors+r.Errors
+		if r.Max != nil {
+			slowest = max(slowest, *r.Max)
+		}
+	}
+	for _, same := range summary.Fold(t[0].Steps, func(s measure.Step) string { return s.Step + string(s.Outcome) }) {
+		step := fmt.Sprintf("%s (%s)", same[0].Step, same[0].Outcome)
+		if len(same) > 1 {
+			step += fmt.Sprintf(" ×%d", len(same))
+		}
+		steps = append(steps, step)
+	}
+	text := fmt.Sprintf("%s in %s over %s", summary.Count(errors, "error"), summary.Count(requests, "request"), summary.Count(len(t), "trial"))
+	if slowest > 0 {
+		text += fmt.Sprintf("; the slowest answer took %.1f ms", slowest/1000)
+	}
+	if len(steps) > 0 {
+		text += fmt.Sprintf(". Steps of trial %d: %s", t[0].Trial, strings.Join(steps, "; "))
+	}
+	return text + "."
+}
+
+// binned gives a line for each trial. seconds is the length of the bin.
+func (t trials) binned(i ink, figure func(b measure.Bin, seconds float64) float64) []line {
+	lines := make([]line, len(t))
+	for n, r := range t {
+		lines[n].style = solid(i, t.weight())
+		for k, bin := range r.Timeline.Bins {
+			from := time.Duration(k) * r.Timeline.Width
+			to := min(from+r.Timeline.Width, r.Evidence.LoadEnd)
+			lines[n].points = append(lines[n].points, plotter.XY{X: (from + to).Seconds() / 2, Y: figure(bin, (to - from).Seconds())})
+		}
+	}
+	return lines
+}
+
+func (t trials) weight() vg.Length {
+	if len(t) > 1 {
+		return 1
+	}
+	return 1.5
+}
+
+func memoryLine(r summary.Run, style draw.LineStyle, bytes func(measure.Usage) int64) line {
+	l := line{style: style}
+	for _, reading := range r.Timeline.Readings {
+		l.points = append(l.points, plotter.XY{X: reading.At.Seconds(), Y: float64(bytes(reading.Usage)) / summary.Megabyte})
+	}
+	return l
+}
+
+func rss(u measure.Usage) int64 { return u.RSS }
+func pss(u measure.Usage) int64 { return u.PSS }
+
+func fromZero(lines []line, steps int) scale {
+	_, high := extent(lines)
+	return linear(0, high, steps)
+}
+
+func key(name string, i ink) entry { return entry{name: name, style: solid(i, 2)} }
+
+func (t trials) panels() []panel {
+	answered := func(i ink, figure func(measure.Bin) float64) []line {
+		return t.binned(i, func(b measure.Bin, _ float64) float64 {
+			if b.Answered == 0 {
+				return math.NaN()
+			}
+			return figure(b)
+		})
+	}
+	millis := func(d time.Duration) float64 { return max(d.Seconds()*1000, 0.001) }
+	rates := slices.Concat(
+		t.binned(blue, func(b measure.Bin, seconds float64) float64 { return float64(b.Completed) / seconds }),
+		t.binned(bad, func(b measure.Bin, seconds float64) float64 { return float64(b.Errors) / seconds }))
+	latency := slices.Concat(
+		answered(orange, func(b measure.Bin) float64 { return millis(b.P99) }),
+		answered(blue, func(b measure.Bin) float64 { return millis(b.P50) }))
+	share := answered(green, func(b measure.Bin) float64 { return *b.Percent() })
+	var memory []line
+	for _, r := range t {
+		memory = append(memory, memoryLine(r, solid(purple, t.weight()), rss), memoryLine(r, solid(blue, t.weight()), pss))
+	}
+	return []panel{
+		{
+			title: "Requests a second", legend: []entry{key("answered", blue), key("errors", bad)},
+			y: fromZero(rates, 3), lines: rates, over: errorMarks(rates[len(t):]),
+		},
+		{title: "Latency, ms (log scale)", legend: []entry{key("p99", orange), key("p50", blue)}, y: decades(extent(latency)), lines: latency},
+		{title: "Post-quantum share, %", y: linear(0, 100, 2), lines: share},
+		{
+			title: "Memory, MB", legend: []entry{key("summed RSS", purple), key("PSS", blue)},
+			y: fromZero(memory, 3), lines: memory, xLabel: "seconds into the run",
+		},
+	}
+}
+
+// errorMarks makes one error among thousands of answers visible.
+func errorMarks(lines []line) layer {
+	return func(c draw.Canvas, x, y func(float64) vg.Length) {
+		for _, l := range lines {
+			for _, point := range l.points {
+				if point.Y > 0 {
+					marker(c, bad, 0, vg.Point{X: x(point.X), Y: y(point.Y)}, 3)
+				}
+			}
+		}
+	}
+}
+
+func (t trials) draw(c draw.Canvas) {
+	seconds := t[0].Seconds
+	for _, r := range t {
+		for _, w := range r.Windows {
+			seconds = max(seconds, w.At.Seconds())
+		}
+	}
+	axis := linear(0, seconds, across(c)).until(seconds)
+	t.nameSignals(c, seconds)
+	top := c.Max.Y - (t.rows()+1)*signalRow - headroom
+	for _, p := range t.panels() {
+		p.x, p.under = axis, t.backdrop
+		p.draw(c, top-panelHeight, top)
+		top -= panelHeight + headroom + 4
+	}
+}
+
+// backdrop shades the time with two masters and marks the signals of every trial.
+func (t trials) backdrop(c draw.Canvas, x, _ func(float64) vg.Length) {
+	at := func(d time.Duration) vg.Length { return min(max(x(d.Seconds()), c.Min.X), c.Max.X) }
+	for _, r := range t {
+		for _, period := range r.Timeline.TwoMasters {
+			box(c, shade, rectangle(at(period.From), c.Min.Y, at(period.To), c.Max.Y))
+		}
+	}
+	marked := map[int]bool{}
+	for _, r := range t {
+		for _, w := range r.Windows {
+			if n := int(at(w.At)); !marked[n] {
+				marked[n-1], marked[n], marked[n+1] = true, true, true
+				c.StrokeLine2(dashed(muted, 0.7), at(w.At), c.Min.Y, at(w.At), c.Max.Y)
+			}
+		}
+	}
+}
+
+// nameSignals writes each name in the lowest row that has room, over a tick. A
+// name for which no row has room is left out.
+func (t trials) nameSignals(c draw.Canvas, seconds float64) {
+	left, right := c.Min.X+gutter, c.Max.X-rightEdge
+	base := c.Max.Y - (t.rows()+1)*signalRow
+	style := plain(strong)
+	style.Font.Size = 11
+	if len(t[0].Windows) > 0 {
+		write(c, bold(strong), c.Min.X, base+6, "Signal")
+	}
+	free := slices.Repeat([]vg.Length{left}, int(t.rows()))
+	for _, w := range t[0].Windows {
+		x := left + (right-left)*vg.Length(max(w.At.Seconds(), 0)/seconds)
+		width := style.Width(w.Signal)
+		from := min(max(x-width/2, left), c.Max.X-width)
+		c.StrokeLine2(solid(muted, 1), x, base-3, x, base+3)
+		if row := slices.IndexFunc(free, func(edge vg.Length) bool { return edge <= from }); row >= 0 {
+			free[row] = write(c, style, from, base+6+vg.Length(row)*signalRow, w.Signal) + 4
+		}
+	}
+}

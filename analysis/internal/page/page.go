@@ -1,0 +1,85 @@
+// Package page writes report.html: one file with no script, which asks nothing
+// of the network.
+package page
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/chart"
+	"github.com/pqlab/pqlab/analysis/internal/layout"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+)
+
+var (
+	//go:embed page.html
+	markup string
+	//go:embed page.css
+	style string
+)
+
+// view is what the template shows.
+type view struct {
+	*summary.Summary
+	Style                         template.CSS
+	Title, Tally, Target, Command string
+	ClaimsLine, RunbookNote       string
+	Answers                       []layout.Answer
+	Doubts, Provenance            []string
+	Topics                        []topic
+}
+
+// topic is a section of charts. Its Tables are open, and its Details folded.
+type topic struct {
+	ID, Title       string
+	Charts          []chart.Chart
+	Tables, Details []table.Table
+}
+
+// HTML is the page for s and its charts.
+func HTML(s *summary.Summary, charts []chart.Chart) ([]byte, error) {
+	t, err := template.New("page").Funcs(template.FuncMap{
+		// Package chart has escaped all text in its drawings.
+		"svg":   func(element []byte) template.HTML { return template.HTML(element) },
+		"class": func(words string) string { return strings.ReplaceAll(words, " ", "-") },
+		"plain": table.Plain,
+		"prose": func(text string) bool { return len(text) > 40 },
+	}).Parse(markup)
+	if err != nil {
+		return nil, fmt.Errorf("report.html: %w", err)
+	}
+	var out bytes.Buffer
+	err = t.Execute(&out, view{
+		Summary: s, Style: template.CSS(style + chart.Style()),
+		Title: layout.Title(s), Tally: layout.Tally(s), Target: layout.Host(s.Study.Lab.Target), Command: layout.Command(s.Study),
+		ClaimsLine: layout.ClaimsLine(s), RunbookNote: layout.RunbookNote,
+		Answers: layout.Answers(s), Doubts: layout.Reasons(s), Provenance: layout.Provenance(s.Study),
+		Topics: topics(charts, layout.Tables(s)),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("report.html: %w", err)
+	}
+	return out.Bytes(), nil
+}
+
+// topics leaves out whatever the study has no figures for.
+func topics(charts []chart.Chart, tables []table.Table) []topic {
+	drawn := func(kinds ...chart.Kind) []chart.Chart {
+		return slices.DeleteFunc(slices.Clone(charts), func(c chart.Chart) bool { return !slices.Contains(kinds, c.Kind) })
+	}
+	named := func(names ...string) []table.Table {
+		return slices.DeleteFunc(slices.Clone(tables), func(t table.Table) bool { return len(t.Rows) == 0 || !slices.Contains(names, t.Name) })
+	}
+	return slices.DeleteFunc([]topic{
+		{"timelines", "Timelines", drawn(chart.Timeline), named("outcomes"), named("signals", "pq_share")},
+		{"cost", "Cost", drawn(chart.Forest, chart.Ladder), named("ceiling", "saturation"), named("comparisons", "ladder", "probes")},
+		{"memory", "Memory", drawn(chart.Soak), named("idle"), named("soak", "memory")},
+		{"footprint", "Footprint", drawn(chart.Footprint), named("builds"), nil},
+		{"runs", "Runs", nil, named("load"), named("runs", "counters")},
+	}, func(t topic) bool { return len(t.Charts)+len(t.Tables)+len(t.Details) == 0 })
+}
