@@ -13,13 +13,13 @@ import (
 
 const twoArms = `[{name: e, arms: [A, B], rates: [50], trials: 2, duration: 2s, compare: [[A, B]]}]`
 
-// lab writes a study in a folder of the given name. A handshake costs a on arm A, and b on B.
-func lab(t *testing.T, name string, study *results.Study, a, b time.Duration) string {
+// lab writes a study in a folder of the given name. A handshake costs a µs on arm A, and b on B.
+func lab(t *testing.T, name string, study *results.Study, a, b int) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), name)
 	must(t, os.Rename(studytest.Write(t, study, func(r *studytest.Run) {
 		r.Charge(func(results.Request) time.Duration {
-			return map[string]time.Duration{"A": a, "B": b}[r.Plan.Arms[0]] * time.Microsecond
+			return time.Duration(map[string]int{"A": a, "B": b}[r.Plan.Arms[0]]) * time.Microsecond
 		})
 	}), dir))
 	return dir

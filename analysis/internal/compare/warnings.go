@@ -80,7 +80,9 @@ func warnings(labs []Lab) []string {
 	return lines
 }
 
-func distinct[T cmp.Ordered](items []T) []T { return slices.Compact(slices.Sorted(slices.Values(items))) }
+func distinct[T cmp.Ordered](items []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(items)))
+}
 
 func list[T any](items []T) string { return strings.Trim(fmt.Sprint(items), "[]") }
 
