@@ -105,7 +105,7 @@ func TestAnInterleavedDeltaIsJudgedOverRounds(t *testing.T) {
 	study := studytest.Builtin(t, "quick", scenarios.Options{Only: []string{"cpu"}, RateScale: 0.1})
 	s := derive(t, study, func(r *studytest.Run) {
 		r.Charge(func(q results.Request) time.Duration {
-			return map[string]time.Duration{"A": 500, "Bc": 350, "B": 420, "B2": 420}[r.Arm(q)] * time.Microsecond
+			return time.Duration(map[string]int{"A": 500, "Bc": 350, "B": 420, "B2": 420}[r.Arm(q)]) * time.Microsecond
 		})
 	})
 	wantClaim(t, s, mlkem, Reproduced, "+20%")
