@@ -67,7 +67,7 @@ func givenFolder(dir string, fresh bool, m *scenarios.Matrix, plan *scenarios.Pl
 	previous, err := results.ReadStudy(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		for _, name := range []string{"runs", "tables", "charts", "summary.md", "summary.json", "report.html"} {
+		for _, name := range []string{"runs", "tables", "charts", "summary.md", "summary.json", "report.html", "runbook.md", "bench.txt", "derived.txt"} {
 			if exists(filepath.Join(dir, name)) {
 				return nil, refuse("%s holds no study, but has %s, which a study would write over; give another --out", dir, name)
 			}
