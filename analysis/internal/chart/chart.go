@@ -53,7 +53,9 @@ type Chart struct {
 	// SVG and PNG are files.
 	SVG, PNG []byte
 
+	// height is that of the drawing, and extra what it adds at a width, if anything.
 	height vg.Length
+	extra  func(width vg.Length) vg.Length
 	draw   func(draw.Canvas)
 }
 
@@ -84,16 +86,23 @@ func fileName(words string, taken map[string]bool) string {
 	return name
 }
 
+func (c *Chart) heightAt(width vg.Length) vg.Length {
+	if c.extra == nil {
+		return c.height
+	}
+	return c.height + c.extra(width)
+}
+
 func (c *Chart) render() error {
 	label := c.Title + ". " + c.Text
 	inline := func(width vg.Length) []byte {
 		var drawing recorder.Canvas
-		c.draw(draw.NewCanvas(&drawing, width, c.height))
-		return encodeSVG(&drawing, vg.Point{X: width, Y: c.height}, label, false)
+		c.draw(draw.NewCanvas(&drawing, width, c.heightAt(width)))
+		return encodeSVG(&drawing, vg.Point{X: width, Y: c.heightAt(width)}, label, false)
 	}
 	c.Wide, c.Narrow = inline(wide), inline(narrow)
 
-	size := vg.Point{X: wide + 2*margin, Y: c.height + titleHeight + 2*margin}
+	size := vg.Point{X: wide + 2*margin, Y: c.heightAt(wide) + titleHeight + 2*margin}
 	var drawing recorder.Canvas
 	sheet := draw.NewCanvas(&drawing, size.X, size.Y)
 	box(sheet, paper, sheet.Rectangle)

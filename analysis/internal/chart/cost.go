@@ -2,6 +2,7 @@ package chart
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot/plotter"
@@ -17,7 +18,7 @@ const plotHeight = 190
 // ladders charts each experiment that has a figure at more than one rate.
 func ladders(s *summary.Summary) []Chart {
 	var charts []Chart
-	for _, arms := range summary.Fold(s.Ladders, func(l summary.Ladder) string { return l.Experiment }) {
+	for _, arms := range byChart(s.Ladders, func(l summary.Ladder) string { return l.Experiment }) {
 		var parts []string
 		var highest float64
 		rates := map[int]bool{}
@@ -32,10 +33,14 @@ func ladders(s *summary.Summary) []Chart {
 		if len(rates) < 2 {
 			continue
 		}
+		text := "The median over each arm's rates: " + strings.Join(parts, ", ") + "."
+		if slices.ContainsFunc(arms, func(l summary.Ladder) bool { return len(l.Rates()) < len(rates) }) {
+			text += " The arms passed at different rates, so these figures do not compare."
+		}
 		charts = append(charts, Chart{
 			Kind: Ladder, Name: arms[0].Experiment,
 			Title:  fmt.Sprintf("Server CPU for a %s, by rate (%s)", arms[0].Unit, arms[0].Experiment),
-			Text:   "The median over each arm's rates: " + strings.Join(parts, ", ") + ".",
+			Text:   text,
 			Key:    "Each mark is a trial that passed, and lines join the means. Arms are set slightly apart so that marks do not hide each other.",
 			height: headroom + plotHeight + foot,
 			draw: func(c draw.Canvas) {
@@ -135,8 +140,8 @@ func forests(s *summary.Summary) []Chart {
 		charts = append(charts, Chart{
 			Kind: Forest, Name: metric, Title: "Change in " + metric + " from arm to arm",
 			Text: strings.Join(parts, "; ") + ".",
-			Key: "Bars are 95% intervals. A grey diamond establishes no change: its interval includes zero or is missing, " +
-				"or the experiment's identical arms differed.",
+			Key: "Bars are 95% intervals. A blue dot is a change that the study established. A grey diamond is undecided: " +
+				"its interval includes zero or is missing, or the experiment's identical arms differed.",
 			height: rowsHeight(len(same)), draw: func(c draw.Canvas) { drawForest(c, s, same) },
 		})
 	}

@@ -3,7 +3,10 @@ package chart
 import (
 	"fmt"
 	"image/color"
+	"slices"
 	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 )
 
 // ink is a colour by its role, so that an SVG can follow the reader's theme.
@@ -40,7 +43,15 @@ func (i ink) RGBA() (r, g, b, a uint32) {
 	return color.RGBA{uint8(light >> 16), uint8(light >> 8), uint8(light), 0xff}.RGBA()
 }
 
-func seriesInk(n int) ink { return blue + ink(n)%(inks-blue) }
+func seriesInk(n int) ink { return blue + ink(n) }
+
+// byChart groups series by experiment, with no more in a chart than there are inks.
+func byChart[T any](series []T, experiment func(T) string) (charts [][]T) {
+	for _, same := range summary.Fold(series, experiment) {
+		charts = slices.AppendSeq(charts, slices.Chunk(same, int(inks-blue)))
+	}
+	return charts
+}
 
 // Style is the CSS that an inline SVG needs from its page. Print is always light.
 func Style() string {

@@ -38,7 +38,9 @@ func bold(i ink) text.Style {
 // write puts words on the baseline y, cut to fit c, and returns where they end.
 func write(c draw.Canvas, style text.Style, x, y vg.Length, words string) vg.Length {
 	const longest = 200
-	words = table.Plain(words)
+	if words = table.Plain(words); words == "" {
+		return x
+	}
 	runes := []rune(words)
 	for n := min(len(runes), longest); x+style.Width(words) > c.Max.X+1; n-- {
 		if n == 0 {
@@ -68,7 +70,7 @@ func dashed(i ink, width vg.Length) draw.LineStyle {
 
 // marker gives each series a shape, so that print in grey tells them apart.
 func marker(c draw.Canvas, i ink, shape int, at vg.Point, radius vg.Length) {
-	sides := [...]int{16, 4, 3, 5}[shape%4]
+	sides := [...]int{16, 4, 3, 5}[shape]
 	if sides < 16 {
 		radius *= 1.3
 	}

@@ -16,26 +16,28 @@ import (
 
 func soaks(s *summary.Summary) []Chart {
 	var charts []Chart
-	for _, runs := range summary.Fold(s.Soaks(), func(r summary.Run) string { return r.Experiment }) {
+	byArm := summary.Fold(s.Soaks(), func(r summary.Run) [2]string { return [2]string{r.Experiment, r.Arm} })
+	for _, arms := range byChart(byArm, func(runs []summary.Run) string { return runs[0].Experiment }) {
 		p := panel{title: "Summed RSS, MB", xLabel: "seconds into the run"}
 		var parts []string
 		var seconds float64
 		var fits []line
-		for n, arm := range summary.Fold(runs, func(r summary.Run) string { return r.Arm }) {
+		for n, arm := range arms {
 			p.legend = append(p.legend, key(arm[0].Arm, seriesInk(n)))
 			for _, r := range arm {
 				p.lines, seconds = append(p.lines, memoryLine(r, solid(seriesInk(n), 2), rss)), max(seconds, r.Seconds)
 				parts, fits = append(parts, soakText(r)), append(fits, fit(r)...)
 			}
 		}
-		how := "The axis starts at zero."
+		how := "The axis covers only the range of the readings, and at least 2 MB."
 		if len(fits) > 0 {
 			p.lines, p.legend = append(p.lines, fits...), append(p.legend, entry{name: "fit", style: fits[0].style})
 			how += " Dashed lines are the fitted slopes, which leave out the first fifth of the run."
 		}
-		p.y = fromZero(p.lines, 5)
+		low, high := extent(p.lines)
+		p.y = linear(max(low-1, 0), high+1, 6)
 		charts = append(charts, Chart{
-			Kind: Soak, Name: runs[0].Experiment, Title: "Memory under steady load (" + runs[0].Experiment + ")",
+			Kind: Soak, Name: arms[0][0].Experiment, Title: "Memory under steady load (" + arms[0][0].Experiment + ")",
 			Text: strings.Join(parts, "; ") + ".", Key: how, height: headroom + plotHeight + foot,
 			draw: func(c draw.Canvas) {
 				p.x = linear(0, seconds, across(c)).until(seconds)

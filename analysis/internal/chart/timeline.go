@@ -8,16 +8,18 @@ import (
 	"time"
 
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/pqlab/pqlab/analysis/internal/layout"
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
 
 const (
-	panelHeight = 72
+	panelHeight = 66
 	// Signals are named in rows above the panels.
 	signalRows, signalRow = 3, 13
 )
@@ -27,15 +29,19 @@ type trials []summary.Run
 
 func timelines(s *summary.Summary) []Chart {
 	var charts []Chart
-	for _, runs := range summary.Fold(s.Where(func(r summary.Run) bool { return len(r.Timeline.Bins) > 0 }), summary.Run.Cell) {
+	// Swaps come first, since the report is about them.
+	binned := func(swaps bool) []summary.Run {
+		return s.Where(func(r summary.Run) bool { return len(r.Timeline.Bins) > 0 && layout.Swaps(r) == swaps })
+	}
+	for _, runs := range summary.Fold(append(binned(true), binned(false)...), summary.Run.Cell) {
 		t, r := trials(runs), runs[0]
 		c := Chart{
 			Kind: Timeline, Name: fmt.Sprintf("%s %s %d", r.Experiment, r.Arm, r.Rate),
 			Title: fmt.Sprintf("%s, from %s at %s/s", r.Experiment, r.Arm, summary.Thousands(r.Rate)),
 			Text:  t.text(),
-			Key: fmt.Sprintf("Each trial is a line, in bins of %s. Dashed lines mark signals, and shading the time with two masters.",
-				r.Timeline.Width),
-			height: (t.rows()+1)*signalRow + 4*(headroom+panelHeight+4) + foot, draw: t.draw,
+			Key: fmt.Sprintf("Each trial is a line, in bins of %s s. Dashed lines mark signals, and shading the time with two masters.",
+				number(r.Timeline.Width.Seconds())),
+			height: 4*(headroom+panelHeight+4) + foot, extra: t.signalsHeight, draw: t.draw,
 		}
 		if r.Verdict != verdict.Pass {
 			c.Name += " " + string(r.Verdict)
@@ -45,9 +51,6 @@ func timelines(s *summary.Summary) []Chart {
 	}
 	return charts
 }
-
-// rows is how many rows the names of signals may take.
-func (t trials) rows() vg.Length { return vg.Length(min(len(t[0].Windows), signalRows)) }
 
 func (t trials) text() string {
 	var requests, errors int
@@ -66,14 +69,14 @@ func (t trials) text() string {
 		}
 		steps = append(steps, step)
 	}
-	text := fmt.Sprintf("%s in %s over %s", summary.Count(errors, "error"), summary.Count(requests, "request"), summary.Count(len(t), "trial"))
+	words := fmt.Sprintf("%s in %s over %s", summary.Count(errors, "error"), summary.Count(requests, "request"), summary.Count(len(t), "trial"))
 	if slowest > 0 {
-		text += fmt.Sprintf("; the slowest answer took %.1f ms", slowest/1000)
+		words += fmt.Sprintf("; the slowest answer took %.1f ms", slowest/1000)
 	}
 	if len(steps) > 0 {
-		text += fmt.Sprintf(". Steps of trial %d: %s", t[0].Trial, strings.Join(steps, "; "))
+		words += fmt.Sprintf(". Steps of trial %d: %s", t[0].Trial, strings.Join(steps, "; "))
 	}
-	return text + "."
+	return words + "."
 }
 
 // binned gives a line for each trial. seconds is the length of the bin.
@@ -163,16 +166,28 @@ func errorMarks(lines []line) layer {
 	}
 }
 
-func (t trials) draw(c draw.Canvas) {
+// seconds is the length of the time axis.
+func (t trials) seconds() float64 {
 	seconds := t[0].Seconds
 	for _, r := range t {
 		for _, w := range r.Windows {
 			seconds = max(seconds, w.At.Seconds())
 		}
 	}
-	axis := linear(0, seconds, across(c)).until(seconds)
-	t.nameSignals(c, seconds)
-	top := c.Max.Y - (t.rows()+1)*signalRow - headroom
+	return seconds
+}
+
+func (t trials) draw(c draw.Canvas) {
+	axis := linear(0, t.seconds(), across(c)).until(t.seconds())
+	base := c.Max.Y - t.signalsHeight(c.Size().X)
+	for i, name := range t.signalNames(c.Size().X) {
+		if i == 0 {
+			write(c, bold(strong), c.Min.X, base+8, "Signal")
+		}
+		c.StrokeLine2(solid(muted, 1), c.Min.X+name.tick, base-1, c.Min.X+name.tick, base+5)
+		write(c, signalStyle(), c.Min.X+name.from, base+8+vg.Length(name.row)*signalRow, name.text)
+	}
+	top := base - headroom
 	for _, p := range t.panels() {
 		p.x, p.under = axis, t.backdrop
 		p.draw(c, top-panelHeight, top)
@@ -199,24 +214,39 @@ func (t trials) backdrop(c draw.Canvas, x, _ func(float64) vg.Length) {
 	}
 }
 
-// nameSignals writes each name in the lowest row that has room, over a tick. A
-// name for which no row has room is left out.
-func (t trials) nameSignals(c draw.Canvas, seconds float64) {
-	left, right := c.Min.X+gutter, c.Max.X-rightEdge
-	base := c.Max.Y - (t.rows()+1)*signalRow
+// signalName is a signal's place above the panels, from the chart's left edge.
+type signalName struct {
+	text       string
+	tick, from vg.Length
+	row        int
+}
+
+func signalStyle() text.Style {
 	style := plain(strong)
 	style.Font.Size = 11
-	if len(t[0].Windows) > 0 {
-		write(c, bold(strong), c.Min.X, base+6, "Signal")
-	}
-	free := slices.Repeat([]vg.Length{left}, int(t.rows()))
+	return style
+}
+
+// signalNames puts each name of the first trial in the lowest row that has room.
+// One for which no row has room keeps only its tick.
+func (t trials) signalNames(width vg.Length) []signalName {
+	var names []signalName
+	free, seconds := slices.Repeat([]vg.Length{gutter}, signalRows), t.seconds()
 	for _, w := range t[0].Windows {
-		x := left + (right-left)*vg.Length(max(w.At.Seconds(), 0)/seconds)
-		width := style.Width(w.Signal)
-		from := min(max(x-width/2, left), c.Max.X-width)
-		c.StrokeLine2(solid(muted, 1), x, base-3, x, base+3)
-		if row := slices.IndexFunc(free, func(edge vg.Length) bool { return edge <= from }); row >= 0 {
-			free[row] = write(c, style, from, base+6+vg.Length(row)*signalRow, w.Signal) + 4
+		length := signalStyle().Width(w.Signal)
+		name := signalName{tick: gutter + (width-rightEdge-gutter)*vg.Length(max(w.At.Seconds(), 0)/seconds)}
+		name.from = max(min(name.tick-length/2, width-length), gutter)
+		if row := slices.IndexFunc(free, func(edge vg.Length) bool { return edge <= name.from }); row >= 0 {
+			name.text, name.row, free[row] = w.Signal, row, name.from+length+4
 		}
+		names = append(names, name)
 	}
+	return names
+}
+
+func (t trials) signalsHeight(width vg.Length) (height vg.Length) {
+	for _, name := range t.signalNames(width) {
+		height = max(height, vg.Length(name.row+1)*signalRow+9)
+	}
+	return height
 }

@@ -23,6 +23,11 @@ type Answer struct {
 // Answers says in plain words what the study allows to be said.
 func Answers(s *summary.Summary) []Answer { return []Answer{dropped(s), rollbacks(s), price(s)} }
 
+// Swaps reports whether r's plan has a swap.
+func Swaps(r summary.Run) bool {
+	return slices.ContainsFunc(r.Plan.Steps, func(s scenarios.Step) bool { return s.Kind == scenarios.Swap })
+}
+
 func expectsErrors(r run) bool { return r.Plan.Expect.Errors == scenarios.ErrorsSome }
 
 func totals(runs []run) (requests, errors int) {
@@ -42,7 +47,7 @@ func dropped(s *summary.Summary) Answer {
 	var sound, unsound, hazards []run
 	for _, r := range s.Runs {
 		switch {
-		case !r.Loaded() || !slices.ContainsFunc(r.Plan.Steps, func(s scenarios.Step) bool { return s.Kind == scenarios.Swap }):
+		case !r.Loaded() || !Swaps(r):
 		case !r.Conclusive():
 			unsound = append(unsound, r)
 		case expectsErrors(r):
@@ -73,7 +78,7 @@ func dropped(s *summary.Summary) Answer {
 	case doubtful > 0 || len(unsound) > 0 && swaps == 0:
 		a.Headline = "This study cannot tell."
 	case swaps == 0:
-		a.Headline = "Not measured: no run completed a swap under load and expected no errors."
+		a.Headline = "Not measured: no ordinary swap was completed under load."
 	case len(unsound) > 0:
 		a.Headline = "Not in the runs that could be judged."
 	case intended > 0:
@@ -121,6 +126,8 @@ func waits(runs []run) string {
 	return text
 }
 
+const naive = "naive"
+
 // way is a way to go back.
 type way struct{ name, how string }
 
@@ -148,7 +155,7 @@ func attempts(s *summary.Summary, r run) []attempt {
 		case back && build(planned.Config) == build(r.Arm):
 			all = append(all, attempt{way{"late", "swap to the old binary and the old config"}, seen, r})
 		case back:
-			all = append(all, attempt{way{"naive", "swap to the old binary but keep the new config"}, seen, r})
+			all = append(all, attempt{way{naive, "swap to the old binary but keep the new build's config"}, seen, r})
 		}
 		if seen.Build != "" {
 			serving = seen.Build
@@ -195,7 +202,7 @@ func rollbacks(s *summary.Summary) Answer {
 	switch {
 	case slices.ContainsFunc(all, func(t attempt) bool { return t.run.Verdict == verdict.Fail }):
 		a.Tone = verdict.Fail
-	case slices.ContainsFunc(states, func(s [2]string) bool { return s[1] == unproven }):
+	case slices.ContainsFunc(states, func(s [2]string) bool { return s[1] == unproven || s[1] == didNotWork && s[0] != naive }):
 	case slices.ContainsFunc(states, func(s [2]string) bool { return s[1] == worked }):
 		a.Tone = verdict.Pass
 	}
@@ -209,7 +216,7 @@ const (
 )
 
 // judgeWay says that a way worked only if every try did, in a run that passed
-// without an error.
+// without an error, and one at least was under load.
 func judgeWay(tries []attempt) (state, detail string) {
 	var ok, refused, unstartable, doubted, idle int
 	for _, t := range tries {
@@ -247,7 +254,7 @@ func judgeWay(tries []attempt) (state, detail string) {
 	switch {
 	case ok == 0 && slices.ContainsFunc(tries, func(t attempt) bool { return t.run.Conclusive() || t.Outcome == t.Expect }):
 		return didNotWork, detail
-	case ok == len(tries) && unstartable+doubted == 0:
+	case ok == len(tries) && unstartable+doubted == 0 && idle < len(tries):
 		return worked, detail
 	}
 	return unproven, detail

@@ -25,6 +25,6 @@ func ClaimsLine(s *summary.Summary) string {
 	for _, c := range s.Claims {
 		n[c.Judgement]++
 	}
-	return fmt.Sprintf("Of %s: %d reproduced, %d different, %d not measured. Source: %s",
+	return fmt.Sprintf("Of %s: %d reproduced, %d differing, %d not measured. Source: %s",
 		summary.Count(len(s.Claims), "published finding"), n[summary.Reproduced], n[summary.Differs], n[summary.NotMeasured], s.Source)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 // mostReasons is how many reasons a terminal gets, so that they do not push
@@ -133,6 +134,18 @@ func warnings(s *summary.Summary) []string {
 	lines := slices.Clone(s.Warnings)
 	for i := range lines {
 		lines[i] = "Note: " + lines[i]
+	}
+	return lines
+}
+
+// Arms says what the arms that the study used stand for.
+func Arms(study *results.Study) []string {
+	var lines []string
+	for _, arm := range study.Matrix.Arms {
+		if slices.ContainsFunc(study.Plan.Runs, func(r scenarios.Run) bool { return slices.Contains(r.UsedArms(), arm.Name) }) {
+			lines = append(lines, fmt.Sprintf("Arm %s: build %s, groups %s, certificate %s",
+				arm.Name, arm.Build, cmp.Or(arm.RawGroups, strings.Join(arm.Groups, ":")), arm.Certificate))
+		}
 	}
 	return lines
 }

@@ -34,6 +34,7 @@ func Markdown(s *summary.Summary, pictures []Picture) string {
 		}
 		list(a.Details)
 	}
+	section("Arms", Arms(s.Study))
 	section("Differences from the published set-up", s.Differences)
 	section("Findings", s.Findings)
 	section("Reasons", Reasons(s))

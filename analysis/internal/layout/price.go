@@ -85,6 +85,8 @@ func price(s *summary.Summary) Answer {
 	what := "server CPU for a " + unit(s, best)
 	if _, alone := scope(s, best); !alone {
 		what += ", with the other changes between the arms"
+	} else {
+		what += " on the same build"
 	}
 	switch {
 	case distrusted(s, best):

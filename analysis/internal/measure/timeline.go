@@ -123,7 +123,8 @@ func (h *coarseHistogram) percentile(percent, n int) time.Duration {
 func (s series) readings() []Reading {
 	var all []Reading
 	for _, sample := range s {
-		if u := usage(sample); u.RSS > 0 {
+		// A sample of live processes without memory read only CPU.
+		if u := usage(sample); u.RSS > 0 || sample.Masters+sample.Workers == 0 {
 			all = append(all, Reading{sample.At, u})
 		}
 	}

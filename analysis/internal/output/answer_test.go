@@ -56,6 +56,7 @@ func TestAnswersClaimNoMoreThanWasSeen(t *testing.T) {
 		{"clean rollback", swap, nothing, rollbacks, verdict.Pass, "The late rollback worked. The naive rollback did not work."},
 		{"failed rollback", swap, second(lateFails), rollbacks, verdict.Fail, "The late rollback could not be shown"},
 		{"unsound rollback", swap, labFault, rollbacks, verdict.Inconclusive, "The late rollback could not be shown"},
+		{"idle rollback", `{name: e, arms: [A], rates: [0], steps: [{wait: 5s}, {swap: B}, {swap: A}]}`, nothing, rollbacks, verdict.Inconclusive, "could not be shown"},
 		{"no rollback", ladder, nothing, rollbacks, verdict.Inconclusive, "Not measured"},
 		{"clear cost", ladder, costs(0), cost, "", "Between +20.0% and +20.0% server CPU for a handshake, with the other changes"},
 		{"noisy cost", ladder, costs(300), cost, verdict.Inconclusive, "cannot be told from no change"},

@@ -30,7 +30,8 @@ type view struct {
 	Title, Tally, Target, Command string
 	ClaimsLine, RunbookNote       string
 	Answers                       []layout.Answer
-	Doubts, Provenance            []string
+	Arms, Doubts, Provenance      []string
+	Judged, Unjudged              []summary.Claim
 	Topics                        []topic
 }
 
@@ -58,13 +59,18 @@ func HTML(s *summary.Summary, charts []chart.Chart) ([]byte, error) {
 		Summary: s, Style: template.CSS(style + chart.Style()),
 		Title: layout.Title(s), Tally: layout.Tally(s), Target: layout.Host(s.Study.Lab.Target), Command: layout.Command(s.Study),
 		ClaimsLine: layout.ClaimsLine(s), RunbookNote: layout.RunbookNote,
-		Answers: layout.Answers(s), Doubts: layout.Reasons(s), Provenance: layout.Provenance(s.Study),
+		Arms: layout.Arms(s.Study), Answers: layout.Answers(s), Doubts: layout.Reasons(s), Provenance: layout.Provenance(s.Study),
+		Judged: append(judged(s, summary.Differs), judged(s, summary.Reproduced)...), Unjudged: judged(s, summary.NotMeasured),
 		Topics: topics(charts, layout.Tables(s)),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("report.html: %w", err)
 	}
 	return out.Bytes(), nil
+}
+
+func judged(s *summary.Summary, judgement string) []summary.Claim {
+	return slices.DeleteFunc(slices.Clone(s.Claims), func(c summary.Claim) bool { return c.Judgement != judgement })
 }
 
 // topics leaves out whatever the study has no figures for.
