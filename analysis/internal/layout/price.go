@@ -93,6 +93,9 @@ func price(s *summary.Summary) Answer {
 		a.Headline = "This study cannot tell: it measured identical arms apart."
 	case best.Interval == nil:
 		a.Headline = "Too few trials or rounds to tell."
+	case best.UntrimmedPct != nil && (*best.UntrimmedPct < best.Interval[0] || *best.UntrimmedPct > best.Interval[1]):
+		a.Headline = fmt.Sprintf("Between %+.1f%% and %+.1f%% %s in typical rounds, but %+.1f%% with every round counted.",
+			best.Interval[0], best.Interval[1], what, *best.UntrimmedPct)
 	case !Established(s, best):
 		a.Headline = fmt.Sprintf("Between %+.1f%% and %+.1f%% %s, which cannot be told from no change.", best.Interval[0], best.Interval[1], what)
 	default:

@@ -34,10 +34,10 @@ func TestAnswersClaimNoMoreThanWasSeen(t *testing.T) {
 	}
 	lateFails := func(r *studytest.Run) { r.Record.Steps[2].Outcome = scenarios.Failed }
 	// B costs a fifth more than A, and each second trial more again by scatter.
-	costs := func(scatter time.Duration) func(*studytest.Run) {
+	costs := func(scatter int) func(*studytest.Run) {
 		return func(r *studytest.Run) {
-			us := map[string]time.Duration{"A": 500, "B": 600}[r.Plan.Arms[0]] + scatter*time.Duration(r.Plan.Trial-1)
-			r.Charge(func(results.Request) time.Duration { return us * time.Microsecond })
+			us := map[string]int{"A": 500, "B": 600}[r.Plan.Arms[0]] + scatter*(r.Plan.Trial-1)
+			r.Charge(func(results.Request) time.Duration { return time.Duration(us) * time.Microsecond })
 		}
 	}
 	for _, c := range []struct {
@@ -70,5 +70,15 @@ func TestAnswersClaimNoMoreThanWasSeen(t *testing.T) {
 				t.Errorf("%q has tone %q, want %q", a.Headline, a.Tone, c.tone)
 			}
 		})
+	}
+}
+
+func TestTheCostHeadlineOwnsUpToOddRounds(t *testing.T) {
+	s := derive(t, write(t, ladder))
+	s.Comparisons[0].Interval, s.Comparisons[0].UntrimmedPct = &[2]float64{18, 22}, new(40.0)
+	a := layout.Answers(s)[2]
+	contains(t, a.Headline, "but +40.0% with every round counted")
+	if a.Tone != verdict.Inconclusive {
+		t.Errorf("the tone is %q", a.Tone)
 	}
 }
