@@ -25,11 +25,11 @@ func knownGroups() []group {
 		{name: "P-256", id: 0x0017, inGo: true, aliases: []string{"prime256v1", "secp256r1", "curvep256", "nistp256"}},
 		{name: "P-384", id: 0x0018, inGo: true, aliases: []string{"secp384r1", "curvep384", "nistp384"}},
 		{name: "P-521", id: 0x0019, inGo: true, aliases: []string{"secp521r1", "curvep521", "nistp521"}},
-		{name: "X448", id: 0x001e, aliases: []string{"curve448"}},
+		{name: "X448", id: 0x001e, leanOnly: true, aliases: []string{"curve448"}},
 		{name: "X25519MLKEM768", id: 0x11ec, postQuantum: true, inGo: true},
 		{name: "SecP256r1MLKEM768", id: 0x11eb, postQuantum: true, inGo: true},
 		{name: "SecP384r1MLKEM1024", id: 0x11ed, postQuantum: true, inGo: true},
-		{name: "MLKEM512", id: 0x0200, postQuantum: true},
+		{name: "MLKEM512", id: 0x0200, postQuantum: true, leanOnly: true},
 		{name: "MLKEM768", id: 0x0201, postQuantum: true, leanOnly: true},
 		{name: "MLKEM1024", id: 0x0202, postQuantum: true, leanOnly: true},
 	}

@@ -54,7 +54,7 @@ func TestWhatMakesNoSenseIsRefused(t *testing.T) {
 		{search + "{}, expect: {stall: 1s}", "", "on purpose"},
 		{"arms: [A, B], saturate: {}, compare: [A, B]", "", "compare cannot go with saturate"},
 		{client + "{shares: X25519}", "", "use driver: lean"},
-		{client + "{driver: lean, groups: X448}", "", "the lean driver cannot offer X448"},
+		{client + "{groups: X448}", "", "cannot offer X448 (use driver: lean)"},
 		{client + "{driver: lean, groups: X25519, shares: P-256}", "", "P-256 is sent but the group is not offered"},
 		{client + "{driver: lean, shares: MLKEM768}", "", "list it in client.groups"},
 		{client + "{groups: X25519}", "client: {driver: lean, shares: P-256}", "P-256 is sent but"},

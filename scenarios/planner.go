@@ -83,6 +83,9 @@ func (p *Plan) add(e Experiment, seed int64) error {
 		run.Steps = nameArms(timed.Steps, c.arm)
 		switch {
 		case run.Interleave != nil:
+			if err := run.Interleave.checkBlock(run.Rate, run.Client.Keepalive); err != nil {
+				return err
+			}
 			run.Arms = slices.Clone(e.Arms)
 			run.Segments = run.Interleave.segments(e.Arms, run.Rate, fmt.Sprintf("%d/%s", seed, run.ID))
 		case run.Saturate == nil && run.Rate > 0:

@@ -38,6 +38,19 @@ func (i Interleave) length(arms int) time.Duration {
 	return i.Gap + times(i.blocks(arms), i.Block+i.Gap)
 }
 
+// checkBlock refuses blocks that a connection outlasts. Only some would hold a
+// handshake, and the comparison would trim those away as disturbed.
+func (i Interleave) checkBlock(rate, keepalive int) error {
+	requests := Segment{Rate: rate, Length: i.Block}.Requests()
+	if requests >= keepalive {
+		return nil
+	}
+	least := time.Duration((keepalive*1000+rate-1)/rate) * time.Millisecond
+	return fmt.Errorf("a block of %s at %d/s holds %d of a connection's %d requests, so the comparison would miss the cost of handshakes "+
+		"(make interleave.block at least %s, raise the rate, or lower client.keepalive)",
+		formatDuration(i.Block), rate, requests, keepalive, formatDuration(least))
+}
+
 // segments shuffles each round apart, so that no arm keeps a place or a neighbour.
 func (i Interleave) segments(arms []string, rate int, seed string) []Segment {
 	segments := make([]Segment, 0, i.blocks(len(arms)))
