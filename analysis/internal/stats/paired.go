@@ -24,9 +24,8 @@ type Change struct {
 	Log float64
 	// Half is half the width of the 95% interval, or nil with too few rounds.
 	Half *float64
-	// BetweenTrials is set when trials differ by more than their rounds explain,
-	// so that more trials narrow the interval and more rounds do not.
-	BetweenTrials bool
+	// scatter is the standard deviation of the trials' estimates.
+	scatter float64
 }
 
 // Percent turns a logarithmic ratio into a change in percent.
@@ -34,41 +33,45 @@ func Percent(log float64) float64 { return Round(100 * math.Expm1(log)) }
 
 // Change averages the trials' trimmed means. A disturbance is as likely to hit
 // one arm as the other, so trimming both ends alike removes it without bias.
+//
+// Each trial has its own processes, which may differ for as long as they live,
+// so several trials take their interval from their own scatter. The rounds of
+// a single trial give one that holds for its processes only.
 func (p Paired) Change() Change {
-	k := float64(len(p))
 	means := make([]float64, len(p))
-	var within, spread float64
-	enough := true
+	var influence []float64
 	for i, rounds := range p {
-		var influence []float64
 		means[i], influence = trimmedMean(rounds)
-		if len(rounds) < FewestRounds {
-			enough = false
-			continue
-		}
-		variance, freedom := varianceOfMean(influence)
-		variance /= k * k
-		within += variance
-		spread += variance * variance / freedom
 	}
 	c := Change{Log: Mean(means)}
-	if !enough {
-		return c
-	}
-	// Each trial has its own processes, and they may differ for as long as they live.
-	var excess float64
-	if len(p) > 1 {
-		between := stat.Variance(means, nil) / k
-		excess = max(between-within, 0)
-		if excess > 0 {
-			spread = max(spread, between*excess/(k-1))
-		}
-	}
-	c.Half, c.BetweenTrials = new(0.0), excess > within
-	if variance := within + excess; spread > 0 {
-		*c.Half = distuv.StudentsT{Sigma: 1, Nu: variance * variance / spread}.Quantile(0.975) * math.Sqrt(variance)
+	switch {
+	case slices.ContainsFunc(p, func(rounds []float64) bool { return len(rounds) < FewestRounds }):
+	case len(p) == 1:
+		c.Half = new(halfWidth(varianceOfMean(influence)))
+	default:
+		c.scatter = stat.StdDev(means, nil)
+		c.Half = new(c.halfWith(len(p)))
 	}
 	return c
+}
+
+// TrialsFor is how many trials that scatter as those of c do would give an
+// interval of the given half width, which is above zero. C rests on several trials.
+func (c Change) TrialsFor(half float64) int {
+	const normal = 1.959 // Student's t is never less.
+	trials := max(2, int(normal*normal*c.scatter*c.scatter/(half*half)))
+	for c.halfWith(trials) > half {
+		trials++
+	}
+	return trials
+}
+
+func (c Change) halfWith(trials int) float64 {
+	return halfWidth(c.scatter*c.scatter/float64(trials), float64(trials-1))
+}
+
+func halfWidth(variance, freedom float64) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975) * math.Sqrt(variance)
 }
 
 // trimmedMean also gives the series whose plain mean varies as the trimmed one does.

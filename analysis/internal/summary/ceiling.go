@@ -20,7 +20,10 @@ type Ceiling struct {
 	P99Limit   float64         `json:"p99_limit_us"`
 	verdict.Search
 	// CPU is the server's for a request at the rate held.
-	CPU          *float64 `json:"server_cpu_us"`
+	CPU *float64 `json:"server_cpu_us"`
+	// Sustainable is the rate that CPU allows. It is nil unless that is below
+	// the rate held, whose probe then ended before its queue showed.
+	Sustainable  *float64 `json:"sustainable_per_s"`
 	Extrapolated *float64 `json:"extrapolated_ceiling_per_s"`
 	// ExtrapolatedFrom is the experiment whose CPU gave Extrapolated.
 	ExtrapolatedFrom string `json:"extrapolated_from"`
@@ -35,8 +38,13 @@ func (s *Summary) addCeilings() {
 			ID: r.ID, Experiment: r.Experiment, Arm: r.Arm, Verdict: r.Verdict,
 			P99Limit: float64(r.Plan.Saturate.P99.Microseconds()), Search: *r.Search, CPU: r.ServerCPU,
 		}
-		cutShort := c.Bound == verdict.ByClient || c.Bound == verdict.ByProbes
+		cutShort := c.Bound == verdict.ByClient || c.Bound == verdict.ByHost || c.Bound == verdict.ByProbes
 		c.sound = r.Verdict == verdict.Pass || !r.Conclusive() && cutShort && len(r.Reasons) == 1
+		if c.Held != nil && c.CPU != nil {
+			if most := extrapolate(r.ServerCPUs, *c.CPU); *most < float64(*c.Held) {
+				c.Sustainable = most
+			}
+		}
 		lowest := math.MaxInt
 		for _, p := range r.Probes {
 			if p.Held && p.Rate < lowest && p.ServerCPU != nil {
@@ -91,9 +99,13 @@ func (s *Summary) ceilings() []string {
 		}
 		line := fmt.Sprintf("Measured ceiling of %s (%s): %s with no errors and p99 within %g ms; %s",
 			c.Arm, c.Experiment, rate, c.P99Limit/1000, c.ending())
+		if c.Sustainable != nil {
+			line += fmt.Sprintf(". %s/s is not sustainable: at %.0f µs a request, the server's CPUs sustain only %s/s; lengthen saturate.probe",
+				Thousands(*c.Held), *c.CPU, Thousands(int(*c.Sustainable)))
+		}
 		if c.Extrapolated != nil {
 			line += fmt.Sprintf(". Extrapolated from CPU: %s/s", Thousands(int(*c.Extrapolated)))
-			if c.CPU != nil && float64(*c.Held) > wellAbove**c.Extrapolated {
+			if c.CPU != nil && c.Sustainable == nil && float64(*c.Held) > wellAbove**c.Extrapolated {
 				line += fmt.Sprintf(", which is too low because a request costs less under this load (%.0f µs)", *c.CPU)
 			}
 		}
@@ -110,6 +122,8 @@ func (c Ceiling) ending() string {
 		return "the search ran out of probes"
 	case verdict.ByClient:
 		return fmt.Sprintf("at %s/s the load generator gave out, not the server", Thousands(*c.NotHeld))
+	case verdict.ByHost:
+		return fmt.Sprintf("at %s/s other work took the target's CPUs, and the server was only %.0f%% busy", Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
 	case verdict.ByServer:
 		return fmt.Sprintf("at %s/s the server was saturated (%.0f%% busy)", Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
 	default:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
@@ -94,24 +95,28 @@ func (c *Comparison) pair(rows []Run) {
 
 // annotate says what the interval cannot show, and what would narrow it.
 func (c *Comparison) annotate(change stats.Change, trials int) {
-	if c.Interval[0] <= 0 && c.Interval[1] >= 0 {
-		c.Note = noChange
+	var notes []string
+	low, high := c.Interval[0], c.Interval[1]
+	if low <= 0 && high >= 0 {
+		notes = append(notes, noChange)
 	}
-	half := (c.Interval[1] - c.Interval[0]) / 2
-	if half <= tolerancePct {
-		return
+	switch half := (high - low) / 2; {
+	case half <= tolerancePct:
+	case trials > 1:
+		// The interval is symmetric in logarithms, and the tolerance is in points of percent.
+		needed := max(trials+1, change.TrialsFor(math.Asinh(tolerancePct/100.0/math.Exp(change.Log))))
+		notes = append(notes, fmt.Sprintf("add trials: about %d in all would give ±%d%%", needed, tolerancePct))
+	default:
+		const step = 10
+		planned := float64(c.Rounds + c.RoundsLeftOut)
+		c.RoundsNeeded = new(step * int(math.Ceil(planned*half*half/(tolerancePct*tolerancePct)/step)))
+		notes = append(notes, fmt.Sprintf("about %s would give ±%d%%", Count(*c.RoundsNeeded, "round"), tolerancePct))
 	}
-	if c.Note != "" {
-		c.Note += "; "
+	if all := *c.UntrimmedPct; all < low || all > high {
+		notes = append(notes, fmt.Sprintf("warning: with every block counted the change is %+.1f%%, outside the interval, "+
+			"so a few blocks hold a disturbance or a real cost that the estimate leaves out (if it recurs, lengthen interleave.block)", all))
 	}
-	if change.BetweenTrials {
-		c.Note += fmt.Sprintf("±%.1f%% is wide because trials differ; add trials", half)
-		return
-	}
-	const step = 10
-	planned := float64(c.Rounds+c.RoundsLeftOut) / float64(trials)
-	c.RoundsNeeded = new(step * int(math.Ceil(planned*half*half/(tolerancePct*tolerancePct)/step)))
-	c.Note += fmt.Sprintf("about %s would give ±%d%%", Count(*c.RoundsNeeded, "round"), tolerancePct)
+	c.Note = strings.Join(notes, "; ")
 }
 
 // Biased reports whether c shows that identical arms were measured apart.

@@ -3,6 +3,7 @@ package verdict
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/results"
@@ -12,10 +13,12 @@ import (
 // Bound is what ended a search for the ceiling.
 type Bound string
 
-// The bounds. With ByNeither, both sides had CPU to spare.
+// The bounds. With ByHost, other work took the target's CPU. With ByNeither,
+// both sides had CPU to spare.
 const (
 	ByServer  Bound = "server"
 	ByClient  Bound = "client"
+	ByHost    Bound = "host"
 	ByNeither Bound = "neither"
 	ByMax     Bound = "max"
 	ByProbes  Bound = "probes"
@@ -48,12 +51,12 @@ func newSearch(r *measure.Run) *Search {
 		s.Bound = ByMax
 	}
 	// Of several tries at one rate, the one that tells most counts.
-	rank := func(b Bound) int { return slices.Index([]Bound{ByNeither, ByClient, ByServer}, b) }
+	rank := func(b Bound) int { return slices.Index([]Bound{ByNeither, ByHost, ByClient, ByServer}, b) }
 	for _, p := range r.Probes {
 		if p.Rate <= held {
 			continue
 		}
-		if by := bound(p, r.Plan.Limits); s.Beyond == nil || p.Rate < s.Beyond.Rate || p.Rate == s.Beyond.Rate && rank(by) > rank(s.Bound) {
+		if by := bound(p, r.Plan.Limits, r.Plan.Saturate.P99); s.Beyond == nil || p.Rate < s.Beyond.Rate || p.Rate == s.Beyond.Rate && rank(by) > rank(s.Bound) {
 			s.Beyond, s.NotHeld, s.Bound = &p, &p.Rate, by
 		}
 	}
@@ -63,18 +66,22 @@ func newSearch(r *measure.Run) *Search {
 
 // bound says which side kept a probe from holding. A saturated server makes
 // requests pile up in the generator, so that alone does not blame the client.
-func bound(p measure.Probe, limits scenarios.Limits) Bound {
-	server := exceeds(p.ServerBusy, limits.ServerBusyPct) ||
-		exceeds(p.HostBusy, limits.ServerBusyPct) && exceeds(p.ServerBusy, serversShare**p.HostBusy)
+// Lateness does, however busy the server: a generator that falls behind opens
+// connections in bursts, and their handshakes are more work than the rate asks for.
+func bound(p measure.Probe, limits scenarios.Limits, p99 time.Duration) Bound {
+	late := exceeds(p.LateP50, float64(limits.LateP50.Microseconds())) || exceeds(p.LateP99, float64(p99.Microseconds()))
+	host := exceeds(p.HostBusy, limits.ServerBusyPct) && p.ServerBusy != nil
+	server := exceeds(p.ServerBusy, limits.ServerBusyPct) || host && exceeds(p.ServerBusy, serversShare**p.HostBusy)
 	client := exceeds(p.ClientBusy, limits.ClientBusyPct)
 	switch {
-	case p.ErrorClasses[results.ErrNoPorts] > 0, server && client && *p.ClientBusy > *p.ServerBusy:
+	case late, p.ErrorClasses[results.ErrNoPorts] > 0, server && client && *p.ClientBusy > *p.ServerBusy:
 		return ByClient
 	case server:
 		return ByServer
-	case client, p.ErrorClasses[results.ErrNoDescriptors] > 0, p.ErrorClasses[results.ErrOverload] > 0,
-		exceeds(p.LateP50, float64(limits.LateP50.Microseconds())):
+	case client, p.ErrorClasses[results.ErrNoDescriptors] > 0, p.ErrorClasses[results.ErrOverload] > 0:
 		return ByClient
+	case host:
+		return ByHost
 	}
 	return ByNeither
 }
@@ -95,6 +102,9 @@ func (j *judge) search(s *Search) {
 			}
 		}
 		j.doubt("the load generator %s at %d/s, so the ceiling is only known to be at least %d/s; %s", cause, *s.NotHeld, *s.Held, cure)
+	case s.Bound == ByHost:
+		j.doubt("the target's CPUs were %.0f%% busy at %d/s and the server only %.0f%%, so the ceiling is only known to be at least %d/s; "+
+			"stop other work on the target and repeat the run", *s.Beyond.HostBusy, *s.NotHeld, *s.Beyond.ServerBusy, *s.Held)
 	case s.Bound == ByProbes:
 		j.doubt("every rate tried was held up to %d/s, where the probes ran out; raise the first rate or saturate.probes", *s.Held)
 	case s.Beyond != nil && (s.Beyond.ServerBusy == nil || s.Beyond.ClientBusy == nil):
