@@ -166,7 +166,7 @@ func ceilings(labs []Lab) table.Table {
 	var rows []ceiling
 	for _, lab := range labs {
 		for _, r := range lab.Where(func(r summary.Run) bool { return r.Search != nil && r.Search.Held != nil }) {
-			cutShort := !r.Conclusive() && len(r.Reasons) == 1 && (r.Search.Bound == verdict.ByClient || r.Search.Bound == verdict.ByProbes)
+			cutShort := !r.Conclusive() && len(r.Reasons) == 1 && r.Search.Bound.CutShort()
 			if r.Verdict != verdict.Pass && !cutShort {
 				continue
 			}

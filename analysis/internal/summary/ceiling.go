@@ -38,8 +38,7 @@ func (s *Summary) addCeilings() {
 			ID: r.ID, Experiment: r.Experiment, Arm: r.Arm, Verdict: r.Verdict,
 			P99Limit: float64(r.Plan.Saturate.P99.Microseconds()), Search: *r.Search, CPU: r.ServerCPU,
 		}
-		cutShort := c.Bound == verdict.ByClient || c.Bound == verdict.ByHost || c.Bound == verdict.ByProbes
-		c.sound = r.Verdict == verdict.Pass || !r.Conclusive() && cutShort && len(r.Reasons) == 1
+		c.sound = r.Verdict == verdict.Pass || !r.Conclusive() && c.Bound.CutShort() && len(r.Reasons) == 1
 		if c.Held != nil && c.CPU != nil {
 			if most := extrapolate(r.ServerCPUs, *c.CPU); *most < float64(*c.Held) {
 				c.Sustainable = most

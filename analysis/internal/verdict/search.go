@@ -13,6 +13,9 @@ import (
 // Bound is what ended a search for the ceiling.
 type Bound string
 
+// CutShort reports whether the lab ended the search before the server did.
+func (b Bound) CutShort() bool { return b == ByClient || b == ByHost || b == ByProbes }
+
 // The bounds. With ByHost, other work took the target's CPU. With ByNeither,
 // both sides had CPU to spare.
 const (
