@@ -10,9 +10,9 @@ builds:
   ossl35: {nginx: 1.28.0, openssl: 3.5.2}
 
 arms:
-  A: {build: ossl30, groups: [X25519, P-256]}
-  Bc: {build: ossl35, groups: [X25519, P-256]}
-  B: {build: ossl35, groups: [X25519MLKEM768, X25519, P-256]}
+  A: {build: ossl30, groups: [X25519, P-256], workers: 2}
+  Bc: {build: ossl35, groups: [X25519, P-256], workers: 2}
+  B: {build: ossl35, groups: [X25519MLKEM768, X25519, P-256], workers: 2}
 
 findings:
   - {name: "Errors over reloads", kind: relative,

@@ -70,6 +70,7 @@ func dropped(s *summary.Summary) Answer {
 	requests, errors := totals(sound)
 	_, doubtful := totals(unsound)
 	_, intended := totals(hazards)
+	unread := len(slices.DeleteFunc(slices.Clone(unsound), run.Recorded))
 	switch {
 	case errors > 0:
 		a.Tone, a.Headline = verdict.Fail, fmt.Sprintf("%s of %s failed in the runs with a swap.", summary.Thousands(errors), summary.Count(requests, "request"))
@@ -89,8 +90,11 @@ func dropped(s *summary.Summary) Answer {
 	if requests > 0 {
 		a.Details = append(a.Details, fmt.Sprintf("There %s through %s.%s", were(errors, errorsIn(sound)), summary.Count(swaps, "completed swap"), waits(sound)))
 	}
-	if len(unsound) > 0 {
-		a.Details = append(a.Details, fmt.Sprintf("Left out: %s, with %s.", summary.Count(len(unsound), "inconclusive run"), summary.Count(doubtful, "error")))
+	if read := len(unsound) - unread; read > 0 {
+		a.Details = append(a.Details, fmt.Sprintf("Left out: %s, with %s.", summary.Count(read, "inconclusive run"), summary.Count(doubtful, "error")))
+	}
+	if unread > 0 {
+		a.Details = append(a.Details, fmt.Sprintf("Left out: %s whose records could not be read, so any errors there are unknown.", summary.Count(unread, "run")))
 	}
 	if len(hazards) > 0 {
 		a.Details = append(a.Details, fmt.Sprintf("Runs with a swap that expected errors had %s.", errorsIn(hazards)))

@@ -61,7 +61,7 @@ func Markdown(s *summary.Summary, pictures []Picture) string {
 }
 
 // RunbookNote says how to read a runbook.
-const RunbookNote = "An item is marked as not rehearsed unless this study saw it happen."
+const RunbookNote = "An instruction is marked as not rehearsed unless this study saw it happen."
 
 // Runbook is runbook.md.
 func Runbook(s *summary.Summary) string {
@@ -74,7 +74,7 @@ func Runbook(s *summary.Summary) string {
 		fmt.Fprintf(&out, "\n## %s\n", table.Escape(section.Title))
 		for i, item := range section.Items {
 			number, text := fmt.Sprintf("%d. ", i+1), opening(item.Text)
-			if !item.Rehearsed {
+			if !item.Rehearsed && !item.Warning {
 				text += " **Not rehearsed.**"
 			}
 			fmt.Fprintf(&out, "\n%s%s\n", number, text)

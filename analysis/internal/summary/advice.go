@@ -12,17 +12,24 @@ import (
 func (s *Summary) preparation(swaps history) []Item {
 	var items []Item
 	if s.Verdict != verdict.Pass {
-		items = append(items, Item{Text: "This study's verdict is " + string(s.Verdict) + ". Read its reasons first; inconclusive runs are no evidence below."})
+		items = append(items, Item{Warning: true, Text: "This study's verdict is " + string(s.Verdict) + ". Read its reasons first; inconclusive runs are no evidence that anything works."})
 	}
 	if len(s.controls()) == 0 {
-		items = append(items, Item{Text: "No control passed, so this study does not show that it would have seen an outage."})
+		items = append(items, Item{Warning: true, Text: "No control passed, so this study does not show that it would have seen an outage."})
 	}
 	if s.Scaled {
-		items = append(items, Item{Text: "This study is scaled: its rates, waits and memory are not those of the matrix."})
+		items = append(items, Item{Warning: true, Text: "This study is scaled: its rates, waits and memory are not those of the matrix."})
 	}
 	return append(items,
-		item("Set BIN and CONF to nginx's binary and config, ADDRESS to its host and port, and OLD to the running master's pid. "+
+		item("Set BIN and CONF to the absolute paths of nginx's binary and config, ADDRESS to its host and port, and OLD to the running master's pid. "+
 			"The commands below are the shell's equivalents of what pqlab did.", "", ""),
+		item("Check the preconditions. The new binary has the same prefix, paths and modules as the old: compare their -V. "+
+			"The running master was started by its absolute path, is daemonised and is not PID 1. "+
+			"The new config leaves the number of workers and reuseport unchanged.", "", ""),
+		item("Add the running master's own -p and -g arguments, if it has any, to every command below that has -t. Its title shows them.",
+			`ps -ww -o args= -p "$OLD"`, ""),
+		item("Work in the config's folder, so that relative paths in a copy of it mean the same. "+
+			"Put the new binary there as nginx.new and the new config as nginx.conf.new.", `cd "$(dirname "$CONF")"`, ""),
 		item("Keep the old binary and the old config: both rollbacks need both.", `cp -p "$BIN" nginx.old && cp -p "$CONF" nginx.conf.old`, ""),
 		item("Have memory free for two masters with their workers. It grows with workers, connections and config, so scale it to your server.",
 			"", overlapEvidence(swaps.where(attempt.worked))))

@@ -22,7 +22,7 @@ const (
 	fastRollback
 	// lateRollback swaps back to the first binary with its config.
 	lateRollback
-	// naiveRollback swaps back to the first binary but keeps the new config.
+	// naiveRollback swaps back to the first binary, or a classical one, but keeps the new config.
 	naiveRollback
 )
 
@@ -36,19 +36,19 @@ type attempt struct {
 type history []attempt
 
 // attempts finds the steps of runs that are the given procedure.
-func attempts(runs []Run, want procedure) history {
+func (s *Summary) attempts(runs []Run, want procedure) history {
 	var h history
 	for _, r := range runs {
 		// away is set while another arm than the first serves, and kept while an old master waits.
 		away, kept := false, false
-		for i, step := range r.Steps {
+		for i, step := range stepsOf(r) {
 			plan, home := r.Plan.Steps[i], r.Plan.Arms[0]
 			is := otherProcedure
 			switch {
 			case plan.Kind == scenarios.Rollback && plan.Expect == scenarios.OK:
 				is = fastRollback
 			case plan.Kind != scenarios.Swap || plan.Unchecked || kept:
-			case away && plan.Binary == home && plan.Config != home:
+			case away && plan.Binary == home && plan.Config != home, plan.Binary != home && plan.Config == home && s.strandsConfig(plan):
 				is = naiveRollback
 			case plan.Expect != scenarios.OK:
 			case away && plan.Binary == home:
@@ -68,6 +68,29 @@ func attempts(runs []Run, want procedure) history {
 		}
 	}
 	return h
+}
+
+// stepsOf gives the steps that r made or, if it has no usable records, was to make.
+func stepsOf(r Run) []measure.Step {
+	if r.Recorded() {
+		return r.Steps
+	}
+	var steps []measure.Step
+	for _, plan := range r.Plan.Steps {
+		steps = append(steps, measure.Step{Outcome: plan.Expect, Expect: plan.Expect})
+	}
+	return steps
+}
+
+// strandsConfig reports whether a swap puts a classical arm's binary under the
+// post-quantum config of another build.
+func (s *Summary) strandsConfig(plan scenarios.Step) bool {
+	postQuantum := func(arm scenarios.Arm) bool {
+		return strings.Contains(strings.ToUpper(strings.Join(arm.Groups, ":")+arm.RawGroups), "MLKEM")
+	}
+	binary, _ := s.Study.Matrix.Arm(plan.Binary)
+	config, _ := s.Study.Matrix.Arm(plan.Config)
+	return binary.Build != config.Build && postQuantum(config) && !postQuantum(binary)
 }
 
 func (h history) where(keep func(attempt) bool) history {

@@ -72,7 +72,8 @@ func (s *Summary) build(name string) *results.Build {
 // reconfigured reports whether the matrix has an arm of that name with other settings.
 func (s *Summary) reconfigured(published scenarios.Arm) bool {
 	ours, ok := s.Study.Matrix.Arm(published.Name)
-	ours.Build = published.Build
+	// One worker on each CPU is a matter of the machine, which is compared apart.
+	ours.Build, ours.Workers = published.Build, cmp.Or(ours.Workers, published.Workers)
 	return ok && !reflect.DeepEqual(ours, published)
 }
 

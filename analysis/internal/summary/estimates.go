@@ -1,8 +1,10 @@
 package summary
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
@@ -37,6 +39,7 @@ func (s *Summary) estimate(f scenarios.Finding) *estimate {
 	if slices.Contains([]scenarios.Metric{scenarios.MetricBuildTime, scenarios.MetricStripped, scenarios.MetricWithTLS}, f.Metric) {
 		return readings(f, "build", func(arm string) []float64 { return s.buildReading(f.Metric, arm) })
 	}
+	unjudged := 0
 	for _, name := range experiments {
 		all := s.Where(func(r Run) bool {
 			return (name == "" || r.Experiment == name) && (len(f.Arms) == 0 || slices.Contains(f.Arms, r.Arm)) && !isControl(r) && !r.Searches()
@@ -44,6 +47,7 @@ func (s *Summary) estimate(f scenarios.Finding) *estimate {
 		// A failed run is evidence of errors and outcomes, but not of costs.
 		failedToo := f.Metric == scenarios.MetricErrors || f.Metric == scenarios.MetricRefused
 		runs := slices.DeleteFunc(slices.Clone(all), func(r Run) bool { return !r.Conclusive() || r.Verdict == verdict.Fail && !failedToo })
+		unjudged += len(all) - len(runs)
 		if len(runs) == 0 {
 			continue
 		}
@@ -53,6 +57,9 @@ func (s *Summary) estimate(f scenarios.Finding) *estimate {
 		}
 		if e.runs = runs; name != "" {
 			e.basis = name + ", " + e.basis
+		}
+		if f.Metric == scenarios.MetricErrors && e.value == 0 && unjudged > 0 {
+			e.doubt = "Not judged: a run that was left out may have had errors."
 		}
 		if out := len(all) - len(runs); out > 0 {
 			e.note = sentences(e.note, "Left out: "+Count(out, "run")+" that did not pass.")
@@ -65,11 +72,11 @@ func (s *Summary) estimate(f scenarios.Finding) *estimate {
 func (s *Summary) measure(f scenarios.Finding, runs []Run) *estimate {
 	switch {
 	case f.Metric == scenarios.MetricErrors:
-		return s.errorCount(runs)
+		return s.errorCount(f, runs)
 	case f.Metric == scenarios.MetricRefused:
-		return refusals(runs)
+		return s.refusals(runs)
 	case f.Metric == scenarios.MetricOverlapPQ:
-		return overlapShare(runs)
+		return s.overlapShare(runs)
 	case timed(f.Metric):
 		return s.timing(f, runs)
 	}
@@ -82,13 +89,16 @@ func (s *Summary) measure(f scenarios.Finding, runs []Run) *estimate {
 		}
 		return values
 	})
+	if e != nil && f.Metric == scenarios.MetricOverlapRise {
+		e.doubt = s.otherWorkers(runs)
+	}
 	if e != nil && f.Metric == scenarios.MetricGrowth {
 		e.note = "Trend: " + string(runs[0].Memory.Trend) + "."
 	}
 	return e
 }
 
-func (s *Summary) errorCount(runs []Run) *estimate {
+func (s *Summary) errorCount(f scenarios.Finding, runs []Run) *estimate {
 	requests, errors := totals(runs)
 	if requests == 0 {
 		return nil
@@ -98,15 +108,68 @@ func (s *Summary) errorCount(runs []Run) *estimate {
 		steps += len(r.Steps)
 	}
 	e := exact(float64(errors), Count(requests, "request")+", "+Count(steps, "step"))
-	if errors == 0 && len(s.controls()) == 0 {
-		e.doubt = "Not judged: no control passed, so nothing shows that an error would have been seen."
+	if errors == 0 {
+		e.doubt = s.doubtNoErrors(f, runs)
 	}
 	return e
 }
 
-func refusals(runs []Run) *estimate {
+// doubtNoErrors says why a count of no errors in runs does not bear on f, or is empty.
+func (s *Summary) doubtNoErrors(f scenarios.Finding, runs []Run) string {
+	var steps history
+	for _, r := range runs {
+		if r.Verdict == verdict.Fail {
+			return "Not judged: run " + r.ID + " failed."
+		}
+		for i, step := range r.Steps {
+			if step.Outcome != step.Expect {
+				return fmt.Sprintf("Not judged: a step of run %s was %s, not %s.", r.ID, step.Outcome, step.Expect)
+			}
+			steps = append(steps, attempt{r, i, step})
+		}
+	}
+	for _, kind := range []struct {
+		name string
+		made history
+	}{
+		{"reload", steps.where(func(a attempt) bool { return a.step.Kind == scenarios.Reload })},
+		{"swap", s.attempts(runs, forwardSwap)},
+		{"fast rollback", s.attempts(runs, fastRollback)},
+		{"late rollback", s.attempts(runs, lateRollback)},
+	} {
+		completed := func(a attempt) bool { return a.run.Loaded() && a.step.Outcome == scenarios.OK }
+		if strings.Contains(strings.ToLower(f.Name), kind.name) && !slices.ContainsFunc(kind.made, completed) {
+			return "Not judged: no " + kind.name + " was completed under load."
+		}
+	}
+	if len(s.controls()) == 0 {
+		return "Not judged: no control passed, so nothing shows that an error would have been seen."
+	}
+	return ""
+}
+
+// otherWorkers says why runs may not have had the published number of workers, or is empty.
+func (s *Summary) otherWorkers(runs []Run) string {
+	published := s.Study.Matrix.Published
+	for _, r := range runs {
+		i := slices.IndexFunc(published.Arms, func(a scenarios.Arm) bool { return a.Name == r.Arm })
+		if i < 0 || published.Arms[i].Workers == 0 {
+			if published.InstanceType == "" || published.InstanceType != s.Study.Lab.Target.InstanceType {
+				return "Not judged: it depends on the number of workers, and the published number is not given."
+			}
+			continue
+		}
+		arm, _ := s.Study.Matrix.Arm(r.Arm)
+		if ours, theirs := cmp.Or(arm.Workers, r.ServerCPUs), published.Arms[i].Workers; ours != theirs {
+			return fmt.Sprintf("Not judged: %s here, %d in the published study.", Count(ours, "worker"), theirs)
+		}
+	}
+	return ""
+}
+
+func (s *Summary) refusals(runs []Run) *estimate {
 	tried, refused := 0, 0
-	for _, a := range attempts(runs, naiveRollback) {
+	for _, a := range s.attempts(runs, naiveRollback) {
 		tried++
 		if a.step.Outcome == scenarios.Refused {
 			refused++
@@ -118,9 +181,9 @@ func refusals(runs []Run) *estimate {
 	return exact(100*float64(refused)/float64(tried), fmt.Sprintf("%d of %d", refused, tried))
 }
 
-func overlapShare(runs []Run) *estimate {
+func (s *Summary) overlapShare(runs []Run) *estimate {
 	var share measure.Share
-	for _, w := range attempts(runs, forwardSwap).windows("USR2") {
+	for _, w := range s.attempts(runs, forwardSwap).windows("USR2") {
 		share.Add(w.After)
 	}
 	if share.Answered == 0 {

@@ -24,10 +24,13 @@ func (s *Summary) findings() []string {
 	}
 	lines := slices.Concat(live, s.shares(), declined, s.controls(), s.overlap(), s.costs(), s.ceilings(), s.growth(), s.spikes())
 	if out := s.Where(func(r Run) bool { return !r.Conclusive() }); len(out) > 0 {
-		runs := len(Whole(out))
+		runs, unread := len(Whole(out)), ""
+		if n := len(Whole(s.Where(func(r Run) bool { return !r.Conclusive() && !r.Recorded() }))); n > 0 {
+			unread = "The records of " + Count(n, "run") + " could not be read, so any errors there are not counted."
+		}
 		_, errors := totals(slices.DeleteFunc(out, Run.Searches))
-		lines = append(lines, fmt.Sprintf("Left out of these figures: %s, with %s.",
-			Count(runs, "inconclusive run"), Count(errors, "error")))
+		lines = append(lines, sentences(fmt.Sprintf("Left out of these figures: %s, with %s.",
+			Count(runs, "inconclusive run"), Count(errors, "error")), unread))
 	}
 	return append([]string{}, lines...)
 }

@@ -22,10 +22,14 @@ type Item struct {
 	Evidence string `json:"evidence"`
 	// Rehearsed is set only if this study saw what Text says.
 	Rehearsed bool `json:"rehearsed"`
+	// Warning is set if Text is about the study, and so nothing to rehearse.
+	Warning bool `json:"warning"`
 }
 
 // item is rehearsed exactly if there is evidence for it.
-func item(text, command, evidence string) Item { return Item{text, command, evidence, evidence != ""} }
+func item(text, command, evidence string) Item {
+	return Item{Text: text, Command: command, Evidence: evidence, Rehearsed: evidence != ""}
+}
 
 // runbook draws on the conclusive runs that made steps under load. It is empty
 // for a study that plans no swap.
@@ -36,66 +40,110 @@ func (s *Summary) runbook() []Section {
 		return []Section{}
 	}
 	runs := s.Where(func(r Run) bool { return r.Conclusive() && isLive(r) })
-	swaps, naive := attempts(runs, forwardSwap), attempts(runs, naiveRollback)
+	leftOut := s.Where(func(r Run) bool { return !r.Conclusive() && r.Loaded() && !isControl(r) })
+	give := func(p procedure, items func(history) []Item) []Item {
+		return unlessFailed(s.attempts(runs, p), s.attempts(leftOut, p), items)
+	}
+	swaps, naive := s.attempts(runs, forwardSwap), s.attempts(runs, naiveRollback)
 	return []Section{
 		{"Before you begin", s.preparation(swaps)},
-		{"Swap", unlessFailed(swaps, swapItems)},
-		{"Fast rollback, while the old master lives", unlessFailed(attempts(runs, fastRollback), fastRollbackItems)},
-		{"Late rollback, after the old master has quit", unlessFailed(attempts(runs, lateRollback), lateRollbackItems)},
-		{"Do not roll back the binary alone", naiveItems(naive)},
+		{"Swap", give(forwardSwap, swapItems)},
+		{"Fast rollback, while the old master lives", give(fastRollback, fastRollbackItems)},
+		{"Late rollback, after the old master has quit", give(lateRollback, lateRollbackItems)},
+		{"Do not roll back the binary alone", s.naiveItems(naive)},
 		{"What to alert on", s.alerts(swaps, naive)},
 		{"systemd and packages", serviceItems()},
 	}
 }
 
-// unlessFailed gives a procedure's items, or only a warning if it ever went wrong.
-func unlessFailed(h history, items func(history) []Item) []Item {
-	bad := h.where(func(a attempt) bool { return !a.worked() })
-	if len(bad) == 0 {
+// unlessFailed gives a procedure's items, or only a warning if it ever went wrong,
+// or may have in the attempts that could not be judged.
+func unlessFailed(h, unjudged history, items func(history) []Item) []Item {
+	doubt := ""
+	if len(unjudged) > 0 {
+		doubt = fmt.Sprintf("%d of %s could not be judged.", len(unjudged), Count(len(h)+len(unjudged), "attempt"))
+	}
+	if bad := h.where(func(a attempt) bool { return !a.worked() }); len(bad) > 0 {
+		return withheld(sentences(failure(bad, h), doubt))
+	}
+	for _, a := range unjudged {
+		switch {
+		case !a.run.Recorded():
+			return withheld(doubt + " The records of run " + a.run.ID + " could not be read.")
+		case a.run.Errors > 0:
+			return withheld(doubt + " Run " + a.run.ID + " had " + Count(a.run.Errors, "error") + ".")
+		case a.step.Outcome != scenarios.OK || !a.step.Startable:
+			return withheld(doubt + " In run " + a.run.ID + " the step did not end well.")
+		}
+	}
+	if doubt == "" {
 		return items(h)
 	}
+	return append([]Item{{Warning: true, Text: doubt + " Their runs had no errors, but are no evidence below."}}, items(h)...)
+}
+
+func withheld(evidence string) []Item {
+	return []Item{{
+		Text:     "Not recommended: this study did not see it work every time. Find the cause and repeat the study before you rely on it.",
+		Evidence: evidence, Warning: true,
+	}}
+}
+
+func failure(bad, all history) string {
 	first := bad[0]
 	why := "what the step left on disk could not start"
 	if len(first.run.Reasons) > 0 {
 		why = first.run.Reasons[0]
 	}
-	return []Item{{
-		Text:     "Not recommended: this study did not see it work every time. Find the cause and repeat the study before you rely on it.",
-		Evidence: fmt.Sprintf("%d of %s went wrong or were part of a run that failed. In run %s, %s.", len(bad), Count(len(h), "attempt"), first.run.ID, why),
-	}}
+	return fmt.Sprintf("%d of %s went wrong or were part of a run that failed. In run %s, %s.", len(bad), Count(len(all), "attempt"), first.run.ID, why)
 }
 
 const (
 	installNew = `cp nginx.conf.new "$CONF.tmp" && mv "$CONF.tmp" "$CONF" && cp nginx.new "$BIN.tmp" && mv "$BIN.tmp" "$BIN"`
 	installOld = `cp nginx.conf.old "$CONF.tmp" && mv "$CONF.tmp" "$CONF" && cp nginx.old "$BIN.tmp" && mv "$BIN.tmp" "$BIN"`
-	handshake  = `openssl s_client -brief -connect "$ADDRESS" </dev/null`
-	testDisk   = `"$BIN" -t -c "$CONF"`
+	testNew    = `./nginx.new -t -c "$PWD/nginx.conf.new"`
+	testOld    = `./nginx.old -t -c "$PWD/nginx.conf.old"`
+	// A socket without a worker accepts and then hangs, and with reuseport only some may be so.
+	handshake = `(for i in $(seq 20); do timeout 5 openssl s_client -brief -connect "$ADDRESS" </dev/null || { echo FAILED; exit 1; }; done)`
+	testDisk  = `"$BIN" -t -c "$CONF"`
 )
+
+// hasWorkers matches the whole title, which leaves out workers that are shutting down.
+func hasWorkers(master string) string {
+	return fmt.Sprintf(`pgrep -P "$%s" -fx 'nginx: worker process'`, master)
+}
 
 func swapItems(h history) []Item {
 	return slices.Concat(
-		[]Item{item("Install the new config and the new binary, each by rename.", installNew, h.overview())},
-		handOver(h, "OLD", "NEW", "Until you do, the fast rollback is open."))
+		[]Item{item("Test the new binary with the new config, and only then install each by rename. If the test fails, stop here.",
+			testNew+" && "+installNew, h.overview())},
+		handOver(h, "OLD", "NEW", "make the fast rollback now, which begins with the old files and HUP to OLD.", "Until you do, the fast rollback is open."))
 }
 
 func lateRollbackItems(h history) []Item {
 	return slices.Concat(
-		[]Item{item("Put back the old config and the old binary, both of them, each by rename.", installOld, h.overview())},
-		handOver(h, "NEW", "BACK", ""))
+		[]Item{
+			item("Set CURRENT afresh to the pid of the master that serves now: a pid noted earlier may be another process's by now. "+
+				"This server must have only one master.", `pgrep -af '^nginx: master process'`, ""),
+			item("Test the old binary with the old config, and only then put back both of them, each by rename. If the test fails, stop here.",
+				testOld+" && "+installOld, h.overview()),
+		},
+		handOver(h, "CURRENT", "BACK", "make the fast rollback now, with CURRENT for OLD, BACK for NEW and the new files for the old.", ""))
 }
 
 // handOver is the signals of a swap, from one master to the next, each named by its shell variable.
-func handOver(h history, from, to, beforeQuit string) []Item {
+func handOver(h history, from, to, retreat, beforeQuit string) []Item {
 	kill := func(signal string) string { return fmt.Sprintf(`kill -%s "$%s"`, signal, from) }
 	quit := h.where(func(a attempt) bool { return !a.run.Plan.Steps[a.index].KeepOld })
 	return []Item{
 		item("Start a second master beside the running one.", kill("USR2"), h.afterSignal("USR2")),
-		item("Check that a second master exists, and set "+to+" to its pid. It must run the binary just installed, and its workers must answer. "+
+		item("Check that a second master exists, and set "+to+" to its pid. It must run the binary just installed, and have workers: the command must list their pids. "+
 			"Do not trust the pid file. If the check fails, do not send WINCH, which would stop the only workers: "+
 			"stop the second master if there is one, and put back the files that were running.",
-			fmt.Sprintf(`%s=$(pgrep -P "$%s" -f 'master process') && sha256sum "/proc/$%[1]s/exe" "$BIN"`, to, from), h.outcome()),
+			fmt.Sprintf(`%s=$(pgrep -P "$%s" -f 'master process') && cmp "/proc/$%[1]s/exe" "$BIN" && `, to, from)+hasWorkers(to), h.outcome()),
 		item("Stop the workers of the master that is leaving.", kill("WINCH"), h.afterSignal("WINCH")),
-		item("Check that a handshake succeeds with the group you expect. The client must know that group.", handshake, h.outcome()),
+		item("Check that every handshake succeeds, with the group you expect. The client must know that group. "+
+			"If one fails, do not send QUIT: "+retreat, handshake, h.outcome()),
 		item(sentences("Stop the master that is leaving.", beforeQuit), kill("QUIT"), h.afterSignal("QUIT")),
 		exited(quit, from),
 		startable(h),
@@ -107,7 +155,7 @@ func fastRollbackItems(h history) []Item {
 		item("Put back the old config and the old binary, each by rename.", installOld, h.overview()),
 		item("Have the old master start its workers again.", `kill -HUP "$OLD"`, h.afterSignal("HUP")),
 		item("Check that the old master has workers and that they answer. If not, leave the new master running.",
-			`pgrep -P "$OLD" -f 'worker process' && `+handshake, h.outcome()),
+			hasWorkers("OLD")+" && "+handshake, h.outcome()),
 		item("Stop the new master.", `kill -QUIT "$NEW"`, h.afterSignal("QUIT")),
 		exited(h, "NEW"),
 		startable(h),
@@ -139,20 +187,20 @@ func naiveEvidence(naive history) string {
 	return fmt.Sprintf("Refused %d of %s, leaving files that could not start: %s", len(refused), Count(len(naive), "time"), refused[0].step.Detail)
 }
 
-func naiveItems(naive history) []Item {
+func (s *Summary) naiveItems(naive history) []Item {
 	return []Item{
 		item("An old binary refuses a config with a group that it does not know. USR2 then changes nothing, only the error log says so, "+
 			"and the files on disk cannot start: the next restart is an outage.", "", naiveEvidence(naive)),
 		item("If that has happened, do not restart. Make the late rollback, and check the files on disk.", testDisk,
-			times(recoveries(naive), "A late rollback after the refusal worked")),
+			times(s.recoveries(naive), "A late rollback after the refusal worked")),
 	}
 }
 
 // recoveries lists the late rollbacks that came straight after a refused naive one, if all worked.
-func recoveries(naive history) history {
+func (s *Summary) recoveries(naive history) history {
 	var h history
 	for _, a := range naive.where(func(a attempt) bool { return a.step.Outcome == scenarios.Refused }) {
-		h = append(h, attempts([]Run{a.run}, lateRollback).where(func(late attempt) bool { return late.index == a.index+1 })...)
+		h = append(h, s.attempts([]Run{a.run}, lateRollback).where(func(late attempt) bool { return late.index == a.index+1 })...)
 	}
 	if len(h.where(attempt.worked)) < len(h) {
 		return nil

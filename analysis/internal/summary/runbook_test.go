@@ -23,7 +23,8 @@ func wantRehearsed(t *testing.T, s *Summary, want bool, titles ...string) {
 	t.Helper()
 	for _, title := range titles {
 		for _, item := range section(t, s, title) {
-			if item.Rehearsed != want {
+			// Finding a pid is the operator's own work.
+			if item.Rehearsed != want && !strings.HasPrefix(item.Text, "Set CURRENT") {
 				t.Errorf("%s: %+v", title, item)
 			}
 		}
