@@ -58,7 +58,8 @@ func TestTheRunbookChecksBeforeItActs(t *testing.T) {
 		"Late":   {"Set CURRENT", "nginx.old -t", "mv ", `-USR2 "$CURRENT"`, `pgrep -P "$BACK" -fx`, "-WINCH", "do not send QUIT", "-QUIT"},
 		"What":   {"timeout 5"},
 	} {
-		rest, found := fmt.Sprint(section(t, s, title)), false
+		rest := fmt.Sprint(section(t, s, title))
+		var found bool
 		for _, want := range order {
 			if _, rest, found = strings.Cut(rest, want); !found {
 				t.Errorf("%s: %q is missing or out of order", title, want)
