@@ -17,6 +17,7 @@ arms:
   B: {build: ossl35, groups: [X25519MLKEM768, X25519, P-256]}
 
 defaults:
+  limits: {steal: 10%} # its runs are compared across minutes, so steal does not cancel
   expect:
     group: {A: X25519, Bc: X25519, B: X25519MLKEM768}
 

@@ -19,7 +19,7 @@ func defaultMethod() Method {
 		Client: Client{Driver: DriverGo, Timeout: 5 * time.Second},
 		Window: 3 * time.Second,
 		Expect: Expect{Errors: ErrorsNone},
-		Limits: Limits{LateP50: 2 * time.Millisecond, LateP99: 100 * time.Millisecond, ClientBusyPct: 90, ServerBusyPct: 90, StealPct: 10},
+		Limits: Limits{LateP50: 2 * time.Millisecond, LateP99: 100 * time.Millisecond, ClientBusyPct: 90, ServerBusyPct: 90, StealPct: 50},
 	}
 }
 

@@ -75,7 +75,7 @@ func TestDefaultsAreFilledIn(t *testing.T) {
 				Client: Client{Driver: DriverGo, Timeout: 5 * time.Second},
 				Window: 3 * time.Second,
 				Expect: Expect{Errors: ErrorsNone},
-				Limits: Limits{LateP50: 2 * time.Millisecond, LateP99: 100 * time.Millisecond, ClientBusyPct: 90, ServerBusyPct: 90, StealPct: 10},
+				Limits: Limits{LateP50: 2 * time.Millisecond, LateP99: 100 * time.Millisecond, ClientBusyPct: 90, ServerBusyPct: 90, StealPct: 50},
 			},
 		}},
 	}, mustParse(t, plainMatrix))
@@ -144,7 +144,7 @@ defaults:
 		Trim:   Trim{Start: time.Second, End: 2 * time.Second},
 		Window: 500 * time.Millisecond,
 		Expect: Expect{Errors: ErrorsSome, GroupByArm: map[string]string{"A": "X25519"}},
-		Limits: Limits{LateP50: 5 * time.Millisecond, LateP99: time.Second, ClientBusyPct: 70, ServerBusyPct: 99.5, StealPct: 10},
+		Limits: Limits{LateP50: 5 * time.Millisecond, LateP99: time.Second, ClientBusyPct: 70, ServerBusyPct: 99.5, StealPct: 50},
 	}, m.Experiments[0].Method)
 	same(t, Expect{Errors: ErrorsNone, Group: "P-256"}, m.Experiments[1].Expect)
 	same(t, 100, m.Experiments[1].Client.Keepalive)

@@ -1,11 +1,15 @@
 package verdict
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 )
+
+// notableStealPct is the steal that earns a warning where the limit allows more.
+const notableStealPct = 10
 
 // hosts checks that neither the hypervisor nor the network held a host back.
 func (j *judge) hosts() {
@@ -22,6 +26,9 @@ func (j *judge) host(name string, c *measure.Counters) {
 	if limit := j.run.Plan.Limits.StealPct; exceeds(c.Steal, limit) {
 		j.doubt("the hypervisor took %.1f%% of the CPU time of %s (steal; limit %g%%); "+
 			"use a machine that is not burstable or shared, or repeat the run when it is quieter", *c.Steal, name, limit)
+	} else if exceeds(c.Steal, notableStealPct) {
+		j.warnings = append(j.warnings, fmt.Sprintf("the hypervisor took over %d%% of the CPU time of %s, which inflates latency and absolute CPU figures",
+			notableStealPct, name))
 	}
 	for _, allowance := range slices.Sorted(maps.Keys(c.Allowances)) {
 		if n := c.Allowances[allowance]; n > 0 {
