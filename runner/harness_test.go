@@ -163,8 +163,14 @@ func (d *desk) awaitLoad(r *running, run string) {
 }
 
 func (d *desk) checkNothingLeft() {
-	if left := d.labProcesses(); len(left) > 0 {
-		d.t.Errorf("processes are left: %v", left)
+	// A watcher whose link was cut exits at its next look at the journal, a moment
+	// after its job. Every other process must be gone at once.
+	for pid, args := range d.labProcesses() {
+		if !strings.Contains(args, " watch ") {
+			d.t.Errorf("process %d is left: %s", pid, args)
+			continue
+		}
+		eventually(d.t, "the watcher has exited", func() bool { return d.labProcesses()[pid] == "" })
 	}
 	for port := lab.FirstPort; port <= lab.LastPort; port++ {
 		listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
