@@ -55,12 +55,7 @@ func (f folder) owner() (process, bool) {
 		return p, false
 	}
 	found, err := sample.Find(p.PID)
-	return p, err == nil && found.Start == p.Start && !found.Zombie && p.Boot == bootID()
-}
-
-func bootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return string(id)
+	return p, err == nil && found.Start == p.Start && !found.Zombie && p.Boot == sample.BootID()
 }
 
 // launch starts the job in a session of its own, unless it was started before.
@@ -97,7 +92,7 @@ func (f folder) launch(prefix []string, spec job.Spec) error {
 	}
 	child, err := sample.Find(cmd.Process.Pid)
 	if err == nil {
-		err = writeJSON(f.path(ownerFile), process{child.PID, child.Start, bootID()})
+		err = writeJSON(f.path(ownerFile), process{child.PID, child.Start, sample.BootID()})
 	}
 	if err != nil {
 		// Nobody could find the job to stop it.

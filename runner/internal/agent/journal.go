@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/sample"
 )
 
 // journal appends a job's updates. It is safe for concurrent use.
@@ -75,7 +76,7 @@ func (f folder) obituary() string {
 	const keep = 2000
 	p, _ := f.owner()
 	text := fmt.Sprintf("the agent (pid %d) died before its job was done", p.PID)
-	if p.Boot != "" && p.Boot != bootID() {
+	if p.Boot != "" && p.Boot != sample.BootID() {
 		text = "the host rebooted before the job was done"
 	}
 	if log, _ := os.ReadFile(f.path(logFile)); len(log) > 0 {

@@ -149,3 +149,7 @@ func sysctls() map[string]string {
 	}
 	return values
 }
+
+// BootID tells this boot of the host from every other, or is empty where the
+// kernel does not say. A pid and a start time name a process only within one.
+func BootID() string { return text("/proc/sys/kernel/random/boot_id") }

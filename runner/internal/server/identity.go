@@ -54,11 +54,6 @@ type roster struct {
 	Processes []identity `json:"processes"`
 }
 
-func bootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return string(id)
-}
-
 func (r roster) save(dir string) error {
 	data, err := json.Marshal(r)
 	if err != nil {
@@ -95,7 +90,7 @@ func Reap(dir string) error {
 		p, ok := id.find()
 		return ok && p.Session == saved.Session
 	}
-	if saved.Boot == bootID() && slices.ContainsFunc(saved.Processes, ours) {
+	if saved.Boot == sample.BootID() && slices.ContainsFunc(saved.Processes, ours) {
 		if err := killSession(saved.Session); err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ func sleeper(t *testing.T) roster {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return roster{Boot: bootID(), Session: cmd.Process.Pid, Processes: []identity{{cmd.Process.Pid, start}}}
+	return roster{Boot: sample.BootID(), Session: cmd.Process.Pid, Processes: []identity{{cmd.Process.Pid, start}}}
 }
 
 func TestReapKillsOnlyWhatItCanIdentify(t *testing.T) {

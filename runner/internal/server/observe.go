@@ -155,7 +155,7 @@ func (f *Family) admit(processes []sample.Process) (admitted bool) {
 		f.members, admitted = append(f.members, m), true
 	}
 	if admitted {
-		saved := roster{Boot: bootID(), Session: f.session}
+		saved := roster{Boot: sample.BootID(), Session: f.session}
 		for _, m := range f.members {
 			if !m.gone {
 				saved.Processes = append(saved.Processes, m.id)
