@@ -94,13 +94,13 @@ linters:
             - {pkg: github.com/pulumi, desc: "only infra, infra/aws and their fakes import Pulumi, which takes minutes to compile"}
         fakes:
           list-mode: lax
-          files: ["$all", "!$test", "!${config-path}/infra/internal/**", "!${config-path}/runner/internal/sshtest/**"]
+          files: ["$all", "!$test", "!${config-path}/infra/internal/**", "!${config-path}/runner/internal/testkit/sshtest/**"]
           deny:
             - {pkg: github.com/pqlab/pqlab/analysis/internal/studytest, desc: "only tests import it"}
             - {pkg: github.com/pqlab/pqlab/infra/internal, desc: "only tests import it"}
-            - {pkg: github.com/pqlab/pqlab/runner/internal/labtest, desc: "only tests import it"}
-            - {pkg: github.com/pqlab/pqlab/runner/internal/schematest, desc: "only tests import it"}
-            - {pkg: github.com/pqlab/pqlab/runner/internal/sshtest, desc: "only tests import it"}
+            - {pkg: github.com/pqlab/pqlab/runner/internal/testkit/labtest, desc: "only tests import it"}
+            - {pkg: github.com/pqlab/pqlab/runner/internal/testkit/schematest, desc: "only tests import it"}
+            - {pkg: github.com/pqlab/pqlab/runner/internal/testkit/sshtest, desc: "only tests import it"}
   exclusions:
     presets:
       - std-error-handling

@@ -9,7 +9,7 @@ DIST ?= dist
 
 # Tests in these packages need the cores to themselves, so the packages run one at a time.
 # Their parallel tests mostly wait, so more of those run than there are cores.
-TAKE_TURNS := ./infra ./runner $(addprefix ./runner/internal/,agent bench dist load server/haproxy server/nginx)
+TAKE_TURNS := ./infra ./runner $(addprefix ./runner/internal/,agent agent/load agent/server/haproxy agent/server/nginx tools/bench tools/dist)
 
 test: tools
 	PQLAB_SOURCES=apt go test -timeout 40m $$(go list ./... | grep -vxF "$$(go list $(TAKE_TURNS))")
@@ -20,7 +20,7 @@ test: tools
 # is slow under it, and is covered by the report of the study in the second line.
 # The two packages left out by name start no goroutine, and are slow under it too.
 race: tools
-	PQLAB_SOURCES=apt CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short $$(go list ./runner/... ./builders/... | grep -vE '/(rehearsal|schematest)$$')
+	PQLAB_SOURCES=apt CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short $$(go list ./runner/... ./builders/... | grep -vE '/(draft|schematest)$$')
 	PQLAB_SOURCES=apt CGO_ENABLED=1 go test -race -count=1 -run NoDataRace ./runner
 
 lint: tools
@@ -33,13 +33,13 @@ check:
 
 # VERSION overrides the commit's tag. PLATFORMS narrows the archives, as in PLATFORMS=linux/amd64.
 dist:
-	go run ./runner/internal/dist archives --out="$(DIST)" --version="$(VERSION)" $(PLATFORMS)
+	go run ./runner/internal/tools/dist archives --out="$(DIST)" --version="$(VERSION)" $(PLATFORMS)
 
 install:
-	go run ./runner/internal/dist install --prefix="$(PREFIX)" --destdir="$(DESTDIR)" --version="$(VERSION)"
+	go run ./runner/internal/tools/dist install --prefix="$(PREFIX)" --destdir="$(DESTDIR)" --version="$(VERSION)"
 
 uninstall:
-	go run ./runner/internal/dist uninstall --prefix="$(PREFIX)" --destdir="$(DESTDIR)"
+	go run ./runner/internal/tools/dist uninstall --prefix="$(PREFIX)" --destdir="$(DESTDIR)"
 
 tools:
 	.ci/install "$(TOOLS)"
@@ -48,5 +48,5 @@ tools:
 # left to `go run`, so that a signal reaches the process that must stop nginx.
 .PHONY: bench
 bench:
-	go build -o "$(TOOLS)/bin/pqlab-bench" ./runner/internal/bench
+	go build -o "$(TOOLS)/bin/pqlab-bench" ./runner/internal/tools/bench
 	exec "$(TOOLS)/bin/pqlab-bench" $(ARGS)

@@ -18,7 +18,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/pqlab/pqlab/infra/lab"
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 // With reuseport, the kernel would let the lab's nginx share this port.

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/agentbin"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/labtest"
-	"github.com/pqlab/pqlab/runner/internal/sshtest"
+	"github.com/pqlab/pqlab/runner/internal/study/agentbin"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/sshtest"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/report"
-	"github.com/pqlab/pqlab/runner/internal/holder"
-	"github.com/pqlab/pqlab/runner/internal/progress"
-	"github.com/pqlab/pqlab/runner/internal/provenance"
+	"github.com/pqlab/pqlab/runner/internal/cli/progress"
+	"github.com/pqlab/pqlab/runner/internal/job/owner"
 	"github.com/pqlab/pqlab/runner/internal/study"
+	"github.com/pqlab/pqlab/runner/internal/study/provenance"
 )
 
 // reportCommand describes, for help and completion, the arguments that the
@@ -66,7 +66,7 @@ func (cmd *cleanCommand) Run(c *call) error {
 	if err != nil {
 		return err
 	}
-	access, release, err := chosen.open(c.ctx, holder.Self(""), display)
+	access, release, err := chosen.open(c.ctx, owner.Self(""), display)
 	if err != nil {
 		return err
 	}

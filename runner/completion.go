@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/alecthomas/kong"
 
-	"github.com/pqlab/pqlab/runner/internal/completion"
+	"github.com/pqlab/pqlab/runner/internal/cli/completion"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

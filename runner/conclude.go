@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/analysis/report"
-	"github.com/pqlab/pqlab/runner/internal/stack"
+	"github.com/pqlab/pqlab/runner/internal/labs/stack"
 	"github.com/pqlab/pqlab/runner/internal/study"
 )
 

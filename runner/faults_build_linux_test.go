@@ -17,7 +17,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 // workbench is a desk with a cache of its own, whose matrix builds a tiny archive.

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pqlab/pqlab/infra/lab"
-	"github.com/pqlab/pqlab/runner/internal/labtest"
-	"github.com/pqlab/pqlab/runner/internal/sshtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/sshtest"
 )
 
 // faultyRun leaves time for a fault between the load's start and its end.

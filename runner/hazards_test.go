@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 // moreMatrix adds builds and arms to the head of the desk's matrix.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/pqlab/pqlab/runner/internal/labtest"
-	"github.com/pqlab/pqlab/runner/internal/sshtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/sshtest"
 )
 
 // ownHosts is a desk with hosts.yaml: a target behind a jump host, and a load

@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/pqlab/pqlab/runner/internal/rehearsal"
+	"github.com/pqlab/pqlab/runner/internal/draft"
 )
 
 const (
@@ -29,7 +29,7 @@ func (initCommand) Help() string {
 }
 
 func (cmd *initCommand) Run(c *call) error {
-	var in rehearsal.Input
+	var in draft.Input
 	if cmd.PeakRate != nil || cmd.Cores != nil {
 		if cmd.PeakRate == nil || cmd.Cores == nil {
 			return usagef("--peak-rate and --cores go together (give production's most new connections a second, and the cores that serve them)")
@@ -40,7 +40,7 @@ func (cmd *initCommand) Run(c *call) error {
 		}
 	}
 	// A pipe can be read only once, however many flags name it.
-	read := map[string]*rehearsal.File{"": nil}
+	read := map[string]*draft.File{"": nil}
 	for _, name := range []string{cmd.BuildInfo, cmd.Config, cmd.Certificate} {
 		if _, done := read[name]; !done {
 			file, err := c.readInitInput(name)
@@ -51,7 +51,7 @@ func (cmd *initCommand) Run(c *call) error {
 		}
 	}
 	in.BuildInfo, in.Config, in.Certificate = read[cmd.BuildInfo], read[cmd.Config], read[cmd.Certificate]
-	draft, err := rehearsal.New(in)
+	draft, err := draft.New(in)
 	if err != nil {
 		return usageError{err}
 	}
@@ -68,8 +68,8 @@ func (cmd *initCommand) Run(c *call) error {
 }
 
 // readInitInput reads a file or stdin, and gives way to Ctrl-C while it waits.
-func (c *call) readInitInput(name string) (*rehearsal.File, error) {
-	file, done := &rehearsal.File{Name: name}, make(chan error, 1)
+func (c *call) readInitInput(name string) (*draft.File, error) {
+	file, done := &draft.File{Name: name}, make(chan error, 1)
 	if name == "-" {
 		file.Name = "stdin"
 	}

@@ -12,12 +12,12 @@ import (
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/infra/lab"
-	"github.com/pqlab/pqlab/runner/internal/holder"
-	"github.com/pqlab/pqlab/runner/internal/hostsfile"
-	"github.com/pqlab/pqlab/runner/internal/locallab"
-	"github.com/pqlab/pqlab/runner/internal/progress"
-	"github.com/pqlab/pqlab/runner/internal/prompt"
-	"github.com/pqlab/pqlab/runner/internal/stack"
+	"github.com/pqlab/pqlab/runner/internal/cli/progress"
+	"github.com/pqlab/pqlab/runner/internal/cli/prompt"
+	"github.com/pqlab/pqlab/runner/internal/job/owner"
+	"github.com/pqlab/pqlab/runner/internal/labs/hostsfile"
+	"github.com/pqlab/pqlab/runner/internal/labs/local"
+	"github.com/pqlab/pqlab/runner/internal/labs/stack"
 	"github.com/pqlab/pqlab/runner/internal/study"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -99,7 +99,7 @@ func (l *chosenLab) admit(estimate study.Duration, built bool) error {
 }
 
 // open makes the lab's hosts take logins, until release is called.
-func (l *chosenLab) open(ctx context.Context, who holder.Holder, display *progress.Display) (access study.Access, release func(), err error) {
+func (l *chosenLab) open(ctx context.Context, who owner.Holder, display *progress.Display) (access study.Access, release func(), err error) {
 	access = study.Access{Lab: l.Lab, Holder: who, Display: display}
 	if access.Cache, err = builders.DefaultCache(); err != nil {
 		return access, nil, err
@@ -113,7 +113,7 @@ func (l *chosenLab) open(ctx context.Context, who holder.Holder, display *progre
 	if !l.local {
 		return access, func() {}, nil
 	}
-	local, err := locallab.Start(ctx, access.Cache)
+	local, err := local.Start(ctx, access.Cache)
 	if err != nil {
 		return access, nil, err
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/pqlab/pqlab/runner/internal/agent"
-	"github.com/pqlab/pqlab/runner/internal/completion"
+	"github.com/pqlab/pqlab/runner/internal/cli/completion"
 	"github.com/pqlab/pqlab/runner/internal/study"
 )
 

@@ -119,8 +119,8 @@ func (m *manualCheck) runExample(args []string, output string) (fate string, err
 	case *initCommand:
 		chain, err := builders.NewChain(m.t.Context(), "ecdsa-p256", nil, "")
 		m.must(err)
-		m.supply(cmd.BuildInfo, m.read("runner/internal/rehearsal/testdata/debian12.V"))
-		m.supply(cmd.Config, m.read("runner/internal/rehearsal/testdata/debian12.T"))
+		m.supply(cmd.BuildInfo, m.read("runner/internal/draft/testdata/debian12.V"))
+		m.supply(cmd.Config, m.read("runner/internal/draft/testdata/debian12.T"))
 		m.supply(cmd.Certificate, chain.ChainPEM)
 	case *reportCommand:
 		if testing.Short() {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 // Each name would make the file $MARK if a shell read it, however it was quoted.

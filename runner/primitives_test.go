@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 func TestPrimitivesReachTheReport(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/pqlab/pqlab/runner/internal/probe"
+	"github.com/pqlab/pqlab/runner/internal/tls/probe"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/pqlab/pqlab/builders"
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 // probeNginx starts nginx with one server for each text, and returns its address.

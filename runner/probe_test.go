@@ -24,7 +24,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pqlab/pqlab/runner/internal/probe"
+	"github.com/pqlab/pqlab/runner/internal/tls/probe"
 )
 
 const probeHybrid = "X25519MLKEM768"

@@ -14,7 +14,7 @@ import (
 
 	"github.com/pqlab/pqlab/infra/lab"
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 func (d *desk) succeed(err error) {

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/infra/lab"
-	"github.com/pqlab/pqlab/runner/internal/awake"
-	"github.com/pqlab/pqlab/runner/internal/holder"
-	"github.com/pqlab/pqlab/runner/internal/progress"
-	"github.com/pqlab/pqlab/runner/internal/remote"
+	"github.com/pqlab/pqlab/runner/internal/cli/awake"
+	"github.com/pqlab/pqlab/runner/internal/cli/progress"
+	"github.com/pqlab/pqlab/runner/internal/job/owner"
+	"github.com/pqlab/pqlab/runner/internal/labs/remote"
 	"github.com/pqlab/pqlab/runner/internal/study"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -85,7 +85,7 @@ func (cmd *runCommand) carryOut(c *call, chosen *chosenLab, config study.Config,
 		return err
 	}
 	var release func()
-	if config.Access, release, err = chosen.open(c.ctx, holder.Self(config.Folder.Dir), display); err != nil {
+	if config.Access, release, err = chosen.open(c.ctx, owner.Self(config.Folder.Dir), display); err != nil {
 		return err
 	}
 	defer release()

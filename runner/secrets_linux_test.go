@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/sshtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/sshtest"
 )
 
 // secrets maps each text that must stay private to what it is.

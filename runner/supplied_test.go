@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 const suppliedMatrix = `name: test

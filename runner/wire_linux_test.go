@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 func TestTheWireOfRealHandshakes(t *testing.T) {

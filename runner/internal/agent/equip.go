@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
+	"github.com/pqlab/pqlab/runner/internal/agent/server/haproxy"
+	"github.com/pqlab/pqlab/runner/internal/agent/server/nginx"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/server"
-	"github.com/pqlab/pqlab/runner/internal/server/haproxy"
-	"github.com/pqlab/pqlab/runner/internal/server/nginx"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/pqlab/pqlab/infra/lab"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/server"
 )
 
 // portBlock is how many ports a run claims by listening on the first of them.

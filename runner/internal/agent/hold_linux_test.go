@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pqlab/pqlab/runner/internal/holder"
+	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/sample"
+	"github.com/pqlab/pqlab/runner/internal/job/owner"
 )
 
 func TestAHoldEndsInSilenceThoughItsLinkStaysOpen(t *testing.T) {
@@ -50,7 +50,7 @@ func TestWhoGetsAHost(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			first := lease{job.Claim{Token: "first", Holder: holder.Holder{User: "ada"}}, process{p.PID, p.Start, sample.BootID()}}
+			first := lease{job.Claim{Token: "first", Holder: owner.Holder{User: "ada"}}, process{p.PID, p.Start, sample.BootID()}}
 			if err := writeJSON(filepath.Join(dir, leaseFile), first); err != nil {
 				t.Fatal(err)
 			}

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/sample"
 )
 
 // journal appends a job's updates. It is safe for concurrent use.

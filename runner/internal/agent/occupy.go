@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/occupy"
-	"github.com/pqlab/pqlab/runner/internal/server"
+	"github.com/pqlab/pqlab/runner/internal/agent/heldconn"
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -34,7 +34,7 @@ type occupier struct {
 // held is the connections of one step.
 type held struct {
 	step  int
-	crowd *occupy.Crowd
+	crowd *heldconn.Crowd
 }
 
 func newOccupier(f *fleet, offer scenarios.Client) *occupier {
@@ -48,12 +48,12 @@ func newOccupier(f *fleet, offer scenarios.Client) *occupier {
 
 // take opens the step's connections and leaves them. An error is the lab's.
 func (o *occupier) take(ctx context.Context, number int, step scenarios.Step) (results.Step, error) {
-	client, err := occupy.NewClient(o.address, o.offer)
+	client, err := heldconn.NewClient(o.address, o.offer)
 	if err != nil {
 		return results.Step{}, err
 	}
 	var before int64
-	var crowd *occupy.Crowd
+	var crowd *heldconn.Crowd
 	for i := 0; i < min(warmUps, step.Connections) && err == nil; i++ {
 		if crowd, err = client.Gather(ctx, 1, scenarios.StageIdle); err == nil {
 			crowd.End(results.EndReleased)
@@ -108,7 +108,7 @@ func (o *occupier) finish(start time.Time, record recorder) []results.Measuremen
 			record(o.arm, e.At, results.Event{Kind: results.EventDisconnect, Step: h.step, Detail: e.How})
 		}
 		for _, how := range []string{results.EndClosed, results.EndReset, results.EndReleased, results.EndOutlasted} {
-			same := slices.DeleteFunc(slices.Clone(endings), func(e occupy.Ending) bool { return e.How != how })
+			same := slices.DeleteFunc(slices.Clone(endings), func(e heldconn.Ending) bool { return e.How != how })
 			if len(same) > 0 {
 				all = append(all,
 					ofStep(h.step, results.HeldEnded, float64(len(same)), "connections", "end", how),

@@ -15,9 +15,9 @@ import (
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/infra/lab"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/load"
+	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/load"
-	"github.com/pqlab/pqlab/runner/internal/sample"
 	"github.com/pqlab/pqlab/runner/internal/sleep"
 	"github.com/pqlab/pqlab/scenarios"
 )

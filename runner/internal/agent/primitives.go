@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/primitives"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/speed"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -31,7 +31,7 @@ func timePrimitives(ctx context.Context, spec job.Serve, _ job.Place, _ folder, 
 	run := results.Run{TargetStart: start.UTC()}
 	err := progress()
 	if err == nil {
-		run.Measurements, err = speed.Time(ctx, *spec.Run.Primitives, spec.Binaries[spec.Arms[i].Build].OpenSSL, progress)
+		run.Measurements, err = primitives.Time(ctx, *spec.Run.Primitives, spec.Binaries[spec.Arms[i].Build].OpenSSL, progress)
 	}
 	return run, err
 }

@@ -6,8 +6,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pqlab/pqlab/runner/internal/sample"
-	"github.com/pqlab/pqlab/runner/internal/server"
+	"github.com/pqlab/pqlab/runner/internal/agent/sample"
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
 )
 
 const (

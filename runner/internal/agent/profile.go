@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/perf"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/perf"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

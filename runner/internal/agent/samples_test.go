@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/load"
+	"github.com/pqlab/pqlab/runner/internal/agent/load"
 	"github.com/pqlab/pqlab/runner/internal/sleep"
 	"github.com/pqlab/pqlab/scenarios"
 )

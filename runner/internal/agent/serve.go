@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/sample"
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/sample"
-	"github.com/pqlab/pqlab/runner/internal/server"
 	"github.com/pqlab/pqlab/runner/internal/sleep"
 	"github.com/pqlab/pqlab/scenarios"
 )

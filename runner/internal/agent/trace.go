@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/linkemu"
+	"github.com/pqlab/pqlab/runner/internal/agent/sample"
+	"github.com/pqlab/pqlab/runner/internal/agent/trace"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/link"
-	"github.com/pqlab/pqlab/runner/internal/sample"
-	"github.com/pqlab/pqlab/runner/internal/tracer"
 )
 
 // A trace runs in a process of its own, whose network is the server's side of
@@ -31,7 +31,7 @@ const (
 
 type traceOrder struct {
 	Spec job.Serve
-	User link.User
+	User linkemu.User
 }
 
 // noLinkError says why one way to a link did not work.
@@ -39,8 +39,8 @@ type noLinkError string
 
 func (e noLinkError) Error() string { return string(e) }
 
-// trace makes a run of single handshakes, over a link if it can have one.
-func trace(ctx context.Context, spec job.Serve, place job.Place, f folder, journal *journal) (run results.Run, err error) {
+// runTrace makes a run of single handshakes, over a link if it can have one.
+func runTrace(ctx context.Context, spec job.Serve, place job.Place, f folder, journal *journal) (run results.Run, err error) {
 	if err := journal.add(job.Update{Progress: &job.Progress{}}); err != nil {
 		return run, err
 	}
@@ -63,7 +63,7 @@ func trace(ctx context.Context, spec job.Serve, place job.Place, f folder, journ
 		return journal.add(job.Update{Progress: &done})
 	}
 	var lacks []string
-	for _, way := range link.Ways(argv, spec.Sudo) {
+	for _, way := range linkemu.Ways(argv, spec.Sudo) {
 		run, err = traceBy(ctx, way, spec)
 		if _, lacking := errors.AsType[noLinkError](err); !lacking {
 			noted := note(1, way.Name)
@@ -86,12 +86,12 @@ func (f folder) again(command string) ([]string, error) {
 	return slices.Concat([]string{self}, prefix, []string{command, f.hostDir, f.id}), err
 }
 
-func traceBy(ctx context.Context, way link.Way, spec job.Serve) (results.Run, error) {
+func traceBy(ctx context.Context, way linkemu.Way, spec job.Serve) (results.Run, error) {
 	var end job.End
 	var said strings.Builder
 	cmd := way.Command
 	cmd.Stderr = &said
-	user, userErr := link.CurrentUser()
+	user, userErr := linkemu.CurrentUser()
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
 	if err := errors.Join(userErr, inErr, outErr); err != nil {
@@ -135,7 +135,7 @@ func (f folder) enter() error {
 	if err != nil {
 		return err
 	}
-	return link.Enter(argv)
+	return linkemu.Enter(argv)
 }
 
 // traceLinked carries out commandTrace. It touches no file until it is the user again.
@@ -144,7 +144,7 @@ func (f folder) traceLinked(stdin io.Reader, stdout io.Writer) error {
 	if err := json.NewDecoder(stdin).Decode(&order); err != nil {
 		return err
 	}
-	line, err := link.Open(*order.Spec.Run.Link)
+	line, err := linkemu.Open(*order.Spec.Run.Link)
 	if err != nil {
 		return err
 	}
@@ -172,10 +172,10 @@ func (f folder) traceLinked(stdin io.Reader, stdout io.Writer) error {
 }
 
 // traceServer starts the arm's server and traces it, over loopback if line is nil.
-func (f folder) traceServer(ctx context.Context, spec job.Serve, line *link.Link) (run results.Run, err error) {
-	address := tracer.Loopback
+func (f folder) traceServer(ctx context.Context, spec job.Serve, line *linkemu.Link) (run results.Run, err error) {
+	address := trace.Loopback
 	if line != nil {
-		address = link.ServerAddress
+		address = linkemu.ServerAddress
 	}
 	var history history
 	fleet, err := startFleet(ctx, spec, address, f.path(serversDir), history.record)
@@ -190,7 +190,7 @@ func (f folder) traceServer(ctx context.Context, spec job.Serve, line *link.Link
 	}
 	start := time.Now()
 	run.TargetStart = start.UTC()
-	if run.Handshakes, err = tracer.Run(ctx, spec.Run, line, fleet.ready.Servers[spec.Run.Arms[0]].Port); err != nil {
+	if run.Handshakes, err = trace.Run(ctx, spec.Run, line, fleet.ready.Servers[spec.Run.Arms[0]].Port); err != nil {
 		return run, err
 	}
 	// A look at the processes notices a worker that died.

@@ -24,9 +24,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/linkemu"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/labtest"
-	"github.com/pqlab/pqlab/runner/internal/link"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -157,7 +157,7 @@ func (r traceRig) enter(f folder, order traceOrder) (pid int, finish func() resu
 	r.must(json.NewEncoder(stdin).Encode(order))
 	r.await("the link is open", func() bool {
 		routes, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/route", cmd.Process.Pid))
-		return bytes.Contains(routes, []byte(link.Device))
+		return bytes.Contains(routes, []byte(linkemu.Device))
 	})
 	return cmd.Process.Pid, func() results.Run {
 		defer answers.Close()
@@ -201,7 +201,7 @@ func (r traceRig) agreesWithCapture() {
 	pid, finish := r.enter(r.folder(0), traceOrder{Spec: spec})
 	var capture strings.Builder
 	cmd := exec.CommandContext(r.t.Context(), nsenter, "-n", "-t", strconv.Itoa(pid),
-		tcpdump, "-i", link.Device, "-nn", "-q", "-l", "-s", "128", "--immediate-mode", "tcp")
+		tcpdump, "-i", linkemu.Device, "-nn", "-q", "-l", "-s", "128", "--immediate-mode", "tcp")
 	cmd.Stdout = &capture
 	stderr, err := cmd.StderrPipe()
 	r.must(err)
@@ -219,7 +219,7 @@ func (r traceRig) agreesWithCapture() {
 	turns := map[int][]turn{}
 	for _, m := range regexp.MustCompile(`IP ([\d.]+)\.(\d+) > [\d.]+\.(\d+): tcp ([1-9]\d*)`).FindAllStringSubmatch(capture.String(), -1) {
 		side := 0
-		if m[1] == link.ServerAddress {
+		if m[1] == linkemu.ServerAddress {
 			side = 1
 		}
 		port, _ := strconv.Atoi(m[2+side])
@@ -291,7 +291,7 @@ func (r traceRig) seedFixesLosses() {
 
 func (r traceRig) inUserNamespace() {
 	f := r.folder(0)
-	way := link.Ways([]string{r.agent, commandEnter, f.hostDir, f.id}, false)[1]
+	way := linkemu.Ways([]string{r.agent, commandEnter, f.hostDir, f.id}, false)[1]
 	run, err := traceBy(r.t.Context(), way, r.spec(1, scenarios.Link{MTU: 576}))
 	r.must(err)
 	if p := r.sound(job.End{Run: run}).Handshakes[0].Packets; way.Name != "a user namespace" || p.HelloSegments != 3 {
@@ -301,7 +301,7 @@ func (r traceRig) inUserNamespace() {
 
 func (r traceRig) goesBackToUser() {
 	f := r.folder(nobody)
-	_, finish := r.enter(f, traceOrder{r.spec(1, scenarios.Link{MTU: 1500}), link.User{UID: nobody, GID: nobody}})
+	_, finish := r.enter(f, traceOrder{r.spec(1, scenarios.Link{MTU: 1500}), linkemu.User{UID: nobody, GID: nobody}})
 	if run := finish(); run.Handshakes[0].Packets.Server.Segments != 2 {
 		r.t.Errorf("got %+v", run.Handshakes[0].Packets)
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/server"
 	"github.com/pqlab/pqlab/runner/internal/sleep"
 	"github.com/pqlab/pqlab/scenarios"
 )

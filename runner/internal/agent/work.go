@@ -39,7 +39,7 @@ func (f folder) work() error {
 	case spec.Build != nil:
 		end, err = build(ctx, *spec.Build, f, journal)
 	case spec.Serve != nil && spec.Serve.Run.Trace != nil:
-		end.Run, err = trace(ctx, *spec.Serve, spec.Place, f, journal)
+		end.Run, err = runTrace(ctx, *spec.Serve, spec.Place, f, journal)
 	case spec.Serve != nil && spec.Serve.Run.Primitives != nil:
 		end.Run, err = timePrimitives(ctx, *spec.Serve, spec.Place, f, journal)
 	case spec.Serve != nil:

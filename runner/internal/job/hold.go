@@ -3,7 +3,7 @@ package job
 import (
 	"time"
 
-	"github.com/pqlab/pqlab/runner/internal/holder"
+	"github.com/pqlab/pqlab/runner/internal/job/owner"
 )
 
 // One runner at a time holds a host. It keeps CommandHold running there and
@@ -20,7 +20,7 @@ const (
 
 // Claim asks for a host.
 type Claim struct {
-	Holder holder.Holder
+	Holder owner.Holder
 	// Token is new for each runner. It is no secret.
 	Token string
 	// Patience is the silence after which the holder counts as dead.
@@ -34,7 +34,7 @@ type Claim struct {
 // Grant answers a Claim. It names the last claim to be granted, which is that
 // very one if it succeeded, and none if the host has no record.
 type Grant struct {
-	Holder holder.Holder
+	Holder owner.Holder
 	Token  string
 	// Silent is the time since the holder was last heard.
 	Silent time.Duration

@@ -11,8 +11,8 @@ import (
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/host"
 	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/study/host"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

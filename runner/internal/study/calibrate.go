@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/host"
 	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/study/host"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

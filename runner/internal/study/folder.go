@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/holder"
+	"github.com/pqlab/pqlab/runner/internal/job/owner"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -114,7 +114,7 @@ func (f *Folder) Open() error {
 	lock, signature := flock.New(f.Dir, flock.SetFlag(os.O_RDONLY)), filepath.Join(f.Dir, holderFile)
 	// On a file system without locks the study goes ahead unguarded.
 	if held, err := lock.TryLock(); err == nil && !held {
-		var other holder.Holder
+		var other owner.Holder
 		if text, err := os.ReadFile(signature); err == nil {
 			_ = json.Unmarshal(text, &other)
 		}
@@ -123,7 +123,7 @@ func (f *Folder) Open() error {
 	f.lock = lock
 	f.sweep()
 	// The signature only informs. If the disk is full, the next write says so.
-	if text, err := json.Marshal(holder.Self("")); err == nil {
+	if text, err := json.Marshal(owner.Self("")); err == nil {
 		_ = results.WriteFile(signature, text)
 	}
 	return nil

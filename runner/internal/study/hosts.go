@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/infra/lab"
-	"github.com/pqlab/pqlab/runner/internal/holder"
-	"github.com/pqlab/pqlab/runner/internal/host"
-	"github.com/pqlab/pqlab/runner/internal/progress"
-	"github.com/pqlab/pqlab/runner/internal/remote"
+	"github.com/pqlab/pqlab/runner/internal/cli/progress"
+	"github.com/pqlab/pqlab/runner/internal/job/owner"
+	"github.com/pqlab/pqlab/runner/internal/labs/remote"
 	"github.com/pqlab/pqlab/runner/internal/sleep"
+	"github.com/pqlab/pqlab/runner/internal/study/host"
 )
 
 // tidyTime bounds each piece of tidying, which goes on after an interrupt.
@@ -28,7 +28,7 @@ type Access struct {
 	// Warnings about the lab are recorded with it.
 	Warnings []string
 	// Holder is this runner, as a rival is told of it.
-	Holder holder.Holder
+	Holder owner.Holder
 	// Cache is pqlab's cache folder on this machine.
 	Cache   string
 	Display *progress.Display

@@ -10,8 +10,8 @@ import (
 
 	"github.com/pqlab/pqlab/infra/lab"
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/host"
-	"github.com/pqlab/pqlab/runner/internal/remote"
+	"github.com/pqlab/pqlab/runner/internal/labs/remote"
+	"github.com/pqlab/pqlab/runner/internal/study/host"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

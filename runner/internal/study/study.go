@@ -13,7 +13,7 @@ import (
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/runner/internal/provenance"
+	"github.com/pqlab/pqlab/runner/internal/study/provenance"
 	"github.com/pqlab/pqlab/scenarios"
 )
 

@@ -1,0 +1,165 @@
+package linkemu
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// side is where a packet comes from.
+type side int
+
+const (
+	client side = iota
+	server
+)
+
+func (s side) other() side { return 1 - s }
+
+// segment is what matters of a TCP packet.
+type segment struct {
+	// port is the client's.
+	port    uint16
+	seq     uint32
+	syn     bool
+	payload int
+}
+
+// parse reads a TCP packet over IPv4, and refuses any other.
+func parse(packet []byte, from side) (s segment, ok bool) {
+	const leastHeader, protocolTCP, flagSYN = 20, 6, 0x02
+	if len(packet) < leastHeader || packet[0]>>4 != 4 || packet[9] != protocolTCP {
+		return s, false
+	}
+	tcp := packet[min(4*int(packet[0]&0xf), len(packet)):]
+	if len(tcp) < leastHeader || len(tcp) < 4*int(tcp[12]>>4) {
+		return s, false
+	}
+	return segment{
+		port: binary.BigEndian.Uint16(tcp[2*from:]), seq: binary.BigEndian.Uint32(tcp[4:]),
+		syn: tcp[13]&flagSYN != 0, payload: len(tcp) - 4*int(tcp[12]>>4),
+	}, true
+}
+
+func (s segment) kind() string {
+	switch {
+	case s.syn:
+		return "syn"
+	case s.payload > 0:
+		return "data"
+	}
+	return "ack"
+}
+
+// Flow follows one connection. It is safe for concurrent use.
+//
+// A packet's depth is one more than that of the deepest packet that had reached
+// its sender. The SYN has depth 1, and each round trip adds 2. So a wait counts
+// whatever its cause, and no clock has a part in it.
+type Flow struct {
+	link   scenarios.Link
+	number int
+
+	window     int
+	congestion string
+
+	mu    sync.Mutex
+	sides [2]history
+	late  time.Duration
+}
+
+// history is what one side sent.
+type history struct {
+	firstSeq uint32
+	// heard is the depth of the deepest packet that has reached this side.
+	heard   int
+	counts  map[string]int
+	packets []passage
+}
+
+type passage struct {
+	kind string
+	// number counts the side's packets of that kind. offset places the payload in its stream.
+	number, offset, payload, depth int
+	dropped                        bool
+}
+
+// send notes a packet, and decides its fate.
+func (f *Flow) send(from side, s segment) (depth int, dropped bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	h := &f.sides[from]
+	if h.counts == nil {
+		h.counts = map[string]int{}
+	}
+	if s.syn {
+		h.firstSeq = s.seq + 1
+	}
+	h.counts[s.kind()]++
+	p := passage{kind: s.kind(), number: h.counts[s.kind()], offset: int(s.seq - h.firstSeq), payload: s.payload, depth: h.heard + 1}
+	p.dropped = f.loses(from, p.kind, p.number)
+	h.packets = append(h.packets, p)
+	return p.depth, p.dropped
+}
+
+// loses depends on nothing that timing can change. Each kind has its own count,
+// since the number of bare acknowledgements does vary with timing.
+func (f *Flow) loses(from side, kind string, number int) bool {
+	if f.link.LossPct == 0 || f.number == Spared {
+		return false
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d/%d/%d/%s/%d", f.link.Seed, f.number, from, kind, number))
+	return float64(binary.BigEndian.Uint32(sum[:]))/(1<<32) < f.link.LossPct/100
+}
+
+// Spared is the number of a connection that loses nothing.
+const Spared = 0
+
+// arrive notes that a packet has reached a side.
+func (f *Flow) arrive(at side, depth int, late time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.sides[at].heard = max(f.sides[at].heard, depth)
+	f.late = max(f.late, late)
+}
+
+// Packets sums up the flow, given where in each side's stream the first
+// ClientHello and the two Finished messages end.
+func (f *Flow) Packets(helloEnd, clientEnd, serverEnd int) *results.Packets {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	p := &results.Packets{InitialWindow: f.window, Congestion: f.congestion, Late: f.late}
+	hello, _ := f.sides[client].sum(helloEnd)
+	p.HelloSegments = hello.Segments
+	p.Client, _ = f.sides[client].sum(clientEnd)
+	var depth int
+	if p.Server, depth = f.sides[server].sum(serverEnd); depth > 0 {
+		p.RoundTrips = depth/2 - 1
+	}
+	return p
+}
+
+// sum also gives the depth at which the first end bytes had all been sent.
+func (h *history) sum(end int) (sent results.Sent, depth int) {
+	covered := 0
+	for _, p := range h.packets {
+		within := p.payload > 0 && p.offset < end
+		if p.payload > 0 {
+			sent.AllBytes += p.payload
+			sent.AllSegments++
+		}
+		if within && covered < end && p.offset+p.payload > covered {
+			covered, depth = p.offset+p.payload, p.depth
+			sent.Segments++
+		}
+		if p.dropped {
+			sent.Drops = append(sent.Drops, results.Drop{Kind: p.kind, Number: p.number, Handshake: within})
+		}
+	}
+	return sent, depth
+}

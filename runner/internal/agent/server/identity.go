@@ -1,0 +1,134 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/agent/sample"
+)
+
+const (
+	rosterFile = "processes.json"
+	// killTimeout bounds the wait for the kernel to end killed processes.
+	killTimeout = 10 * time.Second
+	// Poll is the interval between looks at the process table while waiting.
+	Poll = 5 * time.Millisecond
+)
+
+// identity names one process for as long as the host stays up.
+type identity struct {
+	PID   int    `json:"pid"`
+	Start uint64 `json:"start"`
+}
+
+func (id identity) find() (sample.Process, bool) {
+	p, err := sample.Find(id.PID)
+	return p, err == nil && p.Start == id.Start
+}
+
+// Signal signals the living process with that pid and start time, or returns
+// os.ErrProcessDone. It takes its handle (a pidfd, where the kernel has them) before
+// checking the start time, so the pid cannot pass to a stranger in between.
+func Signal(pid int, start uint64, sig syscall.Signal) error {
+	handle, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = handle.Release() }() // It cannot fail on Unix.
+	if found, err := sample.StartTime(pid); err != nil || found != start {
+		return os.ErrProcessDone
+	}
+	return handle.Signal(sig)
+}
+
+// roster is what a family saves for Reap.
+type roster struct {
+	Boot      string     `json:"boot"`
+	Session   int        `json:"session"`
+	Processes []identity `json:"processes"`
+}
+
+func (r roster) save(dir string) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return Replace(filepath.Join(dir, rosterFile), data)
+}
+
+// Reap kills what a dead agent left of the server in dir. It acts only if a
+// process saved there still lives with its pid and start time, which proves
+// that the session is still the server's; workers born since die with it.
+func Reap(dir string) error {
+	path := filepath.Join(dir, rosterFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	// A file that was renamed into place is empty only after a crash of the
+	// host, which no process survives.
+	if len(data) == 0 {
+		return os.Remove(path)
+	}
+	var saved roster
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return fmt.Errorf("%s is damaged, so nothing was stopped; end any server that runs from that folder, then remove it: %w", path, err)
+	}
+	ours := func(id identity) bool {
+		p, ok := id.find()
+		return ok && p.Session == saved.Session
+	}
+	if saved.Boot == sample.BootID() && slices.ContainsFunc(saved.Processes, ours) {
+		if err := killSession(saved.Session); err != nil {
+			return err
+		}
+	}
+	return os.Remove(path)
+}
+
+// killSession repeats until the session is empty, since a master replaces any
+// worker that dies before it does.
+func killSession(session int) error {
+	for deadline := time.Now().Add(killTimeout); ; time.Sleep(Poll) {
+		all, err := sample.All()
+		if err != nil {
+			return err
+		}
+		var left []int
+		for _, p := range all {
+			if p.Session != session || p.Zombie && p.Parent != os.Getpid() {
+				continue
+			}
+			left = append(left, p.PID)
+			if p.Zombie {
+				wait(p.PID)
+			} else if err := Signal(p.PID, p.Start, syscall.SIGKILL); err != nil && !errors.Is(err, os.ErrProcessDone) {
+				return fmt.Errorf("kill process %d: %w", p.PID, err)
+			}
+		}
+		if len(left) == 0 {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("processes %v still run %v after KILL", left, killTimeout)
+		}
+	}
+}
+
+// wait collects one exited child. Its CPU time includes the children that it
+// had waited for.
+func wait(pid int) (cpu time.Duration, ok bool) {
+	var usage syscall.Rusage
+	got, err := syscall.Wait4(pid, nil, syscall.WNOHANG, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), err == nil && got == pid
+}

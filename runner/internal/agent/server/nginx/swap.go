@@ -1,0 +1,194 @@
+package nginx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"syscall"
+	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
+	"github.com/pqlab/pqlab/runner/internal/sleep"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// swap is nginx's binary upgrade: USR2, WINCH, QUIT. The new master must be seen
+// to serve just before each of the last two, since it may die at any time.
+func (n *nginx) swap(ctx context.Context, step scenarios.Step) (string, error) {
+	old, known, log := n.active, len(n.Family.Seen()), n.Tail()
+	began, err := n.Family.Signal(old.PID, syscall.SIGUSR2)
+	if err != nil {
+		return "", err
+	}
+	if step.Unchecked {
+		return n.swapUnchecked(ctx, step, began, known, log)
+	}
+	next, err := n.awaitSuccessor(ctx, old, known, log)
+	if err != nil {
+		return "", err
+	}
+	if err := n.servesAt(ctx, next, nil, began.Add(step.Overlap)); err != nil {
+		return "", errors.Join(fmt.Errorf("%w, so the old master was left as it was", err), n.quit(ctx, next))
+	}
+	n.active, n.kept = next, old
+	retired, winched, err := n.winch(old)
+	if err != nil {
+		return "", err
+	}
+	if step.KeepOld {
+		return fmt.Sprintf("master %d took over, and master %d is kept", next.PID, old.PID), n.Family.AwaitExit(ctx, "the old workers", retired)
+	}
+	if err := n.servesAt(ctx, next, nil, winched.Add(step.Hold)); err != nil {
+		if !n.Family.Living().Has(next.PID) {
+			// The old master starts workers again when it sees the new one die.
+			n.active, n.kept = old, master{}
+			err = errors.Join(err, n.awaitServing(ctx, old, retired))
+		}
+		return "", fmt.Errorf("%w, so the old master was not stopped", err)
+	}
+	return fmt.Sprintf("master %d took over from master %d", next.PID, old.PID), n.retire(ctx, old, step.Linger)
+}
+
+// retire stops the master that a swap has replaced. One that may linger is not
+// waited for, and stays the kept master for a rollback to try.
+func (n *nginx) retire(ctx context.Context, old master, linger bool) error {
+	if !linger {
+		n.kept = master{}
+		return n.quit(ctx, old)
+	}
+	if _, err := n.tellToQuit(old); err != nil {
+		return err
+	}
+	n.Family.Watch(n.Family.Living().Where(func(m server.Member) bool { return m.PID == old.PID }))
+	return nil
+}
+
+// swapUnchecked goes by the clock alone, and looks only afterwards.
+func (n *nginx) swapUnchecked(ctx context.Context, step scenarios.Step, began time.Time, known int, log server.Tail) (string, error) {
+	old := n.active
+	if err := sleep.Until(ctx, began.Add(step.Overlap)); err != nil {
+		return "", err
+	}
+	retired, winched, err := n.winch(old)
+	if err != nil {
+		return "", err
+	}
+	n.kept = old
+	if !step.KeepOld {
+		if err := sleep.Until(ctx, winched.Add(step.Hold)); err != nil {
+			return "", err
+		}
+		if err := n.retire(ctx, old, step.Linger); err != nil {
+			return "", err
+		}
+	}
+	if !step.Linger {
+		if err := n.Family.AwaitExit(ctx, "the old workers", retired); err != nil {
+			return "", err
+		}
+	}
+	next, err := n.awaitSuccessor(ctx, old, known, log)
+	if err != nil {
+		// Not a refusal: nginx no longer runs what it ran.
+		return "", errors.New("the old workers were stopped with no new master to take over: " + err.Error())
+	}
+	n.active = next
+	return fmt.Sprintf("master %d took over from master %d, unchecked", next.PID, old.PID), n.awaitServing(ctx, next, nil)
+}
+
+// awaitSuccessor waits for the master that USR2 starts, which is not among the
+// known first members of the family. A binary that rejects the config can come
+// and go between two looks, so the old master's log says when there is no more
+// to wait for.
+func (n *nginx) awaitSuccessor(ctx context.Context, old master, known int, log server.Tail) (master, error) {
+	over := regexp.MustCompile(`new binary process \d+ exited|changing binary signal is ignored|before executing new binary process`)
+	next := master{Setup: n.Disk}
+	err := server.Await(ctx, server.Patience, "a new master", func() (bool, error) {
+		text := log.Text()
+		living := n.Family.Living()
+		for _, m := range n.Family.Seen()[known:] {
+			if m.Role == server.Master {
+				next.PID = m.PID
+				return true, nil
+			}
+		}
+		if len(living) == 0 {
+			return false, errors.New("no master is left: " + complaint(log.Text()))
+		}
+		if over.MatchString(text) {
+			return false, server.Refusal(complaint(text))
+		}
+		return false, nil
+	})
+	return next, err
+}
+
+// servesAt sees m serve now and, if that is still to come, again at when.
+func (n *nginx) servesAt(ctx context.Context, m master, before server.Members, when time.Time) error {
+	if err := n.awaitServing(ctx, m, before); err != nil || time.Now().After(when) {
+		return err
+	}
+	if err := sleep.Until(ctx, when); err != nil {
+		return err
+	}
+	return n.awaitServing(ctx, m, before)
+}
+
+// winch has a master stop its workers, and returns them.
+func (n *nginx) winch(m master) (server.Members, time.Time, error) {
+	workers := n.WorkersOf(m.PID)
+	n.Family.Dismiss(workers)
+	at, err := n.Family.Signal(m.PID, syscall.SIGWINCH)
+	return workers, at, err
+}
+
+// quit stops a master and its workers gracefully, and waits for them.
+func (n *nginx) quit(ctx context.Context, m master) error {
+	leaving, err := n.tellToQuit(m)
+	if err != nil {
+		return err
+	}
+	return n.Family.AwaitExit(ctx, fmt.Sprintf("master %d and its workers", m.PID), leaving)
+}
+
+// tellToQuit returns the master and its workers. Workers whose master has died get
+// the signal themselves.
+func (n *nginx) tellToQuit(m master) (server.Members, error) {
+	leaving := n.Family.Living().Where(func(p server.Member) bool {
+		return p.PID == m.PID || p.Parent == m.PID && p.Role == server.Worker
+	})
+	n.Family.Dismiss(leaving)
+	for _, head := range leaving.Heads() {
+		if _, err := n.Family.Signal(head.PID, syscall.SIGQUIT); err != nil && n.Family.Living().Has(head.PID) {
+			return nil, err
+		}
+	}
+	return leaving, nil
+}
+
+// rollback revives the kept master with HUP, and then stops the active one.
+func (n *nginx) rollback(ctx context.Context, step scenarios.Step) (string, error) {
+	old, abandoned := n.kept, n.active
+	before, began := n.WorkersOf(old.PID), time.Now()
+	// Without a new master, HUP is a reload: it replaces any workers.
+	quitting := n.Family.Living().Where(func(m server.Member) bool { return m.Dismissed })
+	n.Family.Dismiss(before)
+	if err := n.hangUp(ctx, old.PID, n.Tail()); err != nil {
+		n.Family.Recall(before.Without(quitting))
+		if _, refused := errors.AsType[server.Refusal](err); refused && quitting.Has(old.PID) {
+			err = server.Refusal(fmt.Sprintf("master %d is quitting, and started no worker on HUP", old.PID))
+		}
+		return "", err
+	}
+	if err := n.servesAt(ctx, old, before, began.Add(step.Overlap)); err != nil {
+		return "", fmt.Errorf("%w, so the new master was not stopped", err)
+	}
+	n.active, n.kept = old, master{}
+	if abandoned.PID != old.PID {
+		if err := n.quit(ctx, abandoned); err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("master %d took over again", old.PID), n.Family.AwaitExit(ctx, "its earlier workers", before)
+}

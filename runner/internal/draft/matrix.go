@@ -1,0 +1,78 @@
+package draft
+
+import (
+	_ "embed"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/template"
+)
+
+//go:embed matrix.tmpl
+var layout string
+
+// maxRemarks bounds the warnings in a matrix; the terminal gets them all.
+const maxRemarks = 25
+
+// matrix is what the template needs.
+type matrix struct {
+	// Starter says that nothing is known of production, and Reload that its binary can stay.
+	Starter, Reload         bool
+	Warnings, Notes, Unlike []string
+
+	Nginx, OpenSSL, NewOpenSSL []string
+	Flags, LeftOut             []string
+
+	// Source is the place of the server that the settings are from.
+	Source string
+	// Before and After are the groups, as YAML. Today is set if production's are not Before.
+	Before, After, Today string
+	// TwoSteps says that the new binary alone leaves PQ off, and Refused that the old one rejects the new list.
+	TwoSteps, Refused bool
+	// X25519 and SureOfHybrid say that the group before, and after, can be foretold.
+	X25519, SureOfHybrid bool
+
+	TLS12, TLS13Off, Reuseport, HTTP2 bool
+	Tickets, TicketKey, SessionCache  bool
+	Workers, ShutdownTimeout, Ciphers string
+
+	Certificate    string
+	Issuers        []string
+	OwnCertificate bool
+
+	Rate, PeakRate, Cores int
+}
+
+func (m matrix) render() (string, error) {
+	if more := len(m.Warnings) - maxRemarks; more > 0 {
+		m.Warnings = append(m.Warnings[:maxRemarks:maxRemarks], fmt.Sprintf("pqlab init printed %d more.", more))
+	}
+	var text strings.Builder
+	err := template.Must(template.New("matrix").Funcs(template.FuncMap{
+		"fill": fill, "quote": strconv.Quote, "list": list, "flags": flagList,
+	}).Parse(layout)).Execute(&text, m)
+	return text.String(), err
+}
+
+// list writes versions or kinds of key. It quotes a series, which other readers of YAML take for a number.
+func list(items []string) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = item
+		if _, err := strconv.ParseFloat(item, 64); err == nil {
+			words[i] = strconv.Quote(item)
+		}
+	}
+	return "[" + strings.Join(words, ", ") + "]"
+}
+
+// flagList writes the inside of a list. A line that breaks within quotes reads as a space.
+func flagList(flags []string) string {
+	words := make([]string, len(flags))
+	for i, flag := range flags {
+		if words[i] = flag; strings.ContainsAny(flag, " ,=") {
+			words[i] = strconv.Quote(flag)
+		}
+	}
+	return fill("      ", "      ", strings.Join(words, ", "))
+}

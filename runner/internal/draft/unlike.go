@@ -1,0 +1,62 @@
+package draft
+
+import (
+	"slices"
+	"strings"
+)
+
+// listUnlikeConfig lists what the config has and the lab's lacks. The list goes
+// into the results, so it has no paths or addresses.
+func (d *drafter) listUnlikeConfig() {
+	main, s := d.site.Main, d.site.rehearsed
+	var modules []string
+	for _, load := range main.All("load_module") {
+		modules = append(modules, moduleName(load.Arg(0)))
+	}
+	if len(modules) > 0 {
+		d.leaveOut("dynamic modules: " + several(modules, 40))
+	}
+	anywhere := func(match func(*directive) bool) bool { return len(main.Find(match)) > 0 }
+	named := func(names ...string) bool {
+		return anywhere(func(at *directive) bool { return slices.Contains(names, at.Name) && !isOff(at) })
+	}
+	for _, kind := range []struct {
+		present bool
+		text    string
+	}{
+		{!d.site.whole(), "the files of your config that were not given"},
+		{slices.ContainsFunc(d.site.sockets, func(other *socket) bool { return other.leader != s.leader }), "listen addresses with another default server"},
+		{slices.ContainsFunc(s.servers, func(other *server) bool { return other != s.leader }), "servers other than the default one"},
+		{named("stream"), "the stream block"},
+		{named("mail"), "the mail block"},
+		{anywhere(func(at *directive) bool { return at.Name == "listen" && hasOption(at, "quic") }), "HTTP/3"},
+		{s.http2(), "requests over HTTP/2, which the arms offer but the load does not use"},
+		{s.option("proxy_protocol") != nil, "the PROXY protocol"},
+		{s.leader.protocols(d.build).older, "TLS before 1.2"},
+		{len(s.leader.all("ssl_certificate")) > 1, "a second certificate on the same server"},
+		{isOn(s.leader.get("ssl_prefer_server_ciphers")), "ssl_prefer_server_ciphers"},
+		{s.leader.command("ciphersuites", "options", "signaturealgorithms", "numtickets") != nil, "ssl_conf_command, but for groups and protocols"},
+		{named("ssl_verify_client"), "client certificates"},
+		{named("ssl_stapling"), "OCSP stapling"},
+		{named("ssl_early_data"), "early data"},
+		{named("ssl_engine"), "ssl_engine"},
+		{named("worker_cpu_affinity"), "worker_cpu_affinity"},
+		{anywhere(func(at *directive) bool {
+			return strings.Contains(at.Name, "_by_lua") || strings.HasPrefix(at.Name, "js_") || strings.HasPrefix(at.Name, "perl")
+		}), "scripts in Lua, JavaScript or Perl"},
+		{anywhere(usesUpstreamTLS), "TLS to upstreams, which with OpenSSL 3.5 get a larger ClientHello that offers the hybrid"},
+	} {
+		if kind.present {
+			d.leaveOut(kind.text)
+		}
+	}
+}
+
+func usesUpstreamTLS(at *directive) bool {
+	scheme, _, _ := strings.Cut(at.Arg(0), "://")
+	return strings.HasSuffix(at.Name, "_pass") && slices.Contains([]string{"https", "grpcs", "suwsgi"}, scheme) || at.Name == "proxy_ssl" && isOn(at)
+}
+
+func (s *socket) http2() bool {
+	return s.option("http2") != nil || slices.ContainsFunc(s.servers, func(host *server) bool { return isOn(host.get("http2")) })
+}

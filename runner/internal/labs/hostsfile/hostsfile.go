@@ -1,0 +1,122 @@
+// Package hostsfile reads the file that names the user's own machines as a lab.
+// What a name means (alias, user, port, keys, jump hosts) is asked of the
+// installed ssh, so that it means what it does there.
+package hostsfile
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"os/user"
+	"path/filepath"
+
+	"github.com/pqlab/pqlab/infra/lab"
+	"github.com/pqlab/pqlab/runner/internal/cli/prompt"
+	"github.com/pqlab/pqlab/runner/internal/labs/hostsfile/keyring"
+	"github.com/pqlab/pqlab/scenarios/yamlfile"
+)
+
+// Load reads a hosts file. It connects to nothing and asks for no passphrase.
+func Load(path string) (lab.Lab, error) {
+	// Like ssh, take the home folder from the account and not from $HOME.
+	me, err := user.Current()
+	if err != nil {
+		return lab.Lab{}, fmt.Errorf("%s: cannot find the home folder, which holds the ssh set-up: %w", path, err)
+	}
+	return load(path, me.HomeDir, prompt.Secret)
+}
+
+// reader holds what both hosts of a file share.
+type reader struct {
+	// folder is the file's own, where its relative paths start.
+	folder string
+	ssh    openSSH
+	keys   *keyring.Store
+}
+
+func load(path, home string, ask keyring.Ask) (lab.Lab, error) {
+	data, err := yamlfile.Read(path)
+	if err != nil {
+		return lab.Lab{}, fmt.Errorf("cannot read the hosts file: %w", err)
+	}
+	// This comes first because other messages quote the file. Without its zero
+	// bytes, UTF-16 reads as ASCII.
+	if before, _, found := bytes.Cut(bytes.ReplaceAll(data, []byte{0}, nil), []byte("PRIVATE KEY-")); found {
+		return lab.Lab{}, fmt.Errorf(`%s:%d:1: a private key does not belong in a hosts file (give its path, as in "key: ~/.ssh/id_ed25519")`,
+			path, bytes.Count(before, []byte("\n"))+1)
+	}
+	root, err := yamlfile.Parse(path, data)
+	if err != nil {
+		return lab.Lab{}, err
+	}
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return lab.Lab{}, err
+	}
+	r := &reader{folder: folder, ssh: openSSH{home: home}, keys: keyring.NewStore(ask)}
+	fields := root.Fields("target!", "load!", "ssh_config", "hourly_usd")
+	r.ssh.config = r.localFile(fields["ssh_config"])
+	l := lab.Lab{Name: filepath.Base(path), HourlyUSD: price(fields["hourly_usd"])}
+	l.Target, l.Load = r.host("target", fields["target"]), r.host("load", fields["load"])
+	if root.Err() == nil && sameFolder(l.Target, l.Load) {
+		fields["load"].Failf("target and load share the folder %q on one machine (give each a dir of its own)", l.Load.Dir)
+	}
+	if err := root.Err(); err != nil {
+		return lab.Lab{}, err
+	}
+	return l, nil
+}
+
+func (r *reader) host(role string, n *yamlfile.Node) lab.Host {
+	if n == nil {
+		return lab.Host{}
+	}
+	fields := map[string]*yamlfile.Node{"host": n}
+	if n.IsMap() {
+		fields = n.Fields("host!", "user", "port", "key", "jump", "known_hosts", "host_key", "address", "dir", "cache", "cpus", "sudo")
+	}
+	h := lab.Host{
+		Address: address(fields["address"]),
+		// Two names may lead to one machine, and two machines may share a home.
+		Dir:   remoteFolder(fields["dir"], "pqlab/"+role),
+		Cache: remoteFolder(fields["cache"], ".cache/pqlab"),
+		CPUs:  cpus(fields["cpus"]),
+		Sudo:  fields["sudo"].Bool(true),
+	}
+	to := readDestination(fields)
+	own := ownFiles{key: r.localFile(fields["key"]), knownHosts: r.localFile(fields["known_hosts"])}
+	pinned := hostKeys(fields["host_key"])
+	if pinned != nil && own.knownHosts != "" {
+		fields["host_key"].Failf("host_key and known_hosts both say which host key to trust (remove one)")
+	}
+	if n.Err() != nil {
+		return h
+	}
+	var err error
+	if h.SSH, err = r.login(to, own, 0); err != nil {
+		fields["host"].Failf("%s: %v", role, err)
+		return h
+	}
+	if pinned != nil {
+		h.SSH.HostKeys, h.SSH.KnownHosts = pinned, nil
+	}
+	if h.Address == "" {
+		if h.Address, _, _ = net.SplitHostPort(h.SSH.Address); !isHostName(h.Address) {
+			fields["host"].Failf("%s: its HostName %.60q is no address for the other host to use (add the key \"address\")", role, h.Address)
+		}
+	}
+	return h
+}
+
+func sameFolder(a, b lab.Host) bool {
+	return a.SSH.Address == b.SSH.Address && route(a.SSH) == route(b.SSH) &&
+		a.Dir == b.Dir && (a.SSH.User == b.SSH.User || filepath.IsAbs(a.Dir))
+}
+
+// route tells apart equal addresses on different private networks.
+func route(s lab.SSH) string {
+	if s.Jump == nil {
+		return s.ProxyCommand
+	}
+	return route(*s.Jump) + " " + s.Jump.Address
+}

@@ -1,0 +1,140 @@
+package agentbin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/pqlab/pqlab/runner/internal/study/gobuild"
+	"github.com/pqlab/pqlab/runner/internal/study/provenance"
+)
+
+const (
+	agentPackage = "./runner/agent"
+	lockPoll     = 100 * time.Millisecond
+	// keepUnused outlasts any study that may still need an older agent.
+	keepUnused = 48 * time.Hour
+)
+
+// errNoMeans marks a build that could not even be tried.
+var errNoMeans = errors.New("cannot build it")
+
+// Compile writes the agent of the module in source to the file out. It bears no
+// stamp, since a new commit alone must not change the agent's hash.
+func Compile(ctx context.Context, source, goarch, out string) error {
+	return gobuild.Static(ctx, source, agentPackage, gobuild.Env("linux", goarch), out)
+}
+
+// build compiles the agent into cache/agent. The go command writes to one
+// fixed path, which lets it skip all work when nothing has changed; callers get
+// a copy named by its hash, which no later build can alter.
+func (r runner) build(ctx context.Context, cache, goarch string, say func(string)) (Binary, error) {
+	if _, err := exec.LookPath("go"); err != nil {
+		return Binary{}, fmt.Errorf("%w: go is not on PATH", errNoMeans)
+	}
+	if r.checkout == "" && (r.version == "" || strings.HasSuffix(r.version, provenance.DirtySuffix)) {
+		return Binary{}, fmt.Errorf("%w: this pqlab has neither a checkout nor a published version", errNoMeans)
+	}
+	dir, err := filepath.Abs(filepath.Join(cache, "agent"))
+	if err != nil {
+		return Binary{}, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return Binary{}, err
+	}
+	latest := filepath.Join(dir, FileName(goarch))
+	if _, err := os.Stat(latest); err != nil {
+		say("building the agent for linux/" + goarch)
+	}
+	lock := flock.New(latest + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return Binary{}, fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
+	defer lock.Close()
+
+	source := r.checkout
+	if source == "" {
+		if source, err = download(ctx, dir, r.version); err != nil {
+			return Binary{}, err
+		}
+	}
+	if err := Compile(ctx, source, goarch, latest); err != nil {
+		// A file that was cut short can still look up to date.
+		_ = os.Remove(latest)
+		return Binary{}, err
+	}
+	return keep(latest)
+}
+
+// newerSource names a Go file of the agent in the checkout that is newer than
+// the runner, if there is one. What keeps it from telling also stops a build,
+// which reports it.
+func (r runner) newerSource(ctx context.Context, goarch string) string {
+	self, err := os.Stat(r.executable)
+	if err != nil || r.checkout == "" || !r.holdsAgent {
+		return ""
+	}
+	const ownFiles = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
+	files, err := gobuild.Go(ctx, r.checkout, gobuild.Env("linux", goarch), "list", "-buildvcs=false", "-deps", "-f", ownFiles, agentPackage)
+	if err != nil {
+		return ""
+	}
+	for file := range strings.SplitSeq(string(files), "\n") {
+		if info, err := os.Stat(file); err == nil && info.ModTime().After(self.ModTime()) {
+			return file
+		}
+	}
+	return ""
+}
+
+// download fetches a version of our module and returns its folder. Unlike
+// `go install`, building there can write a cross-compiled program anywhere.
+func download(ctx context.Context, dir, version string) (string, error) {
+	out, err := gobuild.Go(ctx, dir, nil, "mod", "download", "-json", provenance.Module+"@"+version)
+	var module struct{ Dir, Error string }
+	jsonErr := json.Unmarshal(out, &module)
+	if module.Error != "" {
+		return "", errors.New(module.Error)
+	}
+	return module.Dir, cmp.Or(err, jsonErr)
+}
+
+// keep copies latest to a name made from its hash, and drops stale copies.
+func keep(latest string) (Binary, error) {
+	b, err := describe(latest)
+	if err != nil {
+		return Binary{}, err
+	}
+	b.Path = latest + "-" + b.SHA256[:16]
+	if kept, err := describe(b.Path); err != nil || kept.SHA256 != b.SHA256 {
+		program, err := os.ReadFile(latest)
+		if err != nil {
+			return Binary{}, err
+		}
+		if err := os.WriteFile(b.Path, program, 0o700); err != nil {
+			return Binary{}, err
+		}
+	}
+	now := time.Now()
+	if err := os.Chtimes(b.Path, now, now); err != nil {
+		return Binary{}, err
+	}
+	dir, name := filepath.Split(latest)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && strings.HasPrefix(entry.Name(), name+"-") && now.Sub(info.ModTime()) > keepUnused {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+	return b, nil
+}

@@ -1,0 +1,143 @@
+// Package agentbin finds or builds the agent's executable for a Linux host.
+package agentbin
+
+import (
+	"context"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/pqlab/pqlab/runner/internal/study/provenance"
+)
+
+// Binary is an executable that acts as the agent.
+type Binary struct {
+	Path   string
+	SHA256 string
+	// Args come before the agent's own arguments.
+	Args []string
+}
+
+// Arch turns the output of `uname -m` into a GOARCH.
+func Arch(unameM string) (string, error) {
+	switch name := strings.TrimSpace(unameM); name {
+	case "x86_64", "amd64":
+		return "amd64", nil
+	case "aarch64", "arm64":
+		return "arm64", nil
+	default:
+		return "", fmt.Errorf("the agent does not run on architecture %q; use an x86_64 or aarch64 host", name)
+	}
+}
+
+// Find returns the agent for linux/goarch. It takes the first of:
+//
+//  1. pqlab-agent-linux-GOARCH beside the runner, once links to the runner are followed;
+//  2. a build, kept under cache, of the runner's checkout or module version;
+//  3. the runner itself, on the same platform.
+//
+// An agent from a checkout that changed after the runner was built may not match
+// the runner, so then 3 comes before 2.
+//
+// say, which may be nil, is told of that, of a first build and of one that failed.
+func Find(ctx context.Context, cache, goarch string, say func(string)) (Binary, error) {
+	r := runner{platform: runtime.GOOS + "/" + runtime.GOARCH, version: provenance.ModuleVersion()}
+	r.checkout, _ = provenance.Checkout()
+	if exe, err := os.Executable(); err == nil {
+		r.executable, _ = filepath.EvalSymlinks(exe)
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		r.holdsAgent = info.Path == provenance.Module+"/runner"
+	}
+	if say == nil {
+		say = func(string) {}
+	}
+	return r.find(ctx, cache, goarch, say)
+}
+
+// runner is what this program knows of itself; strings are empty if unknown.
+type runner struct {
+	executable string
+	platform   string
+	checkout   string
+	version    string
+	// holdsAgent is set for the runner and for its test binary: both have an agent command.
+	holdsAgent bool
+}
+
+func (r runner) find(ctx context.Context, cache, goarch string, say func(string)) (Binary, error) {
+	machine, ok := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[goarch]
+	if !ok {
+		return Binary{}, fmt.Errorf("there is no agent for linux/%s, only for amd64 and arm64", goarch)
+	}
+	name := FileName(goarch)
+	if r.executable != "" {
+		beside := filepath.Join(filepath.Dir(r.executable), name)
+		if _, err := os.Lstat(beside); err == nil {
+			if err := checkMachine(beside, machine); err != nil {
+				return Binary{}, fmt.Errorf("%s is not a program for linux/%s (%w); replace or remove it", beside, goarch, err)
+			}
+			return describe(beside)
+		}
+	}
+
+	canAct := r.holdsAgent && r.executable != "" && r.platform == "linux/"+goarch
+	if file := r.newerSource(ctx, goarch); file != "" {
+		if canAct {
+			say("pqlab will act as its own agent, since " + file + " changed after pqlab was built")
+			return describe(r.executable, "agent")
+		}
+		say("warning: " + file + " changed after pqlab was built, so the agent may not match it; rebuild pqlab")
+	}
+
+	built, err := r.build(ctx, cache, goarch, say)
+	switch {
+	case err == nil:
+		return built, nil
+	case ctx.Err() != nil:
+		return Binary{}, ctx.Err()
+	case canAct:
+		if !errors.Is(err, errNoMeans) {
+			reason, _, _ := strings.Cut(err.Error(), "\n")
+			say("pqlab will act as its own agent, since building one failed: " + reason)
+		}
+		return describe(r.executable, "agent")
+	}
+	return Binary{}, fmt.Errorf("no agent for linux/%s: put %s beside pqlab, or run pqlab from a checkout with Go installed: %w", goarch, name, err)
+}
+
+// FileName is the name under which the runner looks for an agent beside itself.
+func FileName(goarch string) string { return "pqlab-agent-linux-" + goarch }
+
+func checkMachine(path string, want elf.Machine) error {
+	f, err := elf.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if f.Machine != want {
+		return fmt.Errorf("it is for %v", f.Machine)
+	}
+	return nil
+}
+
+func describe(path string, args ...string) (Binary, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return Binary{}, err
+	}
+	defer f.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, f); err != nil {
+		return Binary{}, err
+	}
+	return Binary{Path: path, SHA256: hex.EncodeToString(hash.Sum(nil)), Args: args}, nil
+}

@@ -1,0 +1,115 @@
+package host
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/labs/remote"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// A job's deadline is made of these. A sound job ends by itself long before.
+const (
+	buildTime = 2 * time.Hour
+	stepTime  = 2 * time.Minute
+	overtime  = 10 * time.Minute
+)
+
+// JobError reports a job that the agent could not carry out. The host itself
+// is still in reach.
+type JobError struct{ Host, Detail string }
+
+func (e *JobError) Error() string { return e.Host + ": " + e.Detail }
+
+// Jobs lists the jobs that are on the host, running or not.
+func (h *Host) Jobs(ctx context.Context) ([]job.State, error) {
+	return ask[[]job.State](ctx, h, job.CommandList, struct{}{})
+}
+
+// Do starts a job, unless the host has one of that ID, and follows it to its
+// end. Each update before that goes to see, once.
+func (h *Host) Do(ctx context.Context, id string, spec job.Spec, see func(job.Update)) (*job.End, error) {
+	input, err := json.Marshal(spec)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := h.call(ctx, input, job.CommandLaunch, id); err != nil {
+		return nil, err
+	}
+	return h.follow(ctx, id, jobTime(spec), see)
+}
+
+// jobTime is far more than a sound job takes.
+func jobTime(spec job.Spec) time.Duration {
+	switch {
+	case spec.Serve != nil:
+		return runTime(spec.Serve.Run)
+	case spec.Load != nil:
+		return runTime(spec.Load.Run)
+	}
+	return time.Duration(1+len(spec.Build.Builds)) * buildTime
+}
+
+func runTime(run scenarios.Run) time.Duration {
+	return 2*run.Length + run.Client.Timeout + time.Duration(len(run.Steps))*stepTime + overtime
+}
+
+// follow reads a job's journal to its end.
+func (h *Host) follow(ctx context.Context, id string, limit time.Duration, see func(job.Update)) (*job.End, error) {
+	var end *job.End
+	seen := 0
+	err := h.link.within(ctx, limit, func(ctx context.Context, c *remote.Conn) error {
+		r, w := io.Pipe()
+		defer r.Close()
+		ran := make(chan error, 1)
+		go func() {
+			ran <- c.Run(ctx, remote.Command{Args: h.command(job.CommandWatch, id), Stdout: w})
+			_ = w.Close()
+		}()
+		for n, lines := 0, bufio.NewReader(r); end == nil; n++ {
+			var update job.Update
+			line, err := lines.ReadBytes('\n')
+			if err == nil {
+				err = decode(line, &update)
+			}
+			if err != nil {
+				_, _ = io.Copy(io.Discard, r)
+				return cmp.Or(h.watchError(<-ran), fmt.Errorf("%s: the journal of job %s breaks off: %w", h.Name, id, err))
+			}
+			if end = update.End; end == nil && n == seen {
+				seen++
+				see(update)
+			}
+		}
+		return nil
+	})
+	if _, late := errors.AsType[*lateError](err); late {
+		err = &JobError{h.Name, fmt.Sprintf("job %s has not ended within %v; check the host's load and its disk", id, limit)}
+	} else if err == nil && end.Error != "" {
+		err = &JobError{h.Name, end.Error}
+	}
+	return end, err
+}
+
+// watchError takes a watcher that was signalled for a broken link: a host that
+// shuts down ends its sessions first, and only the journal tells of the job.
+func (h *Host) watchError(err error) error {
+	const signalled = 128
+	if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status > signalled {
+		return fmt.Errorf("%s: %w", h.Name, &remote.LinkError{Address: h.SSH.Address, Err: fmt.Errorf("signal %d ended the session", exit.Status-signalled)})
+	}
+	return err
+}
+
+// Remove stops a job and its servers, and deletes its files. The job need not exist.
+func (h *Host) Remove(ctx context.Context, id string) error {
+	_, err := h.call(ctx, nil, job.CommandRemove, id)
+	return err
+}
