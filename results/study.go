@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // Format is the version of the folder format that this package writes.
@@ -119,8 +120,9 @@ type Provenance struct {
 
 // Build is builds/NAME/build.json.
 type Build struct {
-	Name    string `json:"name"`
-	Server  Source `json:"server"`
+	Name   string `json:"name"`
+	Server Source `json:"server"`
+	// OpenSSL is the TLS library, whichever that is. TLSLibrary reads it.
 	OpenSSL Source `json:"openssl"`
 	// Flags went to the server's configure, OpenSSLFlags to OpenSSL's.
 	Flags        []string `json:"flags"`
@@ -147,6 +149,14 @@ const FromSupplied = "supplied"
 // Supplied reports whether the user supplied the binary. Its Flags and Compiler are
 // then what it says of itself.
 func (b Build) Supplied() bool { return b.Server.From == FromSupplied }
+
+// TLSLibrary is the library that the binary runs with, and its version if it has one.
+func (b Build) TLSLibrary() (library catalog.Library, version string) {
+	if b.Supplied() && b.LoadedTLS != "" {
+		return catalog.Identify(b.LoadedTLS)
+	}
+	return scenarios.Build{Library: b.OpenSSL.Name}.TLSLibrary(), b.OpenSSL.Version
+}
 
 // Source is the origin of one program in a build.
 type Source struct {

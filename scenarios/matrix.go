@@ -9,7 +9,11 @@
 // The JSON form of these types is part of the results format.
 package scenarios
 
-import "time"
+import (
+	"time"
+
+	"github.com/pqlab/pqlab/scenarios/catalog"
+)
 
 // Matrix is a matrix file after checking, with every default filled in.
 type Matrix struct {
@@ -29,7 +33,10 @@ type Build struct {
 	Name     string    `json:"name"`
 	Server   string    `json:"server"`
 	Versions []Version `json:"versions"`
-	OpenSSL  []Version `json:"openssl"`
+	// Library is the TLS library's name in the catalog; empty means OpenSSL.
+	Library string `json:"library,omitempty"`
+	// OpenSSL has the versions of the TLS library, whichever that is.
+	OpenSSL []Version `json:"openssl"`
 	// OpenSSLOptions go to OpenSSL's Configure after pqlab's own, and override them.
 	OpenSSLOptions []string `json:"openssl_options,omitempty"`
 	// Shared links an OpenSSL that is built from source as shared libraries.
@@ -41,7 +48,16 @@ type Build struct {
 	Binary string `json:"binary,omitempty"`
 }
 
-// Values of Build.Server.
+// TLSLibrary is the library that the build compiles or links. For a supplied
+// binary, only the build's record can tell.
+func (b Build) TLSLibrary() catalog.Library {
+	if b.Library == "" {
+		return catalog.OpenSSL()
+	}
+	return catalog.LibraryNamed(b.Library)
+}
+
+// Values of Build.Server. The catalog lists them all.
 const (
 	Nginx   = "nginx"
 	HAProxy = "haproxy"

@@ -2,6 +2,42 @@ package scenarios
 
 import "time"
 
+// Mode is the way in which an experiment or a run measures.
+type Mode int
+
+// The modes. Each but the first has its settings in the field of its name.
+const (
+	// ModeSteps takes steps, if there are any, under a steady load or none.
+	ModeSteps Mode = iota
+	ModeInterleave
+	ModeSaturate
+	ModeTrace
+	ModePrimitives
+)
+
+// TargetOnly reports whether the target works alone, with no load host.
+func (m Mode) TargetOnly() bool { return m == ModeTrace || m == ModePrimitives }
+
+// Mode is the way in which the experiment's runs measure.
+func (e Experiment) Mode() Mode {
+	return Run{Interleave: e.Interleave, Saturate: e.Saturate, Trace: e.Trace, Primitives: e.Primitives}.Mode()
+}
+
+// Mode is the way in which the run measures.
+func (r Run) Mode() Mode {
+	switch {
+	case r.Trace != nil:
+		return ModeTrace
+	case r.Primitives != nil:
+		return ModePrimitives
+	case r.Interleave != nil:
+		return ModeInterleave
+	case r.Saturate != nil:
+		return ModeSaturate
+	}
+	return ModeSteps
+}
+
 // Interleave has all of an experiment's arms up at once in one run, and loads
 // them in turn. A round is one block on each arm, in a seeded shuffled order.
 type Interleave struct {

@@ -1,0 +1,70 @@
+package catalog
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Library is a TLS library.
+type Library struct {
+	name, title string
+	// mlkemSince is the first version with ML-KEM, or empty if that is not known.
+	mlkemSince string
+}
+
+// OpenSSL is the library of a build that names no other.
+func OpenSSL() Library { return Library{name: "openssl", title: "OpenSSL", mlkemSince: "3.5"} }
+
+// Libraries lists every library that pqlab can build.
+func Libraries() []Library {
+	return []Library{
+		OpenSSL(),
+	}
+}
+
+// LibraryNamed looks a library up by its Name or Title.
+func LibraryNamed(name string) Library {
+	for _, l := range Libraries() {
+		if strings.EqualFold(l.name, name) || l.title == name {
+			return l
+		}
+	}
+	return Library{name: strings.ToLower(name), title: name}
+}
+
+// imitation matches a fork that puts an OpenSSL version before its own name.
+var imitation = regexp.MustCompile(`\(compatible; ([^)]+)\)`)
+
+// Identify reads the name and version that a library gives for itself, such as
+// "OpenSSL 3.5.7 1 Jul 2025" or "OpenSSL 1.1.1 (compatible; BoringSSL)". The
+// version is empty if it gives none.
+func Identify(banner string) (library Library, version string) {
+	if match := imitation.FindStringSubmatch(banner); match != nil {
+		banner = match[1]
+	}
+	name, rest, _ := strings.Cut(strings.TrimSpace(banner), " ")
+	if words := strings.Fields(rest); len(words) > 0 && isVersion(words[0]) {
+		version = words[0]
+	}
+	return LibraryNamed(name), version
+}
+
+// Name is the library's key in a build, and its name in records and archives.
+func (l Library) Name() string { return l.name }
+
+// Title is the name as the library's makers write it.
+func (l Library) Title() string { return l.title }
+
+// Release names one version for people, as in "OpenSSL 3.5.7".
+func (l Library) Release(version string) string { return strings.TrimSpace(l.title + " " + version) }
+
+// MLKEM reports whether a release or series has ML-KEM, and whether that is known.
+func (l Library) MLKEM(version string) (has, known bool) {
+	if l.mlkemSince == "" || !isVersion(version) {
+		return false, false
+	}
+	return CompareVersions(version, l.mlkemSince) >= 0, true
+}
+
+// MLKEMSince is the first version with ML-KEM, or empty if that is not known.
+func (l Library) MLKEMSince() string { return l.mlkemSince }
