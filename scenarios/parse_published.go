@@ -94,17 +94,20 @@ func parseFinding(n *node, arm, experiment func(*node) string) Finding {
 	for _, metric := range slices.Concat(unitless, ofRuns, ofBuilds, []Metric{MetricCeiling, MetricWindowP99, MetricGrowth}) {
 		choices = append(choices, string(metric))
 	}
-	f := n.Fields("name!", "metric!", "experiments", "arms", "value!", "tolerance!", "kind!", "note")
+	f := n.Fields("name!", "metric!", "experiments", "arms", "value!", "tolerance!", "kind!", "note", "requires")
 	finding := Finding{
 		Name: description(f["name"]), Metric: Metric(f["metric"].Choice("", choices...)), Note: description(f["note"]),
 		Experiments: distinct(f["experiments"], experiment), Arms: distinct(f["arms"], arm),
 		Value: figure(f["value"]), Tolerance: figure(f["tolerance"]),
 		Relative: f["kind"].Choice("", "absolute", "relative") == "relative",
+		Requires: distinct(f["requires"], parseRequirement),
 	}
 	switch metric, arms := finding.Metric, len(finding.Arms); {
 	case n.Err() != nil:
 	case finding.Tolerance < 0:
 		f["tolerance"].Failf("a tolerance cannot be negative (give the distance allowed on each side)")
+	case len(finding.Requires) > 0 && metric != MetricErrors:
+		f["requires"].Failf("requires is for a count of errors, not for %s (remove the key)", metric)
 	case arms > 2:
 		f["arms"].Failf("a finding has at most two arms (give one for a level, or two for a change)")
 	case arms == 2 && !slices.Contains(ofRuns, metric) && !slices.Contains(ofBuilds, metric):
@@ -117,6 +120,14 @@ func parseFinding(n *node, arm, experiment func(*node) string) Finding {
 		f["kind"].Failf("%s of one arm depends on the hardware (make it absolute, or give two arms)", metric)
 	}
 	return finding
+}
+
+func parseRequirement(n *node) Requirement {
+	var choices []string
+	for _, r := range requirements() {
+		choices = append(choices, string(r))
+	}
+	return Requirement(n.Choice("", choices...))
 }
 
 func figure(n *node) float64 {

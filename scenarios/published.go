@@ -1,5 +1,10 @@
 package scenarios
 
+import (
+	"slices"
+	"strings"
+)
+
 // Published is what another study reported, for the analysis to set beside its
 // own figures. It has no bearing on the plan or on any verdict.
 type Published struct {
@@ -36,6 +41,35 @@ type Finding struct {
 	// Relative is set if the figure should hold on any hardware and at any scale.
 	Relative bool   `json:"relative"`
 	Note     string `json:"note,omitempty"`
+	// Requires is what the matrix wrote. RequiredSteps applies the default.
+	Requires []Requirement `json:"requires,omitempty"`
+}
+
+// Requirement names a kind of step that a finding is about.
+type Requirement string
+
+// The requirements.
+const (
+	RequiresReload       Requirement = "reload"
+	RequiresSwap         Requirement = "swap"
+	RequiresFastRollback Requirement = "fast rollback"
+	RequiresLateRollback Requirement = "late rollback"
+)
+
+func requirements() []Requirement {
+	return []Requirement{RequiresReload, RequiresSwap, RequiresFastRollback, RequiresLateRollback}
+}
+
+// RequiredSteps lists the kinds of step that must have been completed under load
+// for a count of no errors to bear on the finding. By default they are those that
+// its name mentions.
+func (f Finding) RequiredSteps() []Requirement {
+	if len(f.Requires) > 0 {
+		return f.Requires
+	}
+	return slices.DeleteFunc(requirements(), func(r Requirement) bool {
+		return !strings.Contains(strings.ToLower(f.Name), string(r))
+	})
 }
 
 // Metric names what a Finding measured. A name ends in its unit.

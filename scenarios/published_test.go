@@ -51,6 +51,8 @@ func TestPublishedMistakesAreNamed(t *testing.T) {
 		changed("arms: [A, B], ", ""):            "needs an arm",
 		changed("experiments: [e], ", ""):        "needs an experiment",
 		changed("cpu_us", "errors"):              "cannot be a change",
+		withFinding(good + ", requires: swap"):   "is for a count of errors",
+		withFinding(good + ", requires: swop"):   `did you mean "swap"`,
 		changed("-1.5", "NaN"):                   "not a number",
 		changed("-1.5", "5ms"):                   "without a unit",
 		changed("tolerance: 5", "tolerance: -5"): "negative",
@@ -59,6 +61,28 @@ func TestPublishedMistakesAreNamed(t *testing.T) {
 		_, err := Parse("m.yaml", []byte(withoutPublished+"published: "+block+"\n"))
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", block, err, want)
+		}
+	}
+}
+
+func TestAFindingRequiresTheStepsInItsNameUnlessItListsThem(t *testing.T) {
+	const rest = "metric: errors, value: 0, tolerance: 0, kind: relative"
+	for _, c := range []struct {
+		name, more string
+		want       []Requirement
+	}{
+		{"No errors", "", nil},
+		{"Swaps and a fast rollback", "", []Requirement{RequiresSwap, RequiresFastRollback}},
+		{"Swaps", ", requires: late rollback", []Requirement{RequiresLateRollback}},
+		{"No errors", ", requires: [reload, swap]", []Requirement{RequiresReload, RequiresSwap}},
+	} {
+		block := strings.Replace(withFinding(rest+c.more), "name: n,", "name: "+c.name+",", 1)
+		m, err := Parse("m.yaml", []byte(withoutPublished+"published: "+block+"\n"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := m.Published.Findings[0].RequiredSteps(); !slices.Equal(got, c.want) {
+			t.Errorf("%s%s: got %q, want %q", c.name, c.more, got, c.want)
 		}
 	}
 }

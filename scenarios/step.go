@@ -1,6 +1,10 @@
 package scenarios
 
-import "time"
+import (
+	"time"
+
+	"github.com/pqlab/pqlab/scenarios/catalog"
+)
 
 // StepKind names what an operator does.
 type StepKind string
@@ -74,9 +78,18 @@ type Step struct {
 	Expect      Outcome `json:"expect"`
 }
 
-// String describes the step for plans, logs, errors and charts. It leaves out
-// times, except that of a wait.
-func (s Step) String() string {
+// String describes the step for plans, logs, errors and charts, in the words for
+// a server that keeps its old master. It leaves out times, except that of a wait.
+func (s Step) String() string { return s.describe(true) }
+
+// Describe is String in the words that fit a server.
+func (s Step) Describe(server catalog.Server) string { return s.describe(server.KeepsOldMaster()) }
+
+func (s Step) describe(hasOldMaster bool) string {
+	kept, lingering := "files", "worker"
+	if hasOldMaster {
+		kept, lingering = "master", "master"
+	}
 	text := string(s.Kind)
 	switch {
 	case s.Kind == Wait:
@@ -96,13 +109,13 @@ func (s Step) String() string {
 		text += " to config " + s.Config
 	}
 	if s.KeepOld {
-		text += ", keeping the old master"
+		text += ", keeping the old " + kept
 	}
 	if s.Unchecked {
 		text += ", unchecked"
 	}
 	if s.Linger {
-		text += ", letting the old master linger"
+		text += ", letting the old " + lingering + " linger"
 	}
 	return text
 }
