@@ -7,6 +7,7 @@ package results
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pqlab/pqlab/scenarios"
@@ -70,7 +71,10 @@ type Renewal struct {
 
 // Lab records where a study ran.
 type Lab struct {
-	Name      string  `json:"name"`
+	// Name is for people to read.
+	Name string `json:"name"`
+	// Kind is empty in older records. EffectiveKind answers for those too.
+	Kind      LabKind `json:"kind,omitempty"`
 	Target    Host    `json:"target"`
 	Load      Host    `json:"load"`
 	HourlyUSD float64 `json:"hourly_usd,omitempty"`
@@ -79,6 +83,31 @@ type Lab struct {
 	CostUSD float64 `json:"cost_usd,omitempty"`
 	// Warnings are what the runner saw that may bear on the figures.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// LabKind says where a lab's hosts came from.
+type LabKind string
+
+// The kinds of lab: the user's own machine, a Pulumi stack, and the hosts that a hosts file names.
+const (
+	LabLocal LabKind = "local"
+	LabStack LabKind = "stack"
+	LabHosts LabKind = "hosts"
+)
+
+// EffectiveKind is Kind. For a record without one it is the kind that the name
+// stood for: "local", "stack ID" or a hosts file's name, and in an exported
+// study the kind itself followed by " (exported)".
+func (l Lab) EffectiveKind() LabKind {
+	switch name := strings.TrimSuffix(l.Name, " (exported)"); {
+	case l.Kind != "":
+		return l.Kind
+	case name == "local":
+		return LabLocal
+	case name == "stack" || strings.HasPrefix(name, "stack "):
+		return LabStack
+	}
+	return LabHosts
 }
 
 // Host records one host of the lab.

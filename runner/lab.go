@@ -12,6 +12,7 @@ import (
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/infra/lab"
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/cli/progress"
 	"github.com/pqlab/pqlab/runner/internal/cli/prompt"
 	"github.com/pqlab/pqlab/runner/internal/job/owner"
@@ -30,14 +31,14 @@ type labFlag struct {
 // place that knows which kind it is.
 type chosenLab struct {
 	lab.Lab
-	local bool
+	kind results.LabKind
 	// stack is nil for other kinds.
 	stack *stack.Stack
 }
 
 // choose finds the lab, and says which it is.
 func (f labFlag) choose(c *call, display *progress.Display) (*chosenLab, error) {
-	local := &chosenLab{Lab: lab.Lab{Name: "local"}, local: true}
+	local := &chosenLab{Lab: lab.Lab{Name: "local"}, kind: results.LabLocal}
 	kind, name, _ := strings.Cut(f.Lab, ":")
 	if f.Lab == "local" {
 		display.Say("lab: local (this machine)")
@@ -52,7 +53,7 @@ func (f labFlag) choose(c *call, display *progress.Display) (*chosenLab, error) 
 			return nil, usageError{err}
 		}
 		display.Say("lab: the hosts in %s", f.Lab)
-		return &chosenLab{Lab: l}, nil
+		return &chosenLab{Lab: l, kind: results.LabHosts}, nil
 	}
 	s, err := stack.Read(c.ctx, ".", name, c.secretAsker())
 	none, isNone := errors.AsType[*stack.NoneError](err)
@@ -66,14 +67,14 @@ func (f labFlag) choose(c *call, display *progress.Display) (*chosenLab, error) 
 		return nil, fmt.Errorf("%w (--lab local runs on this machine instead)", err)
 	}
 	display.Say("lab: %s (%s target, %s load host, in %s)", s.Name, s.Target.InstanceType, s.Load.InstanceType, s.Target.Zone)
-	return &chosenLab{Lab: s.Lab, stack: s}, nil
+	return &chosenLab{Lab: s.Lab, kind: results.LabStack, stack: s}, nil
 }
 
 // estimate allows for a distant lab's round trips and downloads.
 func (l *chosenLab) estimate(m *scenarios.Matrix, plan *scenarios.Plan) study.Duration {
 	const linkAllowance = 8 * time.Second
 	estimate := study.Estimate(m, plan)
-	if !l.local {
+	if l.kind != results.LabLocal {
 		estimate.Runs += time.Duration(len(plan.Runs)) * linkAllowance
 	}
 	return estimate
@@ -100,7 +101,7 @@ func (l *chosenLab) admit(estimate study.Duration, built bool) error {
 
 // open makes the lab's hosts take logins, until release is called.
 func (l *chosenLab) open(ctx context.Context, who owner.Holder, display *progress.Display) (access study.Access, release func(), err error) {
-	access = study.Access{Lab: l.Lab, Holder: who, Display: display}
+	access = study.Access{Lab: l.Lab, Kind: l.kind, Holder: who, Display: display}
 	if access.Cache, err = builders.DefaultCache(); err != nil {
 		return access, nil, err
 	}
@@ -110,7 +111,7 @@ func (l *chosenLab) open(ctx context.Context, who owner.Holder, display *progres
 		}
 		access.Diagnose, access.Advice = l.stack.Diagnose, l.stack.Firewall()
 	}
-	if !l.local {
+	if l.kind != results.LabLocal {
 		return access, func() {}, nil
 	}
 	local, err := local.Start(ctx, access.Cache)
@@ -129,7 +130,7 @@ func (l *chosenLab) cost() string {
 	switch {
 	case l.stack != nil:
 		return l.stack.Notice(time.Now())
-	case l.local:
+	case l.kind == results.LabLocal:
 		return "the local lab costs nothing"
 	case l.HourlyUSD > 0:
 		return fmt.Sprintf("the hosts in %s stay up, at $%.2f an hour", l.Name, l.HourlyUSD)

@@ -201,7 +201,7 @@ func TestARunnerThatWasReplacedStopsWithoutInterfering(t *testing.T) {
 	h.jump.Cut()
 	h.load.Cut()
 	eventually(t, "the hosts have noticed", func() bool {
-		return !strings.Contains(fmt.Sprint(h.labProcesses()), " hold ")
+		return !strings.Contains(fmt.Sprint(h.labProcesses()), " lease ")
 	})
 	h.succeed(os.CopyFS(filepath.Join(h.dir, "copy"), os.DirFS(filepath.Join(h.dir, "out"))))
 	second := h.start(rival...)

@@ -60,6 +60,6 @@ func build(ctx context.Context, spec job.Build, f folder, journal *journal) (end
 		binaries[wanted.Name] = binary
 		end.Built = append(end.Built, job.Built{Record: record, Binary: binary})
 	}
-	end.Unsupported, err = findUnsupported(ctx, spec.Doubtful, binaries, f.path(serversDir))
+	end.Unsupported, err = findUnsupported(ctx, spec.CheckSupport, binaries, f.path(serversDir))
 	return end, err
 }

@@ -73,7 +73,7 @@ func (f folder) watch(w io.Writer) error {
 
 func (f folder) supplyEnd(w io.Writer) error {
 	text := f.obituary()
-	return json.NewEncoder(w).Encode(job.Update{End: &job.End{Error: text, Passing: !saysNoRoom(text)}})
+	return json.NewEncoder(w).Encode(job.Update{End: &job.End{Error: text, Transient: !saysNoRoom(text)}})
 }
 
 // watchTime is the pause between looks at a journal, which share the cores

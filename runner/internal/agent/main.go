@@ -72,8 +72,8 @@ func hostCommand(command, dir string, stdin io.Reader, stdout io.Writer) error {
 		}
 		host.Boot = sample.BootID()
 		return json.NewEncoder(stdout).Encode(host)
-	case job.CommandHold:
-		return hold(dir, stdin, stdout)
+	case job.CommandLease:
+		return serveLease(dir, stdin, stdout)
 	case job.CommandPurge:
 		var cache string
 		if err := json.NewDecoder(stdin).Decode(&cache); err != nil {

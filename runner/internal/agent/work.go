@@ -58,11 +58,11 @@ func (f folder) work() error {
 		if ctx.Err() == nil && !saysNoRoom(err.Error()) {
 			seen.Faults = end.Run.Faults
 		}
-		end = job.End{Error: f.explain(err).Error(), Passing: mayPass(ctx, err) && !serverAtFault(seen), Run: seen}
+		end = job.End{Error: f.explain(err).Error(), Transient: mayPass(ctx, err) && !serverAtFault(seen), Run: seen}
 		// Nothing will be fetched, and a full disk needs the room for the End.
 		_ = os.RemoveAll(f.out())
 	}
-	if end.Passing && errors.Is(err, errPeerLost) {
+	if end.Transient && errors.Is(err, errPeerLost) {
 		_ = sleep.For(ctx, deferTime)
 	}
 	if failed := journal.add(job.Update{End: &end}); failed != nil {

@@ -28,11 +28,11 @@ const (
 	CommandWatch = "watch"
 	// CommandRemove stops the job and its servers, and removes its folder.
 	CommandRemove = "remove"
-	// CommandHold reads a Claim and prints a Grant.
-	CommandHold = "hold"
+	// CommandLease reads a LeaseRequest and prints a LeaseReply.
+	CommandLease = "lease"
 	// CommandPurge reads a build cache's path, empties it and prints the bytes freed.
 	CommandPurge = "purge"
-	// CommandLeave forgets the holder. It removes the agent and its sources, unless
+	// CommandLeave ends the lease. It removes the agent and its sources, unless
 	// a job remains.
 	CommandLeave = "leave"
 )
@@ -76,8 +76,8 @@ type Build struct {
 	Sudo    bool
 	// OpenSSL names the builds whose own openssl program is needed.
 	OpenSSL []string
-	// Doubtful arms are checked against their builds.
-	Doubtful []scenarios.Arm
+	// CheckSupport lists the arms that their builds may be unable to serve.
+	CheckSupport []scenarios.Arm
 }
 
 // Serve is the target's side of a run.
@@ -147,14 +147,14 @@ type Progress struct {
 type End struct {
 	// Error is empty if the job was carried out, whatever it measured.
 	Error string `json:",omitempty"`
-	// Passing is set if Error has a cause of the lab's that may pass, such as a
+	// Transient is set if Error is a transient error of the lab, such as a
 	// reboot, so that the run is worth making again.
-	Passing bool `json:",omitempty"`
+	Transient bool `json:",omitempty"`
 	// Files lists what is in the job's OutDir.
 	Files []results.File `json:",omitempty"`
 	// Built follows Build.Builds. The logs of each are in the folder of its name.
 	Built []Built `json:",omitempty"`
-	// Unsupported are those of Build.Doubtful that their builds cannot serve.
+	// Unsupported are those of Build.CheckSupport that their builds cannot serve.
 	Unsupported []scenarios.Unsupported `json:",omitempty"`
 	// Run has the fields that this host knows.
 	Run results.Run

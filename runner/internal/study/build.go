@@ -53,13 +53,13 @@ func (s *study) buildOnce(ctx context.Context) error {
 	// The job is not pinned: nothing is measured yet, so it may use every CPU.
 	spec := job.Spec{Build: &job.Build{
 		Builds: builds, Cache: s.target.Cache, Sources: sources, Sudo: s.target.Sudo,
-		OpenSSL: s.needOpenSSL(), Doubtful: s.doubtfulArms(),
+		OpenSSL: s.needOpenSSL(), CheckSupport: s.doubtfulArms(),
 	}}
 	asGiven := sourceNames(sources, s.Sources)
 	end, err := s.target.Do(ctx, buildJob, spec, func(u job.Update) { s.Display.Say("%s: %s", s.target.Name, asGiven.Replace(u.Say)) })
 	if failure, ok := errors.AsType[*host.JobError](err); ok {
 		failure.Detail = asGiven.Replace(failure.Detail)
-		if end != nil && end.Passing {
+		if end != nil && end.Transient {
 			return &brokenError{err, true}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/infra/lab"
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/cli/progress"
 	"github.com/pqlab/pqlab/runner/internal/job/owner"
 	"github.com/pqlab/pqlab/runner/internal/labs/remote"
@@ -25,6 +26,8 @@ const (
 // Access is how to reach a lab.
 type Access struct {
 	Lab lab.Lab
+	// Kind is only recorded: a study treats every lab alike.
+	Kind results.LabKind
 	// Warnings about the lab are recorded with it.
 	Warnings []string
 	// Holder is this runner, as a rival is told of it.
@@ -43,7 +46,7 @@ type Access struct {
 type hosts struct {
 	target, load *host.Host
 	display      *progress.Display
-	holds        []*host.Hold
+	leases       []*host.Lease
 	// ours ends, with the cause, once the lab is another's or has expired. Nothing
 	// is then tidied.
 	ours context.Context
@@ -76,7 +79,7 @@ func withHosts(ctx context.Context, a Access, work func(context.Context, *hosts)
 	if _, unreached := errors.AsType[*remote.LinkError](err); unreached && ctx.Err() == nil {
 		h.away = true
 	} else if err != nil && !unreached {
-		h.checkHeld(ctx)
+		h.checkLeases(ctx)
 	}
 	if err != nil && h.ours.Err() != nil {
 		return context.Cause(h.ours)
@@ -93,12 +96,12 @@ func (h *hosts) open(ctx context.Context, name string, spec lab.Host, a Access) 
 	if err != nil {
 		return nil, err
 	}
-	hold, err := opened.Hold(ctx, a.Holder, h.lose)
+	lease, err := opened.Lease(ctx, a.Holder, h.lose)
 	if err != nil {
 		opened.Abandon()
 		return nil, err
 	}
-	h.holds = append(h.holds, hold)
+	h.leases = append(h.leases, lease)
 	return opened, nil
 }
 
@@ -118,12 +121,12 @@ func (h *hosts) watchExpiry(a Access) {
 	}
 }
 
-// checkHeld finds out whether a failure is the doing of a runner that took over.
-func (h *hosts) checkHeld(ctx context.Context) {
+// checkLeases finds out whether a failure is the doing of a runner that took over.
+func (h *hosts) checkLeases(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, tidyTime)
 	defer cancel()
-	for _, hold := range h.holds {
-		if err := hold.Check(ctx); err != nil {
+	for _, lease := range h.leases {
+		if err := lease.Check(ctx); err != nil {
 			h.lose(err)
 		}
 	}
@@ -133,8 +136,8 @@ func (h *hosts) both() []*host.Host { return []*host.Host{h.load, h.target} }
 
 func (h *hosts) close() {
 	var releasing sync.WaitGroup
-	for _, hold := range h.holds {
-		releasing.Go(hold.Release)
+	for _, lease := range h.leases {
+		releasing.Go(lease.Release)
 	}
 	releasing.Wait()
 	for _, each := range h.both() {

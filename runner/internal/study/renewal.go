@@ -14,7 +14,7 @@ import (
 
 // survey describes the lab as it is now.
 func (s *study) survey(ctx context.Context) (err error) {
-	s.found = results.Lab{Name: s.Lab.Name, HourlyUSD: s.Lab.HourlyUSD}
+	s.found = results.Lab{Name: s.Lab.Name, Kind: s.Kind, HourlyUSD: s.Lab.HourlyUSD}
 	if s.found.Target, err = s.target.Describe(ctx); err == nil {
 		s.found.Load, err = s.load.Describe(ctx)
 	}

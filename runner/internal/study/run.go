@@ -40,7 +40,7 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 	})
 	_, broke := errors.AsType[*brokenError](err)
 	if broke {
-		s.checkHeld(ctx)
+		s.checkLeases(ctx)
 	}
 	var unrecorded error
 	switch {
@@ -121,7 +121,7 @@ func (s *study) measure(ctx context.Context, id string, run scenarios.Run, ready
 					offered = true
 					show(u)
 				})
-				if loadErr != nil && loaded != nil && loaded.Passing {
+				if loadErr != nil && loaded != nil && loaded.Transient {
 					time.AfterFunc(stopTime, cancel)
 				} else if loadErr != nil {
 					time.AfterFunc(echoTime, cancel)
@@ -138,13 +138,13 @@ func (s *study) measure(ctx context.Context, id string, run scenarios.Run, ready
 	if _, ofJob := errors.AsType[*host.JobError](err); !ofJob {
 		return served, loaded, err
 	}
-	broken := &brokenError{err, served != nil && served.Passing || loaded != nil && loaded.Passing}
+	broken := &brokenError{err, served != nil && served.Transient || loaded != nil && loaded.Transient}
 	// A load host that came after the target had given up says nothing of the cause.
 	tooLate := served != nil && !offered
-	if loaded != nil && loadErr != nil && !loaded.Passing && !tooLate {
+	if loaded != nil && loadErr != nil && !loaded.Transient && !tooLate {
 		broken = &brokenError{loadErr, false}
 	}
-	if served != nil && serveErr != nil && !served.Passing {
+	if served != nil && serveErr != nil && !served.Transient {
 		broken = &brokenError{serveErr, false}
 	}
 	return served, loaded, broken

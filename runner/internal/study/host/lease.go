@@ -26,10 +26,10 @@ const (
 // ErrReplaced means that another runner took the host while this one was away.
 var ErrReplaced = errors.New("this runner has lost its hold on the lab")
 
-// Hold is a runner's lock on a host.
-type Hold struct {
-	host  *Host
-	claim job.Claim
+// Lease is a runner's lock on a host.
+type Lease struct {
+	host    *Host
+	request job.LeaseRequest
 	// agent is the command line that starts it, without the token.
 	agent []string
 	// quit asks the keeper to let go, and ended says that it has.
@@ -37,21 +37,21 @@ type Hold struct {
 	cancel      context.CancelFunc
 }
 
-// Hold takes the host for who, or says who has it. It must come before any other
+// Lease takes the host for who, or says who has it. It must come before any other
 // use of h. From then on the host refuses h's commands once another runner has
-// taken over, and lost is called. The hold lasts until Release, not until ctx ends.
-func (h *Host) Hold(ctx context.Context, who owner.Holder, lost func(error)) (*Hold, error) {
-	hold := &Hold{
-		host: h, claim: job.Claim{Holder: who, Token: rand.Text(), Patience: silentTime},
-		agent: h.command(job.CommandHold), quit: make(chan struct{}), ended: make(chan struct{}),
+// taken over, and lost is called. The lease lasts until Release, not until ctx ends.
+func (h *Host) Lease(ctx context.Context, who owner.Holder, lost func(error)) (*Lease, error) {
+	l := &Lease{
+		host: h, request: job.LeaseRequest{Holder: who, Token: rand.Text(), Timeout: silentTime},
+		agent: h.command(job.CommandLease), quit: make(chan struct{}), ended: make(chan struct{}),
 	}
-	h.agent = append(h.agent, job.TokenFlag+hold.claim.Token)
+	h.agent = append(h.agent, job.TokenFlag+l.request.Token)
 	var keeping context.Context
-	keeping, hold.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	keeping, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	first := make(chan error, 1)
 	go func() {
-		defer close(hold.ended)
-		if err := hold.keep(keeping, func() { first <- nil }); !hold.claim.Again {
+		defer close(l.ended)
+		if err := l.keep(keeping, func() { first <- nil }); !l.request.Renew {
 			first <- err
 		} else if err != nil && keeping.Err() == nil {
 			lost(err)
@@ -64,51 +64,51 @@ func (h *Host) Hold(ctx context.Context, who owner.Holder, lost func(error)) (*H
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		hold.Release()
+		l.Release()
 		return nil, err
 	}
-	return hold, nil
+	return l, nil
 }
 
-// keep claims the host, and again whenever the agent's listener ends.
-func (hold *Hold) keep(ctx context.Context, granted func()) error {
-	h, waiting := hold.host, false
+// keep requests the lease, and again whenever the agent's listener ends.
+func (l *Lease) keep(ctx context.Context, granted func()) error {
+	h, waiting := l.host, false
 	for {
-		var grant job.Grant
+		var reply job.LeaseReply
 		err := h.link.do(ctx, func(c *remote.Conn) (err error) {
-			grant, err = hold.listen(ctx, c, granted)
+			reply, err = l.listen(ctx, c, granted)
 			return err
 		})
 		_, unreached := errors.AsType[*remote.LinkError](err)
 		switch {
-		case hold.claim.Again && (unreached || grant.Token == hold.claim.Token):
-		case hold.claim.Again && (err == nil || evicted(err)):
-			return hold.replaced(grant.Holder)
+		case l.request.Renew && (unreached || reply.Token == l.request.Token):
+		case l.request.Renew && (err == nil || evicted(err)):
+			return l.replaced(reply.Holder)
 		case err != nil:
 			return err
-		case grant.Holder.Dead() && hold.claim.Dead != grant.Token:
-			hold.claim.Dead = grant.Token
+		case reply.Holder.Dead() && l.request.Dead != reply.Token:
+			l.request.Dead = reply.Token
 			continue
-		case grant.Silent < 2*beatTime || grant.Silent > 2*silentTime:
+		case reply.Silent < 2*beatTime || reply.Silent > 2*silentTime:
 			return fmt.Errorf("%s: the lab is in use by %v; two runners would disturb each other, so wait for it or stop it (if it has died, its hold ends within %v)",
-				h.Name, describe(grant.Holder), silentTime)
+				h.Name, describe(reply.Holder), silentTime)
 		case !waiting:
 			waiting = true
-			h.link.Say(fmt.Sprintf("%s: the lab is held by %v, which has gone silent; taking over after %v of silence", h.Name, describe(grant.Holder), silentTime))
+			h.link.Say(fmt.Sprintf("%s: the lab is held by %v, which has gone silent; taking over after %v of silence", h.Name, describe(reply.Holder), silentTime))
 		}
 		select {
-		case <-hold.quit:
+		case <-l.quit:
 			return nil
 		case <-time.After(time.Second):
 		}
 	}
 }
 
-// listen makes one claim and, if it is granted, stays until the listener ends.
-func (hold *Hold) listen(ctx context.Context, c *remote.Conn, granted func()) (grant job.Grant, err error) {
-	claim, err := json.Marshal(hold.claim)
+// listen makes one request and, if it is granted, stays until the listener ends.
+func (l *Lease) listen(ctx context.Context, c *remote.Conn, granted func()) (reply job.LeaseReply, err error) {
+	request, err := json.Marshal(l.request)
 	if err != nil {
-		return grant, err
+		return reply, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -118,24 +118,24 @@ func (hold *Hold) listen(ctx context.Context, c *remote.Conn, granted func()) (g
 	r, w := io.Pipe()
 	ran := make(chan error, 1)
 	go func() {
-		ran <- c.Run(ctx, remote.Command{Args: hold.agent, Stdin: io.MultiReader(bytes.NewReader(claim), beats{hold.quit, ctx.Done()}), Stdout: w})
+		ran <- c.Run(ctx, remote.Command{Args: l.agent, Stdin: io.MultiReader(bytes.NewReader(request), beats{l.quit, ctx.Done()}), Stdout: w})
 		_ = w.Close()
 	}()
-	unread := json.NewDecoder(r).Decode(&grant)
-	if grant.Token == hold.claim.Token {
+	unread := json.NewDecoder(r).Decode(&reply)
+	if reply.Token == l.request.Token {
 		answered()
-		if !hold.claim.Again {
-			hold.claim.Again = true
+		if !l.request.Renew {
+			l.request.Renew = true
 			granted()
 		}
 	}
 	_, _ = io.Copy(io.Discard, r)
 	if err = <-ran; ctx.Err() != nil && unread != nil {
-		err = &lateError{hold.host.Name, commandTime}
+		err = &lateError{l.host.Name, commandTime}
 	} else if err == nil && unread != nil {
-		err = fmt.Errorf("%s: the agent's answer to %s is damaged: %w", hold.host.Name, job.CommandHold, unread)
+		err = fmt.Errorf("%s: the agent's answer to %s is damaged: %w", l.host.Name, job.CommandLease, unread)
 	}
-	return grant, err
+	return reply, err
 }
 
 // beats gives a byte every beatTime, until either channel is closed.
@@ -158,20 +158,20 @@ func evicted(err error) bool {
 	return ok && (exit.Status == job.StatusReplaced || exit.Status == notFound)
 }
 
-func (hold *Hold) replaced(by owner.Holder) error {
+func (l *Lease) replaced(by owner.Holder) error {
 	cause := fmt.Sprintf("%v took over while this one was out of touch", describe(by))
 	if by.PID == 0 {
-		cause = "another pqlab has used it meanwhile, or " + hold.host.Dir + " was emptied"
+		cause = "another pqlab has used it meanwhile, or " + l.host.Dir + " was emptied"
 	}
-	return fmt.Errorf("%s: %w: %s; continue the study when the lab is free", hold.host.Name, ErrReplaced, cause)
+	return fmt.Errorf("%s: %w: %s; continue the study when the lab is free", l.host.Name, ErrReplaced, cause)
 }
 
 // describe names a holder of which a host has told.
 func describe(h owner.Holder) string { return remote.Printable(h.String()) }
 
 // Check returns an error that matches ErrReplaced if the host is known to have changed hands.
-func (hold *Hold) Check(ctx context.Context) error {
-	err := hold.host.Run(ctx, commandTime, hold.host.command(job.CommandList)...)
+func (l *Lease) Check(ctx context.Context) error {
+	err := l.host.Run(ctx, commandTime, l.host.command(job.CommandList)...)
 	if !evicted(err) {
 		return nil
 	}
@@ -179,18 +179,18 @@ func (hold *Hold) Check(ctx context.Context) error {
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
 		_ = json.NewDecoder(strings.NewReader(exit.Stderr)).Decode(&by)
 	}
-	return hold.replaced(by)
+	return l.replaced(by)
 }
 
 // Release frees the host for another runner.
-func (hold *Hold) Release() {
-	close(hold.quit)
+func (l *Lease) Release() {
+	close(l.quit)
 	select {
-	case <-hold.ended:
+	case <-l.ended:
 	case <-time.After(2 * time.Second):
 	}
-	hold.cancel()
-	<-hold.ended
+	l.cancel()
+	<-l.ended
 }
 
 // Abandon ends the link and leaves the host as it is.

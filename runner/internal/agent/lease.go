@@ -18,9 +18,9 @@ import (
 // leaseFile is in the host's folder. Its time of change is when the holder was last heard.
 const leaseFile = "lease.json"
 
-// lease is the last claim that was granted, and the process that listens to its runner.
+// lease is the last request that was granted, and the process that listens to its runner.
 type lease struct {
-	job.Claim
+	job.LeaseRequest
 	Listener process
 }
 
@@ -40,28 +40,28 @@ func lastLease(dir string) (l lease) {
 	return l
 }
 
-// hold answers a claim and, if it is granted, stays for as long as the runner is heard.
-func hold(dir string, stdin io.Reader, stdout io.Writer) error {
-	var claim job.Claim
-	if err := json.NewDecoder(stdin).Decode(&claim); err != nil {
+// serveLease answers a request and, if it is granted, stays for as long as the runner is heard.
+func serveLease(dir string, stdin io.Reader, stdout io.Writer) error {
+	var request job.LeaseRequest
+	if err := json.NewDecoder(stdin).Decode(&request); err != nil {
 		return err
 	}
-	grant, err := decide(dir, claim)
+	reply, err := decide(dir, request)
 	if err != nil {
 		return fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
-	if err := json.NewEncoder(stdout).Encode(grant); err != nil || grant.Token != claim.Token {
+	if err := json.NewEncoder(stdout).Encode(reply); err != nil || reply.Token != request.Token {
 		return err
 	}
 	over := make(chan struct{}, 2)
-	silence := time.AfterFunc(claim.Patience, func() { over <- struct{}{} })
+	silence := time.AfterFunc(request.Timeout, func() { over <- struct{}{} })
 	go func() {
 		for beats := make([]byte, 512); ; {
 			if _, err := stdin.Read(beats); err != nil || !silence.Stop() {
 				over <- struct{}{}
 				return
 			}
-			silence.Reset(claim.Patience)
+			silence.Reset(request.Timeout)
 			// The time only informs a rival, and setting it needs no room on the disk.
 			_ = os.Chtimes(filepath.Join(dir, leaseFile), time.Time{}, time.Now())
 		}
@@ -70,24 +70,24 @@ func hold(dir string, stdin io.Reader, stdout io.Writer) error {
 	return nil
 }
 
-// decide grants a claim unless the host is, or has meanwhile been, another's.
-func decide(dir string, claim job.Claim) (job.Grant, error) {
+// decide grants a request unless the host is, or has meanwhile been, another's.
+func decide(dir string, request job.LeaseRequest) (job.LeaseReply, error) {
 	defer guard(dir, (*flock.Flock).Lock).Close()
 	path := filepath.Join(dir, leaseFile)
 	last := lastLease(dir)
-	if last.Token != claim.Token && (claim.Again || last.Listener.running() && last.Token != claim.Dead) {
-		grant := job.Grant{Holder: last.Holder, Token: last.Token}
+	if last.Token != request.Token && (request.Renew || last.Listener.running() && last.Token != request.Dead) {
+		reply := job.LeaseReply{Holder: last.Holder, Token: last.Token}
 		if info, err := os.Stat(path); err == nil {
-			grant.Silent = time.Since(info.ModTime())
+			reply.Silent = time.Since(info.ModTime())
 		}
-		return grant, nil
+		return reply, nil
 	}
 	if err := last.Listener.stop(syscall.SIGKILL); err != nil {
-		return job.Grant{}, err
+		return job.LeaseReply{}, err
 	}
 	self, err := sample.Find(os.Getpid())
 	if err != nil {
-		return job.Grant{}, err
+		return job.LeaseReply{}, err
 	}
-	return job.Grant{Holder: claim.Holder, Token: claim.Token}, writeJSON(path, lease{claim, process{self.PID, self.Start, sample.BootID()}})
+	return job.LeaseReply{Holder: request.Holder, Token: request.Token}, writeJSON(path, lease{request, process{self.PID, self.Start, sample.BootID()}})
 }
