@@ -25,7 +25,8 @@ func (cmd *runCommand) conclude(c *call, s *stack.Stack, folder *study.Folder, s
 	if stopped != nil {
 		c.status = c.fail(stopped)
 	}
-	verdict := ""
+	// verdict stays empty if there is no report.
+	verdict, remark := "", ""
 	// A folder that another runner holds is left to that one.
 	if c.status != exitUsage && folder != nil && folder.Begun() && folder.Open() == nil {
 		if stopped != nil {
@@ -38,16 +39,16 @@ func (cmd *runCommand) conclude(c *call, s *stack.Stack, folder *study.Folder, s
 	if s != nil && !cmd.DryRun {
 		if err := cmd.leaveStack(c, s, folder, stopped); err != nil {
 			fmt.Fprintln(c.stderr, "pqlab:", err)
-			verdict += "; the lab was not torn down"
+			remark = "; the lab was not torn down"
 			if c.status == 0 {
 				c.status = exitUnfinished
 			}
 		}
 	}
-	if !strings.HasPrefix(verdict, "verdict") {
+	if verdict == "" {
 		return
 	}
-	if _, err := fmt.Fprintln(c.stdout, verdict); err != nil && !errors.Is(err, syscall.EPIPE) && c.status == 0 {
+	if _, err := fmt.Fprintln(c.stdout, verdict+remark); err != nil && !errors.Is(err, syscall.EPIPE) && c.status == 0 {
 		c.status = c.fail(fmt.Errorf("cannot print the findings, which are also in %s: %w", folder.Dir, err))
 	}
 }
@@ -59,7 +60,8 @@ func (cmd *runCommand) howToContinue(folder *study.Folder) string {
 	return "the same command continues the study in " + folder.Dir
 }
 
-// printFindings analyses a folder, and prints all but the verdict, which it returns.
+// printFindings analyses a folder, and prints the report but for its last line,
+// the verdict, which it returns.
 func printFindings(c *call, dir string) (verdict string) {
 	findings, err := report.Generate(context.WithoutCancel(c.ctx), dir)
 	if err != nil {
@@ -81,8 +83,10 @@ func printFindings(c *call, dir string) (verdict string) {
 // by it. Otherwise it says that the lab is still running.
 func (cmd *runCommand) leaveStack(c *call, s *stack.Stack, folder *study.Folder, stopped error) error {
 	notice := s.Notice(time.Now())
+	_, expired := errors.AsType[*stack.ExpiredError](stopped)
 	switch {
-	case stopped != nil && strings.Contains(stopped.Error(), notice), errors.Is(stopped, study.ErrNoExpiry):
+	case expired, errors.Is(stopped, study.ErrNoExpiry):
+		// The error has already said what state the lab is in.
 		return nil
 	case !cmd.Destroy:
 		fmt.Fprintln(c.stderr, notice)

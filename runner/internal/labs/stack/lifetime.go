@@ -22,13 +22,20 @@ func (s *Stack) Notice(now time.Time) string {
 	return fmt.Sprintf("the lab is still running, at $%.2f an hour, until %s; end it now with `pulumi destroy --stack %s`", s.HourlyUSD, s.until(), s.ID)
 }
 
-// Expired returns an error, with the cure, once the lab's budget is spent.
+// ExpiredError reports a lab whose budget is spent, and says how to renew or remove it.
+type ExpiredError struct{ stack *Stack }
+
+func (e *ExpiredError) Error() string {
+	return fmt.Sprintf("the lab of stack %s expired at %s, when its budget was spent, and its instances end themselves; "+
+		"renew it with `pulumi up --refresh --stack %[1]s`, or remove what is left with `pulumi destroy --stack %[1]s`", e.stack.ID, e.stack.until())
+}
+
+// Expired returns an *ExpiredError once the lab's budget is spent.
 func (s *Stack) Expired(now time.Time) error {
 	if s.Expires.IsZero() || now.Before(s.Expires) {
 		return nil
 	}
-	return fmt.Errorf("the lab of stack %s expired at %s, when its budget was spent, and its instances end themselves; "+
-		"renew it with `pulumi up --refresh --stack %[1]s`, or remove what is left with `pulumi destroy --stack %[1]s`", s.ID, s.until())
+	return &ExpiredError{s}
 }
 
 // Fits returns an error, with the cure, if work of the given length would
