@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // buildInfo is what nginx -V says.
@@ -13,10 +15,10 @@ type buildInfo struct {
 	// product is "nginx", or a fork's name. A fork's nginx is the release that it
 	// is based on, or empty if its version does not tell.
 	product string
-	nginx   version
+	nginx   string
 	// library is the one that it runs with. Only OpenSSL's version is kept.
 	library string
-	openssl version
+	openssl string
 	flags   []string
 	// el9 says that it was compiled on RHEL 9 or a system made from it.
 	el9 bool
@@ -24,12 +26,18 @@ type buildInfo struct {
 
 const openSSL = "OpenSSL"
 
-// hasMLKEM is false for a build that is not known.
-func (b *buildInfo) hasMLKEM() bool { return b != nil && !b.openssl.before("3.5") }
+// hasMLKEM reports whether the build is known to run with an OpenSSL that has ML-KEM.
+func (b *buildInfo) hasMLKEM() bool {
+	if b == nil {
+		return false
+	}
+	has, _ := catalog.OpenSSL().MLKEM(b.openssl)
+	return has
+}
 
 // older reports whether nginx is known to be from before a release.
-func (b *buildInfo) older(release version) bool {
-	return b != nil && b.nginx != "" && b.nginx.before(release)
+func (b *buildInfo) older(release string) bool {
+	return b != nil && b.nginx != "" && catalog.CompareVersions(b.nginx, release) < 0
 }
 
 // ownLibrary reports whether the TLS library was compiled in, rather than the system's.
@@ -78,7 +86,7 @@ func cutBuildInfo(lines []string) (*buildInfo, []string, error) {
 		if b.library, b.openssl = m[2], ""; m[4] != "" {
 			b.library = m[4]
 		} else if b.library == openSSL {
-			b.openssl = version(m[3])
+			b.openssl = m[3]
 		}
 	}
 	if b.library == "" || b.library == openSSL && b.openssl == "" {
@@ -102,7 +110,7 @@ func (b *buildInfo) readVersion(head []string) {
 			b.product = m[2]
 		}
 		if m[1] == "nginx" {
-			b.nginx = version(m[3])
+			b.nginx = m[3]
 		}
 		if strings.Contains(m[4], "nginx-plus") {
 			b.product = "NGINX Plus"

@@ -9,20 +9,22 @@ import (
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // oldestNginx is the first with $ssl_curve, by which the lab's log tells the group.
 const oldestNginx = "1.21.5"
 
-func (v version) series() string {
-	n := v.numbers()
-	return fmt.Sprintf("%d.%d", n[0], n[1])
+// seriesOf cuts a release such as 3.5.7 down to 3.5.
+func seriesOf(release string) string {
+	parts := strings.Split(release, ".")
+	return strings.Join(parts[:min(len(parts), 2)], ".")
 }
 
 // pinnedOpenSSL is the newest pinned release of a series, and then the series itself.
 func pinnedOpenSSL(series string) []string {
-	for _, release := range builders.Pinned("openssl") {
-		if version(release).series() == series {
+	for _, release := range builders.Pinned(catalog.OpenSSL().Name()) {
+		if seriesOf(release) == series {
 			return []string{release, series}
 		}
 	}
@@ -33,12 +35,12 @@ func pinnedOpenSSL(series string) []string {
 func (d *drafter) nginxChoices() []string {
 	pinned := builders.Pinned(scenarios.Nginx)
 	b := d.build
-	if b == nil || b.older(version(pinned[0])) {
+	if b == nil || b.older(pinned[0]) {
 		slices.Reverse(pinned)
 	}
 	substitutes := slices.Clone(pinned)
 	for _, release := range pinned {
-		substitutes = append(substitutes, version(release).series())
+		substitutes = append(substitutes, seriesOf(release))
 	}
 	if b == nil {
 		return substitutes
@@ -46,7 +48,7 @@ func (d *drafter) nginxChoices() []string {
 	if b.product != scenarios.Nginx {
 		d.leaveOut("what " + plain(cmp.Or(b.product, "your build")) + " adds to nginx")
 	}
-	switch theirs := string(b.nginx); {
+	switch theirs := b.nginx; {
 	case theirs == "":
 		d.note(fmt.Sprintf("pqlab cannot build %s, so nginx %s is substituted.", plain(b.product), pinned[0]))
 	case b.older(oldestNginx):
@@ -71,12 +73,12 @@ func (d *drafter) noteUnpinned(program, theirs, substitute string) {
 func (d *drafter) opensslChoices() []string {
 	b, series := d.build, "3.0"
 	if b.hasMLKEM() {
-		series = "3.5"
+		series = catalog.OpenSSL().MLKEMSince()
 	}
 	pinned := pinnedOpenSSL(series)
-	if b == nil || b.openssl.series() != series && !b.hasMLKEM() {
+	if b == nil || seriesOf(b.openssl) != series && !b.hasMLKEM() {
 		if b != nil {
-			theirs := strings.TrimSpace(b.library + " " + string(b.openssl))
+			theirs := strings.TrimSpace(b.library + " " + b.openssl)
 			d.note("pqlab has no source for " + theirs + ", so OpenSSL 3.0 is substituted. The steps carry over, but the CPU before the change is not yours.")
 			d.leaveOut(theirs + " itself")
 		}
@@ -85,12 +87,12 @@ func (d *drafter) opensslChoices() []string {
 		}
 		return append([]string{"distro-3.0"}, pinned...)
 	}
-	theirs := string(b.openssl)
+	theirs := b.openssl
 	choices := []string{theirs}
 	if !b.ownLibrary() {
-		choices = []string{"distro-" + b.openssl.series(), theirs}
-		d.note(fmt.Sprintf("Your OpenSSL %s is the system's, so the lab's own %s stands for it, or else the first of the list that pqlab can get.", theirs, b.openssl.series()))
-	} else if !slices.Contains(builders.Pinned("openssl"), theirs) {
+		choices = []string{"distro-" + seriesOf(b.openssl), theirs}
+		d.note(fmt.Sprintf("Your OpenSSL %s is the system's, so the lab's own %s stands for it, or else the first of the list that pqlab can get.", theirs, seriesOf(b.openssl)))
+	} else if !slices.Contains(builders.Pinned(catalog.OpenSSL().Name()), theirs) {
 		d.noteUnpinned(openSSL, theirs, pinned[0])
 	}
 	return distinct(append(choices, pinned...))

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // design chooses the builds, the arms and the experiments.
@@ -17,7 +19,7 @@ func (d *drafter) design() matrix {
 		d.note("Without --build-info, a recent nginx with OpenSSL 3.0 is assumed.")
 		d.leaveOut("your own versions and configure flags")
 	}
-	m.Nginx, m.OpenSSL, m.NewOpenSSL = d.nginxChoices(), d.opensslChoices(), pinnedOpenSSL("3.5")
+	m.Nginx, m.OpenSSL, m.NewOpenSSL = d.nginxChoices(), d.opensslChoices(), pinnedOpenSSL(catalog.OpenSSL().MLKEMSince())
 	m.Flags, m.LeftOut = d.flags()
 	theirs := usualGroups()
 	if d.site != nil {

@@ -6,10 +6,7 @@
 // ciphers pass from the input to the draft, so that no secret does.
 package draft
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // File is an input and the name by which messages call it.
 type File struct {
@@ -78,27 +75,4 @@ func (d *drafter) leaveOut(text string) {
 	if !slices.Contains(d.unlike, text) {
 		d.unlike = append(d.unlike, text)
 	}
-}
-
-// version is a release's numbers, with dots between.
-type version string
-
-func (v version) numbers() (numbers [3]int) {
-	at := 0
-	for _, c := range v {
-		switch {
-		case c >= '0' && c <= '9':
-			numbers[at] = numbers[at]*10 + int(c-'0')
-		case c == '.' && at < 2:
-			at++
-		default:
-			return numbers
-		}
-	}
-	return numbers
-}
-
-func (v version) before(other version) bool {
-	a, b := v.numbers(), other.numbers()
-	return cmp.Or(a[0]-b[0], a[1]-b[1], a[2]-b[2]) < 0
 }

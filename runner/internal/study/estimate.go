@@ -10,12 +10,12 @@ import (
 const (
 	// runAllowance covers starting a run's servers and fetching its files.
 	runAllowance = 2 * time.Second
-	// aloneAllowance is that for a trace or primitives, which need no load host.
-	aloneAllowance = 500 * time.Millisecond
+	// targetOnlyAllowance is that for a trace or primitives, which need no load host.
+	targetOnlyAllowance = 500 * time.Millisecond
 	// setUpAllowance covers installing packages and fetching sources.
 	setUpAllowance   = 2 * time.Minute
 	serverAllowance  = 30 * time.Second
-	openSSLAllowance = 3 * time.Minute
+	libraryAllowance = 3 * time.Minute
 )
 
 // Duration is how long a study is expected to take.
@@ -28,8 +28,8 @@ type Duration struct {
 func Estimate(m *scenarios.Matrix, plan *scenarios.Plan) Duration {
 	d := Duration{Builds: setUpAllowance, Runs: plan.Length()}
 	for _, run := range plan.Runs {
-		if run.Trace != nil || run.Primitives != nil {
-			d.Runs += aloneAllowance
+		if run.Mode().TargetOnly() {
+			d.Runs += targetOnlyAllowance
 		} else {
 			d.Runs += runAllowance
 		}
@@ -39,8 +39,8 @@ func Estimate(m *scenarios.Matrix, plan *scenarios.Plan) Duration {
 			continue
 		}
 		d.Builds += serverAllowance
-		if !build.OpenSSL[0].Distro {
-			d.Builds += openSSLAllowance
+		if len(build.OpenSSL) > 0 && !build.OpenSSL[0].Distro {
+			d.Builds += libraryAllowance
 		}
 	}
 	return d

@@ -8,6 +8,7 @@ import (
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // BinaryError reports a supplied binary that does not suit the lab.
@@ -36,19 +37,21 @@ func (c *Config) ExamineBinaries() error {
 // checkServers makes the checks that the matrix's parser could not, for want of
 // knowing which server a binary is.
 func checkServers(m *scenarios.Matrix, plan *scenarios.Plan) error {
-	serverOf := func(name string) string {
-		arm, _ := m.Arm(name)
-		return m.Builds[slices.IndexFunc(m.Builds, func(b scenarios.Build) bool { return b.Name == arm.Build })].Server
+	servers := map[string]catalog.Server{}
+	for _, build := range m.Builds {
+		servers[build.Name] = catalog.ServerNamed(build.Server)
 	}
 	for _, run := range plan.Runs {
-		used := run.UsedArms()
-		for _, name := range used {
-			if arm, _ := m.Arm(name); arm.NamedGroups != "" && serverOf(name) == scenarios.HAProxy {
-				return fmt.Errorf("arm %s has named_groups, and the binary of build %s is HAProxy, which is not given them; use groups", name, arm.Build)
+		for _, name := range run.UsedArms() {
+			start, _ := m.Arm(run.Arms[0])
+			arm, _ := m.Arm(name)
+			first, server := servers[start.Build], servers[arm.Build]
+			if arm.NamedGroups != "" && !server.Supports("named_groups") {
+				return fmt.Errorf("arm %s has named_groups, and the binary of build %s is %s, which is not given them; use groups", name, arm.Build, server.Title())
 			}
-			if len(run.Steps) > 0 && len(run.Arms) == 1 && serverOf(name) != serverOf(run.Arms[0]) {
+			if len(run.Steps) > 0 && len(run.Arms) == 1 && server.Name() != first.Name() {
 				return fmt.Errorf("experiment %s goes from arm %s, which is %s, to arm %s, which is %s; no step turns one server into the other, so give both the same",
-					run.Experiment, run.Arms[0], serverOf(run.Arms[0]), name, serverOf(name))
+					run.Experiment, run.Arms[0], first.Name(), name, server.Name())
 			}
 		}
 	}

@@ -21,13 +21,13 @@ func (s *study) armsOf(chosen func(scenarios.Run) bool) []scenarios.Arm {
 // needOpenSSL names the builds whose own openssl program the plan needs.
 func (s *study) needOpenSSL() []string {
 	var builds []string
-	for _, arm := range s.armsOf(func(run scenarios.Run) bool { return run.Primitives == nil }) {
+	for _, arm := range s.armsOf(func(run scenarios.Run) bool { return run.Mode() != scenarios.ModePrimitives }) {
 		if builders.NeedsOpenSSL(arm.Certificate, arm.Issuers) {
 			builds = append(builds, arm.Build)
 		}
 	}
 	for _, arm := range s.armsOf(func(run scenarios.Run) bool {
-		return run.Primitives != nil && run.Primitives.Library == scenarios.LibraryOpenSSL
+		return run.Mode() == scenarios.ModePrimitives && run.Primitives.Library == scenarios.LibraryOpenSSL
 	}) {
 		builds = append(builds, arm.Build)
 	}
@@ -41,7 +41,7 @@ func (s *study) doubtfulArms() []scenarios.Arm {
 		return nil
 	}
 	return s.armsOf(func(run scenarios.Run) bool {
-		return run.Primitives == nil && slices.ContainsFunc(s.Matrix.Experiments, func(e scenarios.Experiment) bool {
+		return run.Mode() != scenarios.ModePrimitives && slices.ContainsFunc(s.Matrix.Experiments, func(e scenarios.Experiment) bool {
 			return e.Name == run.Experiment && e.SkipUnsupported
 		})
 	})

@@ -3,18 +3,16 @@ package agentbin
 
 import (
 	"context"
-	"crypto/sha256"
 	"debug/elf"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"strings"
 
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/study/provenance"
 )
 
@@ -130,14 +128,9 @@ func checkMachine(path string, want elf.Machine) error {
 }
 
 func describe(path string, args ...string) (Binary, error) {
-	f, err := os.Open(path)
+	file, err := results.HashFile(path)
 	if err != nil {
 		return Binary{}, err
 	}
-	defer f.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return Binary{}, err
-	}
-	return Binary{Path: path, SHA256: hex.EncodeToString(hash.Sum(nil)), Args: args}, nil
+	return Binary{Path: path, SHA256: file.SHA256, Args: args}, nil
 }
