@@ -34,6 +34,11 @@ linters:
             - github.com/pqlab/pqlab/scenarios
           deny:
             - {pkg: github.com/pqlab/pqlab, desc: "scenarios imports nothing else of ours"}
+        catalog:
+          list-mode: lax
+          files: ["${config-path}/scenarios/catalog/**", "!$test"]
+          deny:
+            - {pkg: github.com/pqlab/pqlab, desc: "the catalog is facts alone, and imports nothing of ours"}
         lab:
           list-mode: strict
           files: ["${config-path}/infra/lab/**"]
@@ -79,6 +84,33 @@ linters:
             - github.com/pqlab/pqlab/scenarios
           deny:
             - {pkg: github.com/pqlab/pqlab, desc: "of infra the runner knows only lab, and of analysis only report"}
+        # The runner has two sides. cli, study, labs and draft run on the user's machine, and agent
+        # on the hosts. They share the rest: job, tls and sleep. Tests may cross, to set up the other side.
+        agent-importers:
+          list-mode: lax
+          files:
+            - $all
+            - "!$test"
+            - "!${config-path}/runner/main.go"
+            - "!${config-path}/runner/agent/**"
+            - "!${config-path}/runner/internal/agent/**"
+            - "!${config-path}/runner/internal/tools/**"
+          deny:
+            - {pkg: github.com/pqlab/pqlab/runner/internal/agent, desc: "the agent runs on the hosts; talk to it through package job"}
+        user-side-importers:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "${config-path}/runner/agent/**"
+            - "${config-path}/runner/internal/agent/**"
+            - "${config-path}/runner/internal/job/**"
+            - "${config-path}/runner/internal/sleep/**"
+            - "${config-path}/runner/internal/tls/**"
+          deny:
+            - {pkg: github.com/pqlab/pqlab/runner/internal/cli, desc: "it runs on the user's machine, and this code also runs on the hosts"}
+            - {pkg: github.com/pqlab/pqlab/runner/internal/draft, desc: "it runs on the user's machine, and this code also runs on the hosts"}
+            - {pkg: github.com/pqlab/pqlab/runner/internal/labs, desc: "it runs on the user's machine, and this code also runs on the hosts"}
+            - {pkg: github.com/pqlab/pqlab/runner/internal/study, desc: "it runs on the user's machine, and this code also runs on the hosts"}
         infra:
           list-mode: lax
           files: ["${config-path}/infra/**", "!$test"]
@@ -94,13 +126,11 @@ linters:
             - {pkg: github.com/pulumi, desc: "only infra, infra/aws and their fakes import Pulumi, which takes minutes to compile"}
         fakes:
           list-mode: lax
-          files: ["$all", "!$test", "!${config-path}/infra/internal/**", "!${config-path}/runner/internal/testkit/sshtest/**"]
+          files: ["$all", "!$test", "!${config-path}/infra/internal/**", "!${config-path}/runner/internal/testkit/**"]
           deny:
             - {pkg: github.com/pqlab/pqlab/analysis/internal/studytest, desc: "only tests import it"}
             - {pkg: github.com/pqlab/pqlab/infra/internal, desc: "only tests import it"}
-            - {pkg: github.com/pqlab/pqlab/runner/internal/testkit/labtest, desc: "only tests import it"}
-            - {pkg: github.com/pqlab/pqlab/runner/internal/testkit/schematest, desc: "only tests import it"}
-            - {pkg: github.com/pqlab/pqlab/runner/internal/testkit/sshtest, desc: "only tests import it"}
+            - {pkg: github.com/pqlab/pqlab/runner/internal/testkit, desc: "only tests import it"}
   exclusions:
     presets:
       - std-error-handling
