@@ -104,7 +104,7 @@ func RunDir(dir, id string) string {
 	return filepath.Join(dir, "runs", id)
 }
 
-// WriteRun writes the run's run.json, which marks it as whole: its other files
+// WriteRun writes the run's run.json, which marks it as complete: its other files
 // must be in place first.
 func WriteRun(dir string, run *Run) error {
 	if err := errors.Join(checkName("run", run.ID), run.checkNames()); err != nil {
@@ -114,7 +114,7 @@ func WriteRun(dir string, run *Run) error {
 }
 
 // ReadRun reads a run's run.json. The error is fs.ErrNotExist if the run is not
-// whole. The paths in the result stay within the run's folder.
+// complete. The paths in the result stay within the run's folder.
 func ReadRun(dir, id string) (*Run, error) {
 	if err := checkName("run", id); err != nil {
 		return nil, err

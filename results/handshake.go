@@ -29,11 +29,11 @@ type Handshake struct {
 	ServerBytes int `json:"server_bytes,omitempty"`
 	// Flights counts the times that the client waited for an answer to a hello.
 	Flights int `json:"flights,omitempty"`
-	// Packets is nil if there was no link to see them on.
+	// Packets is nil if there was no emulated link to see them on.
 	Packets *Packets `json:"packets,omitempty"`
 }
 
-// Packets is what a link saw of one connection.
+// Packets is what an emulated link saw of one connection.
 type Packets struct {
 	// RoundTrips counts the exchanges of packets, after TCP's own, that led up to
 	// the server's Finished.
@@ -45,7 +45,7 @@ type Packets struct {
 	// InitialWindow, in segments, and Congestion are the kernel's for a new socket.
 	InitialWindow int    `json:"initial_window,omitempty"`
 	Congestion    string `json:"congestion,omitempty"`
-	// Late is the longest that the link held a packet beyond its due time.
+	// Late is the longest that the link delayed a packet beyond its due time.
 	Late time.Duration `json:"late_ns"`
 }
 

@@ -78,11 +78,11 @@ func (r *lineReader) locate(err error) error {
 	return fmt.Errorf("%s:%d: %w", r.path, r.number, err)
 }
 
-// words turns the few distinct texts of a large file into strings without
+// interner turns the few distinct texts of a large file into strings without
 // allocating for each row.
-type words []string
+type interner []string
 
-func (w *words) intern(text []byte) string {
+func (w *interner) intern(text []byte) string {
 	const most = 32
 	if len(text) == 0 {
 		return ""

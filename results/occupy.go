@@ -6,16 +6,16 @@ const EventDisconnect EventKind = "disconnect"
 
 // The ways in which a held connection ends.
 const (
-	// EndClosed and EndReset are the server's doing.
+	// EndClosed and EndReset mean that the server ended it.
 	EndClosed = "closed"
 	EndReset  = "reset"
-	// EndReleased is the end of its hold.
+	// EndReleased is the end of the step's hold time.
 	EndReleased = "released"
 	// EndOutlasted is the end of the run.
 	EndOutlasted = "outlasted"
 )
 
-// The measurements that steps leave in a run. Each bears the label "step", which
+// The measurements that steps leave in a run. Each has the label "step", which
 // counts from 1. Times are seconds from the run's start, on the target's clock.
 const (
 	// HeldMemory is the rise in the server's PSS, in bytes, from before an occupy

@@ -1,6 +1,6 @@
 package results
 
-// Names of the measurements of a run of primitives. Both bear the labels
+// Names of the measurements of a run of primitives. Both have the labels
 // "algorithm" and "operation".
 const (
 	// PrimitiveTime is the CPU time of one operation, in µs, in the pass that the

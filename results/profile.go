@@ -1,9 +1,9 @@
 package results
 
-// Names of the measurements of a profiled run. All bear the label "arm".
+// Names of the measurements of a profiled run. All have the label "arm".
 const (
 	// ProfileSamples counts a server's samples. The label "event" has perf's name
-	// for what set them off, and "kernel" is "false" if they leave the kernel out.
+	// for what triggered them, and "kernel" is "false" if they leave the kernel out.
 	ProfileSamples = "profile_samples"
 	// ProfileLibrary is the percentage that fell in the label "library".
 	ProfileLibrary = "profile_library"

@@ -40,7 +40,7 @@ type RequestWriter struct {
 	record Request
 }
 
-// NewRequestWriter returns a writer whose output to w is whole after Close.
+// NewRequestWriter returns a writer whose output to w is complete after Close.
 func NewRequestWriter(w io.Writer) *RequestWriter {
 	zip, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // Only a bad level fails.
 	columns := requestColumns()

@@ -6,7 +6,7 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// Run is runs/ID/run.json. It is written last: a run that has one is whole.
+// Run is runs/ID/run.json. It is written last: a run that has one is complete.
 // What was asked for is the plan's run of the same ID.
 type Run struct {
 	ID string `json:"id"`
@@ -23,7 +23,7 @@ type Run struct {
 	// TargetCounters and LoadCounters are nil where they were not read.
 	TargetCounters *Counters `json:"target_counters,omitempty"`
 	LoadCounters   *Counters `json:"load_counters,omitempty"`
-	// Measurements that concern one server of several bear the label "arm".
+	// Measurements that concern one server of several have the label "arm".
 	Measurements []Measurement `json:"measurements,omitempty"`
 	Handshakes   []Handshake   `json:"handshakes,omitempty"`
 	// Files lists the run's other files, with forward slashes.
@@ -87,7 +87,7 @@ type Fault struct {
 	Detail string `json:"detail"`
 }
 
-// A fault of the server, such as a worker that died unasked, fails a run. A
+// A fault of the server, such as a worker that exited unexpectedly, fails a run. A
 // fault of the lab makes it inconclusive.
 const (
 	BlameServer = "server"

@@ -34,7 +34,7 @@ type SampleWriter struct {
 	columns []column[Sample]
 }
 
-// NewSampleWriter returns a writer whose output to w is whole after each Flush.
+// NewSampleWriter returns a writer whose output to w is complete after each Flush.
 func NewSampleWriter(w io.Writer) *SampleWriter {
 	buffer, columns := bufio.NewWriter(w), sampleColumns()
 	_, _ = buffer.Write(appendHeader(nil, columns)) // The buffer keeps an error for Flush.

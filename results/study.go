@@ -28,7 +28,7 @@ type Study struct {
 	Lab        Lab              `json:"lab"`
 	Provenance Provenance       `json:"provenance"`
 	// UnderWay is the ID of the run that was last begun and not discarded, until
-	// the record is next written after that run is whole.
+	// the record is next written after that run is complete.
 	UnderWay string `json:"under_way,omitempty"`
 	// Discarded and Renewals are in order of time.
 	Discarded []Discarded `json:"discarded,omitempty"`
@@ -81,7 +81,7 @@ type Lab struct {
 	// CostUSD is that price over the time that runners worked on the study. The
 	// lab also costs while it waits for them.
 	CostUSD float64 `json:"cost_usd,omitempty"`
-	// Warnings are what the runner saw that may bear on the figures.
+	// Warnings are what the runner saw that may affect the figures.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -153,7 +153,7 @@ type Build struct {
 	Server Source `json:"server"`
 	// OpenSSL is the TLS library, whichever that is. TLSLibrary reads it.
 	OpenSSL Source `json:"openssl"`
-	// Flags went to the server's configure, OpenSSLFlags to OpenSSL's.
+	// Flags went to the server's configure, OpenSSLFlags to the TLS library's.
 	Flags        []string `json:"flags"`
 	OpenSSLFlags []string `json:"openssl_flags,omitempty"`
 	Compiler     string   `json:"compiler"`
@@ -161,13 +161,13 @@ type Build struct {
 	SHA256 string `json:"sha256"`
 	// LoadedTLS is the library that the binary says it runs with.
 	LoadedTLS string `json:"loaded_tls"`
-	// Seconds is how long the build took when it was made, OpenSSL included. A
+	// Seconds is how long the build took when it was made, its TLS library included. A
 	// supplied binary has none.
 	Seconds float64 `json:"seconds,omitempty"`
 	// Cached is set when some or all of Seconds was measured by an earlier study.
 	Cached    bool      `json:"cached"`
 	Footprint Footprint `json:"footprint"`
-	// Notes say which preferred versions were passed over, and why.
+	// Notes say which preferred versions were skipped, and why.
 	Notes []string `json:"notes,omitempty"`
 }
 

@@ -87,7 +87,7 @@ func flagColumn[T any](name string, field func(*T) *bool) column[T] {
 
 // textColumn holds text of one line, quoted where CSV needs it.
 func textColumn[T any, S ~string](name string, field func(*T) *S) column[T] {
-	var seen words
+	var seen interner
 	return column[T]{
 		name: name,
 		format: func(row []byte, record *T) ([]byte, error) {

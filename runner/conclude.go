@@ -17,7 +17,7 @@ import (
 // is one, and sets the exit status. Stopped is why the study ended early, or nil.
 // The verdict comes last.
 func (cmd *runCommand) conclude(c *call, s *stack.Stack, folder *study.Folder, stopped error) {
-	// Only this machine's errors have a number: those of the hosts come as text.
+	// Only this machine's errors have an errno: those of the hosts come as text.
 	full := folder != nil && (errors.Is(stopped, syscall.ENOSPC) || errors.Is(stopped, syscall.EDQUOT))
 	if full {
 		stopped = fmt.Errorf("this machine's disk is full: %w; make room, or move %s to a larger disk and give that as --out; the hosts keep any run that they have measured", stopped, folder.Dir)
@@ -27,8 +27,8 @@ func (cmd *runCommand) conclude(c *call, s *stack.Stack, folder *study.Folder, s
 	}
 	// verdict stays empty if there is no report.
 	verdict, remark := "", ""
-	// A folder that another runner holds is left to that one.
-	if c.status != exitUsage && folder != nil && folder.Begun() && folder.Open() == nil {
+	// A folder that another runner has locked is left to that one.
+	if c.status != exitUsage && folder != nil && folder.HasStudy() && folder.Open() == nil {
 		if stopped != nil {
 			fmt.Fprintln(c.stderr, "the runs made so far are kept;", cmd.howToContinue(folder))
 		}
@@ -37,7 +37,7 @@ func (cmd *runCommand) conclude(c *call, s *stack.Stack, folder *study.Folder, s
 		}
 	}
 	if s != nil && !cmd.DryRun {
-		if err := cmd.leaveStack(c, s, folder, stopped); err != nil {
+		if err := cmd.finishStack(c, s, folder, stopped); err != nil {
 			fmt.Fprintln(c.stderr, "pqlab:", err)
 			remark = "; the lab was not torn down"
 			if c.status == 0 {
@@ -79,9 +79,9 @@ func printFindings(c *call, dir string) (verdict string) {
 	return all[last:]
 }
 
-// leaveStack tears the stack down if that was asked for and nothing can be lost
+// finishStack tears the stack down if that was asked for and nothing can be lost
 // by it. Otherwise it says that the lab is still running.
-func (cmd *runCommand) leaveStack(c *call, s *stack.Stack, folder *study.Folder, stopped error) error {
+func (cmd *runCommand) finishStack(c *call, s *stack.Stack, folder *study.Folder, stopped error) error {
 	notice := s.Notice(time.Now())
 	_, expired := errors.AsType[*stack.ExpiredError](stopped)
 	switch {

@@ -50,8 +50,8 @@ func printHelp(options kong.HelpOptions, parsed *kong.Context) error {
 
 func examples(command *kong.Node) []string { return strings.Split(command.Tag.Get("example"), "; ") }
 
-// usageCure says what to do about arguments that do not parse.
-func usageCure(app *kong.Application, args []string) string {
+// usageHint says what to do about arguments that do not parse.
+func usageHint(app *kong.Application, args []string) string {
 	command := "run"
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		command = args[0]

@@ -72,16 +72,16 @@ func (f labFlag) choose(c *call, display *progress.Display) (*chosenLab, error) 
 
 // estimate allows for a distant lab's round trips and downloads.
 func (l *chosenLab) estimate(m *scenarios.Matrix, plan *scenarios.Plan) study.Duration {
-	const linkAllowance = 8 * time.Second
+	const networkAllowance = 8 * time.Second
 	estimate := study.Estimate(m, plan)
 	if l.kind != results.LabLocal {
-		estimate.Runs += time.Duration(len(plan.Runs)) * linkAllowance
+		estimate.Runs += time.Duration(len(plan.Runs)) * networkAllowance
 	}
 	return estimate
 }
 
-// admit refuses work that the lab will not live to finish.
-func (l *chosenLab) admit(estimate study.Duration, built bool) error {
+// checkTimeLeft refuses work that would not finish before the lab expires.
+func (l *chosenLab) checkTimeLeft(estimate study.Duration, built bool) error {
 	const margin = 2 * time.Minute
 	if l.stack == nil {
 		return nil
@@ -99,7 +99,7 @@ func (l *chosenLab) admit(estimate study.Duration, built bool) error {
 	return nil
 }
 
-// open makes the lab's hosts take logins, until release is called.
+// open makes the lab's hosts accept logins, until release is called.
 func (l *chosenLab) open(ctx context.Context, who owner.Holder, display *progress.Display) (access study.Access, release func(), err error) {
 	access = study.Access{Lab: l.Lab, Kind: l.kind, Holder: who, Display: display}
 	if access.Cache, err = builders.DefaultCache(); err != nil {
@@ -118,7 +118,7 @@ func (l *chosenLab) open(ctx context.Context, who owner.Holder, display *progres
 	if err != nil {
 		return access, nil, err
 	}
-	if err := local.Sign(who); err != nil {
+	if err := local.SetHolder(who); err != nil {
 		return access, nil, errors.Join(err, local.Close())
 	}
 	access.Lab, access.Warnings = local.Lab, local.Warnings

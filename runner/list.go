@@ -23,8 +23,8 @@ func (listCommand) Run(c *call) error {
 		if err != nil {
 			return err
 		}
-		out.WriteString(hang(name, m.Description))
-		out.WriteString(hang("", fmt.Sprintf("%d runs, %v: %s", len(plan.Runs), plan.Length().Round(time.Second), strings.Join(experimentNames(m), ", "))))
+		out.WriteString(wrapColumn(name, m.Description))
+		out.WriteString(wrapColumn("", fmt.Sprintf("%d runs, %v: %s", len(plan.Runs), plan.Length().Round(time.Second), strings.Join(experimentNames(m), ", "))))
 		out.WriteString("\n")
 	}
 	_, err := fmt.Fprintln(c.stdout, out.String()+"Run one with --matrix NAME, and some of its experiments with --only NAME,NAME.")
@@ -39,8 +39,8 @@ func experimentNames(m *scenarios.Matrix) (names []string) {
 	return slices.Compact(names)
 }
 
-// hang wraps text in a column to the right of the label.
-func hang(label, text string) string {
+// wrapColumn wraps text in a column to the right of the label.
+func wrapColumn(label, text string) string {
 	const indent, width = 13, 80
 	done, line := "", fmt.Sprintf("%-*s", indent, label)
 	for word := range strings.FieldsSeq(text) {

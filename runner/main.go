@@ -35,7 +35,7 @@ func main() {
 	if len(os.Args) > 1 && os.Args[1] == agentCommand {
 		os.Exit(agent.Main([]string{agentCommand}, os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
 	}
-	// Ctrl-C also ends a tee that reads our output, and the lab must still be tidied.
+	// Ctrl-C also ends a tee that reads our output, and the lab must still be cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	// Asking for HUP would undo nohup.
@@ -116,7 +116,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return c.report()
 	}
 	if err != nil {
-		return c.fail(usagef("%w (%s)", err, usageCure(parser.Model, args)))
+		return c.fail(usagef("%w (%s)", err, usageHint(parser.Model, args)))
 	}
 	if err := parsed.Run(c); err != nil {
 		return c.fail(err)

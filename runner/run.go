@@ -48,7 +48,7 @@ func (cmd *runCommand) Run(c *call) error {
 	config.Folder, err = study.FindFolder(cmd.Out, cmd.Fresh, config.Matrix, config.Plan, chosen.Name)
 	if err == nil {
 		defer config.Folder.Close()
-		err = cmd.carryOut(c, chosen, config, display)
+		err = cmd.execute(c, chosen, config, display)
 	}
 	display.Close()
 	if cmd.DryRun {
@@ -58,8 +58,8 @@ func (cmd *runCommand) Run(c *call) error {
 	return nil
 }
 
-// carryOut says what the study will take and, unless this is a dry run, makes it.
-func (cmd *runCommand) carryOut(c *call, chosen *chosenLab, config study.Config, display *progress.Display) (err error) {
+// execute says what the study will take and, unless this is a dry run, makes it.
+func (cmd *runCommand) execute(c *call, chosen *chosenLab, config study.Config, display *progress.Display) (err error) {
 	if config.Folder.Previous != nil {
 		// It is the plan that was asked for, less any unsupported arms.
 		config.Plan = new(config.Folder.Previous.Plan)
@@ -70,18 +70,18 @@ func (cmd *runCommand) carryOut(c *call, chosen *chosenLab, config study.Config,
 			config.Folder.Dir, len(config.Plan.Runs)-len(todo.Runs), len(config.Plan.Runs))
 	}
 	estimate := chosen.estimate(config.Matrix, todo)
-	config.Admit = func() error { return chosen.admit(estimate, true) }
+	config.CheckTimeLeft = func() error { return chosen.checkTimeLeft(estimate, true) }
 	built := config.Folder.Previous != nil
 	if cmd.DryRun {
 		display.Close()
 		if err := todo.Print(c.stdout); err != nil {
 			return err
 		}
-		fmt.Fprintln(c.stdout, describe(estimate, chosen.Lab))
-		return chosen.admit(estimate, built)
+		fmt.Fprintln(c.stdout, describeEstimate(estimate, chosen.Lab))
+		return chosen.checkTimeLeft(estimate, built)
 	}
-	display.Say("matrix %s, runs: %d; %s", config.Matrix.Name, len(todo.Runs), describe(estimate, chosen.Lab))
-	if err := chosen.admit(estimate, built); err != nil {
+	display.Say("matrix %s, runs: %d; %s", config.Matrix.Name, len(todo.Runs), describeEstimate(estimate, chosen.Lab))
+	if err := chosen.checkTimeLeft(estimate, built); err != nil {
 		return err
 	}
 	var release func()
@@ -98,7 +98,7 @@ func (cmd *runCommand) carryOut(c *call, chosen *chosenLab, config study.Config,
 		display.Say("stopping; a second Ctrl-C exits at once\n%s\n%s", cmd.howToContinue(config.Folder), chosen.cost())
 	})()
 	err = study.Run(c.ctx, config)
-	if _, silent := errors.AsType[*remote.LinkError](err); silent && chosen.stack != nil && chosen.stack.Expired(time.Now()) == nil {
+	if _, silent := errors.AsType[*remote.ConnError](err); silent && chosen.stack != nil && chosen.stack.Expired(time.Now()) == nil {
 		err = fmt.Errorf("%w; %s", err, chosen.stack.Firewall())
 	}
 	return err
@@ -133,8 +133,8 @@ func (cmd *runCommand) readInput(config *study.Config) (err error) {
 	return config.ExamineBinaries()
 }
 
-// describe gives the time and the cost of a study.
-func describe(e study.Duration, l lab.Lab) string {
+// describeEstimate gives the time and the cost of a study.
+func describeEstimate(e study.Duration, l lab.Lab) string {
 	text := fmt.Sprintf("about %v, and up to %v more if the builds are not cached; ", e.Runs.Round(time.Second), e.Builds.Round(time.Second))
 	if l.HourlyUSD == 0 {
 		return text + "no cost"

@@ -16,7 +16,7 @@ const (
 	diskGB  = 16
 	sshPort = 22
 
-	// An instance's tags carry its lease from one run of the program to the next.
+	// An instance's tags carry its terms from one run of the program to the next.
 	expiresTag = "pqlab:expires"
 	priceTag   = "pqlab:hourly-usd"
 )
@@ -80,7 +80,7 @@ func (a account) declareHosts(d design, n network, keys pulumi.Output, now func(
 			VolumeTags: a.tags(role),
 		}, a.regional,
 			pulumi.DependsOn([]pulumi.Resource{n.routed}),
-			// A running host keeps its image and its lease; a replacement gets
+			// A running host keeps its image and its terms; a replacement gets
 			// today's. Only whole properties are named: for a nested path the
 			// engine would hand the old value to the replacement too.
 			pulumi.IgnoreChanges([]string{"ami", "userDataBase64", "tags"}),
@@ -102,7 +102,7 @@ func (a account) declareHosts(d design, n network, keys pulumi.Output, now func(
 
 // declarePlacementGroup names the group after every choice that takes new hosts.
 // A change to one replaces the group, and with it both hosts, which so start
-// together and share one lease. The newest image and the price are no choices.
+// together and share the same terms. The newest image and the price are not choices.
 func (a account) declarePlacementGroup(d design, n network, keys pulumi.Output) (*ec2.PlacementGroup, error) {
 	name := pulumi.All(n.vpc.ID(), keys).ApplyT(func(v []any) string {
 		choices := fmt.Sprintln(d.instanceType, d.loadInstanceType, d.zone, d.image, d.mtu, d.budgetUSD, v[1].(keyring).Client.Public)

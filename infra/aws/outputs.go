@@ -14,7 +14,7 @@ import (
 )
 
 // launched is an instance as the stack's state has it, which for image and
-// lease need not be what this run asked for.
+// terms need not be what this run asked for.
 type launched struct {
 	publicIP, privateIP, image string
 	hourlyUSD                  float64
@@ -75,7 +75,7 @@ func (a account) describe(d design, keys keyring, target, load launched) lab.Sta
 			Image:        l.image,
 		}
 	}
-	// The leases differ if one host was launched by a later run.
+	// The terms differ if one host was launched by a later run.
 	expires := target.expires
 	if load.expires.Before(expires) {
 		expires = load.expires

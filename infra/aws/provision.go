@@ -1,7 +1,7 @@
 // Package aws provisions a lab on EC2 with Pulumi.
 //
 // A design is everything decided before a resource is declared: hardware, zone,
-// images, price and who may log in. A lease is the price at which a host was
+// images, price and who may log in. A host's terms are the price at which it was
 // launched and the moment when it ends itself; both are fixed at launch.
 package aws
 

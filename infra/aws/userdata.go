@@ -39,7 +39,7 @@ type file struct {
 }
 
 // Persistent fires the timer at once if the moment passed while the host was
-// down. OnBootSec holds the budget if the clock that gave the moment was wrong.
+// down. OnBootSec enforces the budget if the clock that gave the moment was wrong.
 const expiryTimer = `[Unit]
 Description=End this host when the pqlab budget is spent
 

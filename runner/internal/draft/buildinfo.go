@@ -45,15 +45,15 @@ func (b *buildInfo) ownLibrary() bool {
 	return slices.ContainsFunc(b.flags, func(flag string) bool { return strings.HasPrefix(flag, "--with-openssl=") })
 }
 
-// policyBound reports whether groups that the config leaves open come from a
+// usesCryptoPolicy reports whether groups that the config leaves open come from a
 // crypto policy that, as shipped, has no ML-KEM.
-func (b *buildInfo) policyBound() bool {
+func (b *buildInfo) usesCryptoPolicy() bool {
 	return b != nil && b.el9 && b.library == openSSL && !b.ownLibrary()
 }
 
 // patchedForTLS13 recognises RHEL 9's own package, which has TLS 1.3 on by default.
 func (b *buildInfo) patchedForTLS13() bool {
-	return b.policyBound() && b.nginx == "1.20.1" && slices.Contains(b.flags, "--prefix=/usr/share/nginx") &&
+	return b.usesCryptoPolicy() && b.nginx == "1.20.1" && slices.Contains(b.flags, "--prefix=/usr/share/nginx") &&
 		!slices.ContainsFunc(b.flags, func(flag string) bool { return strings.HasPrefix(flag, "--add-") })
 }
 
@@ -82,7 +82,7 @@ func cutBuildInfo(lines []string) (*buildInfo, []string, error) {
 	b.readVersion(head)
 	b.el9 = slices.ContainsFunc(head, func(line string) bool { return strings.Contains(line, "(Red Hat 11.") })
 	for _, m := range libraryName.FindAllStringSubmatch(strings.Join(head, " "), -1) {
-		// "running with" comes last, and so prevails.
+		// "running with" comes last, and so wins.
 		if b.library, b.openssl = m[2], ""; m[4] != "" {
 			b.library = m[4]
 		} else if b.library == openSSL {
@@ -134,7 +134,7 @@ func joinFlags(lines []string) (string, int) {
 		if i > 0 {
 			last, word := lines[i-1], strings.TrimSpace(line)
 			quoted, fresh := quotes%2 == 1, len(word) > 2 && strings.HasPrefix(word, "--")
-			full := utf8.RuneCountInString(last) >= max(width, narrowest)
+			full := utf8.RuneCountInString(last) >= max(width, minWrapWidth)
 			tail := word != "" && full && flagTail.MatchString(word) && !prompt.MatchString(line) && !versionLine.MatchString(line)
 			if goesOn := quoted || fresh || tail || atMargin && strings.HasPrefix(word, "-"); !goesOn {
 				break

@@ -46,11 +46,11 @@ func (d *drafter) nginxChoices() []string {
 		return substitutes
 	}
 	if b.product != scenarios.Nginx {
-		d.leaveOut("what " + plain(cmp.Or(b.product, "your build")) + " adds to nginx")
+		d.leaveOut("what " + sanitize(cmp.Or(b.product, "your build")) + " adds to nginx")
 	}
 	switch theirs := b.nginx; {
 	case theirs == "":
-		d.note(fmt.Sprintf("pqlab cannot build %s, so nginx %s is substituted.", plain(b.product), pinned[0]))
+		d.note(fmt.Sprintf("pqlab cannot build %s, so nginx %s is substituted.", sanitize(b.product), pinned[0]))
 	case b.older(oldestNginx):
 		d.note(fmt.Sprintf("nginx %s cannot log the negotiated group, which came in %s, so %s is substituted.", theirs, oldestNginx, pinned[0]))
 		d.leaveOut("nginx " + theirs + " itself")
@@ -113,7 +113,7 @@ func (d *drafter) flags() (kept, leftOut []string) {
 			modules = append(modules, moduleName(value))
 			continue
 		}
-		if name = plain(name); name == "--with-cc-opt" || name == "--with-ld-opt" {
+		if name = sanitize(name); name == "--with-cc-opt" || name == "--with-ld-opt" {
 			name = "part of " + name
 		} else if !strings.HasPrefix(name, "--") {
 			name = "a word that is no flag"
@@ -124,10 +124,10 @@ func (d *drafter) flags() (kept, leftOut []string) {
 		names[r.Reason] = append(names[r.Reason], name)
 	}
 	for _, reason := range reasons {
-		leftOut = append(leftOut, several(names[reason], 20)+": "+reason)
+		leftOut = append(leftOut, listAtMost(names[reason], 20)+": "+reason)
 	}
 	if len(modules) > 0 {
-		d.leaveOut("third-party modules: " + several(modules, 40))
+		d.leaveOut("third-party modules: " + listAtMost(modules, 40))
 	}
 	if len(leftOut) > 0 {
 		d.leaveOut("some configure flags, which the matrix's comments list")
@@ -138,11 +138,11 @@ func (d *drafter) flags() (kept, leftOut []string) {
 // maxFlags keeps within the length of a list in a matrix.
 const maxFlags = 150
 
-// moduleName is the last telling part of a module's path.
+// moduleName is the last meaningful part of a module's path.
 func moduleName(source string) string {
 	source = path.Clean(source)
 	if base := path.Base(source); base == "nginx" || base == "src" || base == "naxsi_src" {
 		source = path.Dir(source)
 	}
-	return plain(path.Base(source))
+	return sanitize(path.Base(source))
 }

@@ -23,26 +23,26 @@ const (
 type chain struct {
 	leaf    string
 	issuers []string
-	// alike says that a handshake costs the server what it does with theirs.
-	alike         bool
-	notes, unlike []string
+	// sameCost says that a handshake costs the server what it does with theirs.
+	sameCost            bool
+	notes, notRehearsed []string
 }
 
 func readChain(f File) (chain, error) {
 	certificates, err := parseCertificates(f.Data)
 	if err != nil {
-		return chain{}, fmt.Errorf("%s %w", plain(f.Name), err)
+		return chain{}, fmt.Errorf("%s %w", sanitize(f.Name), err)
 	}
 	c := chain{}
 	for i, certificate := range certificates {
 		kind, theirs := kindOf(certificate)
 		if i == 0 {
-			c.leaf, c.alike = kind, theirs == ""
+			c.leaf, c.sameCost = kind, theirs == ""
 		} else {
 			c.issuers = append(c.issuers, kind)
 		}
 		if theirs != "" {
-			c.unlike = append(c.unlike, "a certificate with "+theirs+", for which "+kind+" stands")
+			c.notRehearsed = append(c.notRehearsed, "a certificate with "+theirs+", for which "+kind+" stands")
 		}
 	}
 	last := certificates[len(certificates)-1]
@@ -57,8 +57,8 @@ func readChain(f File) (chain, error) {
 	}
 	// An arm's last issuer is not served: it only signs the last certificate.
 	if c.issuers = append(c.issuers, signerOf(last)); len(c.issuers) > maxIssuers {
-		c.issuers, c.alike = c.issuers[:maxIssuers], false
-		c.unlike = append(c.unlike, fmt.Sprintf("a chain of %d certificates, for which one of %d stands", len(certificates), maxIssuers))
+		c.issuers, c.sameCost = c.issuers[:maxIssuers], false
+		c.notRehearsed = append(c.notRehearsed, fmt.Sprintf("a chain of %d certificates, for which one of %d stands", len(certificates), maxIssuers))
 	}
 	return c, nil
 }

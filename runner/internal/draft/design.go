@@ -47,7 +47,7 @@ var cipherList = regexp.MustCompile(`^[\w!+@=.-]+(?::[\w!+@=.-]+)*$`)
 // copySettings takes all settings but the groups, which it returns.
 func (d *drafter) copySettings(m *matrix) groups {
 	s, main := d.site.rehearsed, d.site.Main
-	host := s.leader
+	host := s.defaultServer
 	if d.site.guessed {
 		d.note("No server in the config listens for TLS, so the settings are those at " + place(host.Place) + " and nginx's defaults.")
 	}
@@ -81,7 +81,7 @@ func (d *drafter) copySettings(m *matrix) groups {
 	if at != nil && at.Name == "ssl_conf_command" {
 		d.leaveOut("groups set by ssl_conf_command: change that line, since it overrides the lab's ssl_ecdh_curve")
 	}
-	if len(list) == 0 && d.build.policyBound() {
+	if len(list) == 0 && d.build.usesCryptoPolicy() {
 		d.leaveOut("your system's crypto policy, for which a classical list of groups stands")
 		return policyGroups()
 	}
@@ -107,10 +107,10 @@ func duration(text string) (total time.Duration) {
 func (d *drafter) chooseGroups(m *matrix, theirs groups) {
 	var unknown []string
 	for _, g := range theirs.keep(func(g group) bool { return !g.known() }) {
-		unknown = append(unknown, plain(g.name))
+		unknown = append(unknown, sanitize(g.name))
 	}
 	if len(unknown) > 0 {
-		d.leaveOut("groups that pqlab does not know: " + several(unknown, 10))
+		d.leaveOut("groups that pqlab does not know: " + listAtMost(unknown, 10))
 	}
 	before, after := theirs.classical(), theirs.withHybrid().keep(group.known)
 	after = after[:min(len(after), maxGroups)]
@@ -121,7 +121,7 @@ func (d *drafter) chooseGroups(m *matrix, theirs groups) {
 	const library = "Your OpenSSL already has ML-KEM"
 	// A setting that init cannot see may keep PQ off.
 	unless := ""
-	if len(theirs) == 0 && d.site != nil && !d.site.whole() {
+	if len(theirs) == 0 && d.site != nil && !d.site.complete() {
 		unless = ", unless a file that was not given sets the groups"
 	} else if len(theirs) == 0 && (d.build == nil || !d.build.ownLibrary()) {
 		unless = ", unless the system's openssl.cnf or crypto policy sets the groups"
@@ -157,9 +157,9 @@ func (d *drafter) chooseGroups(m *matrix, theirs groups) {
 
 // chooseKeys sets the chain, and a rate that one core can sign for with room to spare.
 func (d *drafter) chooseKeys(m *matrix) {
-	m.Certificate, m.Issuers, m.OwnCertificate = d.chain.leaf, d.chain.issuers, d.chain.alike
+	m.Certificate, m.Issuers, m.OwnCertificate = d.chain.leaf, d.chain.issuers, d.chain.sameCost
 	d.notes = append(d.notes, d.chain.notes...)
-	for _, text := range d.chain.unlike {
+	for _, text := range d.chain.notRehearsed {
 		d.leaveOut(text)
 	}
 	cure := "Give your public chain with --certificate."

@@ -137,7 +137,7 @@ func (l groups) has(canonical string) bool {
 
 // String is the argument of ssl_ecdh_curve.
 func (l groups) String() string {
-	return l[:min(len(l), maxGroups)].spell(func(g group) string { return plain(g.name) })
+	return l[:min(len(l), maxGroups)].spell(func(g group) string { return sanitize(g.name) })
 }
 
 func (l groups) spell(name func(group) string) string {

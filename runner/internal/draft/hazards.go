@@ -14,7 +14,7 @@ type warning struct {
 	text   string
 }
 
-func (w warning) String() string { return several(w.places, 5) + ": " + w.text }
+func (w warning) String() string { return listAtMost(w.places, 5) + ": " + w.text }
 
 func (d *drafter) warn(at *directive, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
@@ -27,7 +27,7 @@ func (d *drafter) warn(at *directive, format string, args ...any) {
 
 func (d *drafter) warnOfHazards() {
 	const cure = "Give the output of nginx -T, which has every file."
-	for _, include := range d.site.unseen() {
+	for _, include := range d.site.unreadIncludes() {
 		d.warn(include, "this include was not read, and may hold settings and hazards. %s", cure)
 	}
 	for _, stray := range d.site.Stray {
@@ -51,7 +51,7 @@ func (d *drafter) warnOfHazards() {
 
 func (d *drafter) checkProtocols(s *socket) {
 	const harm = "and post-quantum key exchange needs it, so no client will get any here."
-	servers := []*server{s.leader}
+	servers := []*server{s.defaultServer}
 	// Since this release a named server's own protocols count.
 	if d.build != nil && !d.build.older("1.29.2") {
 		servers = s.servers
@@ -70,9 +70,9 @@ func (d *drafter) checkProtocols(s *socket) {
 }
 
 func (d *drafter) checkGroups(s *socket) {
-	list, at := s.leader.groups()
-	if len(list) == 0 && d.build.policyBound() {
-		d.warn(cmp.Or(at, s.leader.directive), "the groups are left to the system's crypto policy, and on RHEL 9 the default one keeps PQ off even with OpenSSL 3.5. "+
+	list, at := s.defaultServer.groups()
+	if len(list) == 0 && d.build.usesCryptoPolicy() {
+		d.warn(cmp.Or(at, s.defaultServer.directive), "the groups are left to the system's crypto policy, and on RHEL 9 the default one keeps PQ off even with OpenSSL 3.5. "+
 			"With that OpenSSL, write ssl_ecdh_curve %s, as the matrix does, or set the policy DEFAULT:PQ and restart.", policyGroups().withHybrid())
 	}
 	if at == nil {
@@ -81,7 +81,7 @@ func (d *drafter) checkGroups(s *socket) {
 	cure := "ssl_ecdh_curve " + list.withHybrid().String()
 	if at.Name == "ssl_conf_command" {
 		cure = strings.Replace(cure, "ssl_ecdh_curve", "ssl_conf_command Groups", 1)
-		if curve := s.leader.get("ssl_ecdh_curve"); curve != nil {
+		if curve := s.defaultServer.get("ssl_ecdh_curve"); curve != nil {
 			d.warn(curve, "this list has no effect, and nor will a change to it: the ssl_conf_command at %s overrides it. Keep only one of the two.", place(at.Place))
 		}
 	}
@@ -111,17 +111,17 @@ func (d *drafter) checkGroups(s *socket) {
 }
 
 func (d *drafter) checkNamedServers(s *socket) {
-	ruling, ruler := s.leader.groups()
+	effective, setBy := s.defaultServer.groups()
 	for _, host := range s.servers {
 		list, at := host.groups()
 		switch {
-		case at == nil || at == ruler:
-		case !ruling.prefersHybrid() && (list.namesPostQuantum() || len(list) == 0):
+		case at == nil || at == setBy:
+		case !effective.prefersHybrid() && (list.namesPostQuantum() || len(list) == 0):
 			d.warn(at, "PQ is allowed only on a server that is not the default for its address. The default server's groups rule every name, "+
-				"so there will be no error and no PQ. Set the groups in the server at %s.", place(s.leader.Place))
+				"so there will be no error and no PQ. Set the groups in the server at %s.", place(s.defaultServer.Place))
 		case len(list) > 0 && !list.namesPostQuantum():
 			d.warn(at, "this classical list has no effect while the server at %s is the default for its address. "+
-				"If this server becomes the default, the upgrade alone will not turn PQ on. Remove the list, or add the hybrid here too.", place(s.leader.Place))
+				"If this server becomes the default, the upgrade alone will not turn PQ on. Remove the list, or add the hybrid here too.", place(s.defaultServer.Place))
 		}
 	}
 }
@@ -139,7 +139,7 @@ func (d *drafter) checkReuseport(s *socket) {
 }
 
 func (d *drafter) checkSessions(s *socket) {
-	host, step := s.leader, "swap"
+	host, step := s.defaultServer, "swap"
 	if d.build.hasMLKEM() {
 		step = "reload"
 	}

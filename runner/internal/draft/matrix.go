@@ -9,16 +9,16 @@ import (
 )
 
 //go:embed matrix.tmpl
-var layout string
+var matrixTemplate string
 
-// maxRemarks bounds the warnings in a matrix; the terminal gets them all.
-const maxRemarks = 25
+// maxWarnings bounds the warnings in a matrix; the terminal gets them all.
+const maxWarnings = 25
 
 // matrix is what the template needs.
 type matrix struct {
 	// Starter says that nothing is known of production, and Reload that its binary can stay.
-	Starter, Reload         bool
-	Warnings, Notes, Unlike []string
+	Starter, Reload               bool
+	Warnings, Notes, NotRehearsed []string
 
 	Nginx, OpenSSL, NewOpenSSL []string
 	Flags, LeftOut             []string
@@ -29,7 +29,7 @@ type matrix struct {
 	Before, After, Today string
 	// TwoSteps says that the new binary alone leaves PQ off, and Refused that the old one rejects the new list.
 	TwoSteps, Refused bool
-	// X25519 and SureOfHybrid say that the group before, and after, can be foretold.
+	// X25519 and SureOfHybrid say that the group before, and after, can be predicted.
 	X25519, SureOfHybrid bool
 
 	TLS12, TLS13Off, Reuseport, HTTP2 bool
@@ -44,13 +44,13 @@ type matrix struct {
 }
 
 func (m matrix) render() (string, error) {
-	if more := len(m.Warnings) - maxRemarks; more > 0 {
-		m.Warnings = append(m.Warnings[:maxRemarks:maxRemarks], fmt.Sprintf("pqlab init printed %d more.", more))
+	if more := len(m.Warnings) - maxWarnings; more > 0 {
+		m.Warnings = append(m.Warnings[:maxWarnings:maxWarnings], fmt.Sprintf("pqlab init printed %d more.", more))
 	}
 	var text strings.Builder
 	err := template.Must(template.New("matrix").Funcs(template.FuncMap{
-		"fill": fill, "quote": strconv.Quote, "list": list, "flags": flagList,
-	}).Parse(layout)).Execute(&text, m)
+		"wrap": wrap, "quote": strconv.Quote, "list": list, "flags": flagList,
+	}).Parse(matrixTemplate)).Execute(&text, m)
 	return text.String(), err
 }
 
@@ -74,5 +74,5 @@ func flagList(flags []string) string {
 			words[i] = strconv.Quote(flag)
 		}
 	}
-	return fill("      ", "      ", strings.Join(words, ", "))
+	return wrap("      ", "      ", strings.Join(words, ", "))
 }

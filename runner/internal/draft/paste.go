@@ -20,10 +20,10 @@ var (
 	// prompt is a shell's prompt with or without its command, or a Markdown fence.
 	prompt = regexp.MustCompile(`^\s*(?:(?:\(\S+\) )?(?:[\w.-]+@[\w.-]+[: ][^;{]*?[$#%>]|\[\S+@[^\]]*\][$#]|[\w.-]+:[~/]\S* ?[$#]|[~/]\S* [$#]` +
 		`|\w*sh-[\d.]+[$#]|PS [^>]*>|[$>%❯➜])(?:\s[^;{]*)?|# (?:sudo )?(?:\S*/)?(?:cat|nginx -[VT])(?: \S+)*|\[sudo\] .*|` + "```" + `\w*|exit|logout)\s*$`)
-	// chatter is what nginx prints beside a dump. PowerShell puts "nginx : " before it.
-	chatter    = regexp.MustCompile(`^\s*(?:(?:nginx : )?nginx: |\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] )`)
-	notFound   = regexp.MustCompile(`nginx: (?:command )?not found|(?:command not found|Unknown command): nginx|Command 'nginx' not found`)
-	testFailed = regexp.MustCompile(`(?m)^\s*nginx: (?:\[emerg\]|configuration file .* test failed)`)
+	// nginxMessage is what nginx prints beside a dump. PowerShell puts "nginx : " before it.
+	nginxMessage = regexp.MustCompile(`^\s*(?:(?:nginx : )?nginx: |\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] )`)
+	notFound     = regexp.MustCompile(`nginx: (?:command )?not found|(?:command not found|Unknown command): nginx|Command 'nginx' not found`)
+	testFailed   = regexp.MustCompile(`(?m)^\s*nginx: (?:\[emerg\]|configuration file .* test failed)`)
 )
 
 // decode gives a file as UTF-8 with LF line ends, plain spaces and no colour.
@@ -41,18 +41,18 @@ func decode(data []byte) string {
 		}
 	}
 	// A terminal that is given CRLF doubles the CR.
-	plain := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "")
-	return stripansi.Strip(plain.Replace(string(data)))
+	cleanup := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "")
+	return stripansi.Strip(cleanup.Replace(string(data)))
 }
 
-// read takes the build and the config from whichever input holds each.
+// read takes the build and the config from whichever input has each.
 func (d *drafter) read() error {
 	var configs []File
 	for _, f := range []*File{d.BuildInfo, d.Config} {
 		if f == nil {
 			continue
 		}
-		name, text := plain(f.Name), decode(f.Data)
+		name, text := sanitize(f.Name), decode(f.Data)
 		if strings.ContainsRune(text, 0) {
 			return fmt.Errorf("%s is not text (give what nginx -V or nginx -T prints, not the program or an archive)", name)
 		}
@@ -65,9 +65,9 @@ func (d *drafter) read() error {
 	}
 	if d.BuildInfo != nil && d.build == nil {
 		if notFound.MatchString(decode(d.BuildInfo.Data)) {
-			return fmt.Errorf("%s says that the shell did not find nginx (it is often in /usr/sbin, so save it with: sudo nginx -V 2> FILE)", plain(d.BuildInfo.Name))
+			return fmt.Errorf("%s says that the shell did not find nginx (it is often in /usr/sbin, so save it with: sudo nginx -V 2> FILE)", sanitize(d.BuildInfo.Name))
 		}
-		return fmt.Errorf(`%s has no line "nginx version:" (nginx -V prints to stderr, so save it with: nginx -V 2> FILE)`, plain(d.BuildInfo.Name))
+		return fmt.Errorf(`%s has no line "nginx version:" (nginx -V prints to stderr, so save it with: nginx -V 2> FILE)`, sanitize(d.BuildInfo.Name))
 	}
 	var first error
 	for i, f := range slices.Backward(configs) {
@@ -90,7 +90,7 @@ func parsePaste(name, text string) (nginxconf.Config, error) {
 	if !dump && testFailed.MatchString(text) {
 		return nginxconf.Config{}, fmt.Errorf("%s: nginx -T failed and printed no config (run it as root, and mend what it reports)", name)
 	}
-	lines := trimPrompts(slices.DeleteFunc(strings.Split(text, "\n"), chatter.MatchString))
+	lines := trimPrompts(slices.DeleteFunc(strings.Split(text, "\n"), nginxMessage.MatchString))
 	config, err := nginxconf.Parse(name, strings.Join(lines, "\n"))
 	if syntax, ok := errors.AsType[*nginxconf.Error](err); ok {
 		if config, err = nginxconf.Parse(name, unwrap(lines)); err != nil {
@@ -122,8 +122,8 @@ func trimPrompts(lines []string) []string {
 	return lines[start:]
 }
 
-// narrowest is the least width at which a terminal is taken to have wrapped lines.
-const narrowest = 60
+// minWrapWidth is the least width at which a terminal is taken to have wrapped lines.
+const minWrapWidth = 60
 
 // wrapWidth is the length of the longest line, if several have it, or else 0.
 func wrapWidth(lines []string) int {
@@ -135,7 +135,7 @@ func wrapWidth(lines []string) int {
 			count++
 		}
 	}
-	if width < narrowest || count < 2 {
+	if width < minWrapWidth || count < 2 {
 		return 0
 	}
 	return width
@@ -148,8 +148,8 @@ func unwrap(lines []string) string {
 	for _, line := range lines {
 		text.WriteString(line)
 		// A line that fills the width and ends as a directive or a dump's heading does is whole.
-		whole := strings.HasSuffix(line, ";") || nginxconf.IsDump(line)
-		if width == 0 || utf8.RuneCountInString(line) != width || whole {
+		complete := strings.HasSuffix(line, ";") || nginxconf.IsDump(line)
+		if width == 0 || utf8.RuneCountInString(line) != width || complete {
 			text.WriteByte('\n')
 		}
 	}

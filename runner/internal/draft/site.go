@@ -26,14 +26,16 @@ type site struct {
 	fragment bool
 }
 
-// unseen lists the includes that were not given and may hold settings.
-func (s *site) unseen() block {
+// unreadIncludes lists the includes that were not given and may hold settings.
+func (s *site) unreadIncludes() block {
 	stock := []string{"mime.types", "fastcgi_params", "proxy_params", "scgi_params", "uwsgi_params"}
 	return slices.DeleteFunc(slices.Clone(s.Unread), func(include *directive) bool { return slices.Contains(stock, path.Base(include.Arg(0))) })
 }
 
-// whole reports whether a setting that is not in the config is known to be absent.
-func (s *site) whole() bool { return !s.fragment && len(s.unseen()) == 0 && len(s.Stray) == 0 }
+// complete reports whether a setting that is not in the config is known to be absent.
+func (s *site) complete() bool {
+	return !s.fragment && len(s.unreadIncludes()) == 0 && len(s.Stray) == 0
+}
 
 // socket is a listen address with the servers that share it.
 type socket struct {
@@ -41,8 +43,8 @@ type socket struct {
 	module, address string
 	listens         block
 	servers         []*server
-	// leader is the default server, whose groups and protocols rule all the others.
-	leader *server
+	// defaultServer has the groups and protocols that apply to all the others.
+	defaultServer *server
 }
 
 // server is a server block within the block that it inherits from.
@@ -136,8 +138,8 @@ func hasOption(listen *directive, names ...string) bool {
 }
 
 func (s *socket) speaksTLS() bool {
-	starts := s.leader.get("starttls")
-	return s.option("ssl", "quic") != nil || isOn(s.leader.get("ssl")) || starts != nil && !isOff(starts)
+	starts := s.defaultServer.get("starttls")
+	return s.option("ssl", "quic") != nil || isOn(s.defaultServer.get("ssl")) || starts != nil && !isOff(starts)
 }
 
 func newSite(config nginxconf.Config) *site {
@@ -155,8 +157,8 @@ func newSite(config nginxconf.Config) *site {
 		s.sockets = append(s.sockets, slices.DeleteFunc(socketsOf(module), func(s *socket) bool { return !s.speaksTLS() })...)
 	}
 	if len(s.sockets) == 0 {
-		whole := &server{directive: http}
-		s.guessed, s.sockets = true, []*socket{{module: "http", listens: http.Block.All("listen"), servers: []*server{whole}, leader: whole}}
+		only := &server{directive: http}
+		s.guessed, s.sockets = true, []*socket{{module: "http", listens: http.Block.All("listen"), servers: []*server{only}, defaultServer: only}}
 	}
 	s.rehearsed = slices.MaxFunc(s.sockets, func(a, b *socket) int { return cmp.Compare(a.rank(), b.rank()) })
 	return s
@@ -186,19 +188,19 @@ func socketsOf(module *directive) (sockets []*socket) {
 			address := addressOf(listen)
 			s := byAddress[address]
 			if s == nil {
-				s = &socket{module: module.Name, address: address, leader: host}
+				s = &socket{module: module.Name, address: address, defaultServer: host}
 				byAddress[address], sockets = s, append(sockets, s)
 			}
 			s.listens, s.servers = append(s.listens, listen), append(s.servers, host)
 			if hasOption(listen, "default_server", "default") {
-				s.leader = host
+				s.defaultServer = host
 			}
 		}
 	}
 	return sockets
 }
 
-// addressOf spells alike the addresses that nginx takes for the same.
+// addressOf normalises an address, so that those which nginx treats as one are equal.
 func addressOf(listen *directive) string {
 	address := strings.ToLower(listen.Arg(0))
 	switch {

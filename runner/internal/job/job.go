@@ -1,4 +1,5 @@
-// Package job is what the runner and the agent say to each other.
+// Package job is the protocol between the runner, on the user's machine, and the
+// agent, on the hosts.
 //
 // A job is one piece of work that an agent carries out detached from SSH: the
 // builds of a study, or one host's side of a run. The agent appends updates to
@@ -86,7 +87,7 @@ type Serve struct {
 	// Arms has every arm that the run uses, and Binaries their builds by name.
 	Arms     []scenarios.Arm
 	Binaries map[string]Binary
-	// Sudo allows sudo for the link of a trace.
+	// Sudo allows sudo for the emulated network of a trace.
 	Sudo bool
 }
 
@@ -122,7 +123,7 @@ type Update struct {
 }
 
 // Ready says that a run's servers are up. On ControlPort the target waits for
-// the load host, which proves itself with Token.
+// the load host, which authenticates with Token.
 type Ready struct {
 	ControlPort int
 	Token       string

@@ -26,15 +26,15 @@ func (s *study) build(ctx context.Context) error {
 		err := s.buildOnce(ctx)
 		if _, broke := errors.AsType[*brokenError](err); !broke {
 			return err
-		} else if n == mostAttempts {
+		} else if n == maxAttempts {
 			return fmt.Errorf("the builds broke %d times; the last time, %w", n, err)
 		}
-		s.Display.Say("the builds broke (%v); making them again, attempt %d of %d", err, n+1, mostAttempts)
-		if err := s.recheck(ctx); err != nil {
+		s.Display.Say("the builds broke (%v); making them again, attempt %d of %d", err, n+1, maxAttempts)
+		if err := s.recheckLab(ctx); err != nil {
 			return err
 		}
 		if s.Folder.Previous == nil {
-			s.record.Lab = s.found
+			s.record.Lab = s.currentLab
 		}
 	}
 }
@@ -53,7 +53,7 @@ func (s *study) buildOnce(ctx context.Context) error {
 	// The job is not pinned: nothing is measured yet, so it may use every CPU.
 	spec := job.Spec{Build: &job.Build{
 		Builds: builds, Cache: s.target.Cache, Sources: sources, Sudo: s.target.Sudo,
-		OpenSSL: s.needOpenSSL(), CheckSupport: s.doubtfulArms(),
+		OpenSSL: s.buildsNeedingOpenSSL(), CheckSupport: s.armsToCheck(),
 	}}
 	asGiven := sourceNames(sources, s.Sources)
 	end, err := s.target.Do(ctx, buildJob, spec, func(u job.Update) { s.Display.Say("%s: %s", s.target.Name, asGiven.Replace(u.Say)) })
@@ -71,7 +71,7 @@ func (s *study) buildOnce(ctx context.Context) error {
 	}
 	s.binaries = map[string]job.Binary{}
 	for _, built := range end.Built {
-		if err := s.checkArrived(built.Record); err != nil {
+		if err := s.checkUploaded(built.Record); err != nil {
 			return err
 		}
 		s.binaries[built.Record.Name] = built.Binary
@@ -90,7 +90,7 @@ func (s *study) buildOnce(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.leaveOut(end.Unsupported)
+	return s.dropUnsupported(end.Unsupported)
 }
 
 // sendSources uploads the useful archives of each local folder among the

@@ -26,8 +26,8 @@ const (
 	calibrationBlock = 500 * time.Millisecond
 	calibrationGap   = 100 * time.Millisecond
 	// Beyond these, only the highest rates and the busiest clients are tried.
-	mostCalibrationBlocks = 12
-	mostCalibrations      = 3
+	maxCalibrationBlocks = 12
+	maxCalibrations      = 3
 )
 
 // calibrations plans a short run for each kind of client in the plan. A search
@@ -50,7 +50,7 @@ func calibrations(plan *scenarios.Plan) []scenarios.Run {
 		}
 		for _, arm := range planned.Arms {
 			block := scenarios.Segment{Arm: arm, Rate: planned.Rate, Length: calibrationBlock}
-			if run := &runs[i]; len(run.Segments) < mostCalibrationBlocks && !slices.Contains(run.Segments, block) {
+			if run := &runs[i]; len(run.Segments) < maxCalibrationBlocks && !slices.Contains(run.Segments, block) {
 				run.Segments = append(run.Segments, block)
 			}
 		}
@@ -67,10 +67,10 @@ func calibrations(plan *scenarios.Plan) []scenarios.Run {
 			}
 		}
 	}
-	return runs[:min(len(runs), mostCalibrations)]
+	return runs[:min(len(runs), maxCalibrations)]
 }
 
-// calibrate warns, before a long study, of planned rates that the lab cannot hold.
+// calibrate warns, before a long study, of planned rates that the lab cannot sustain.
 func (s *study) calibrate(ctx context.Context) error {
 	id := s.jobID(calibrationName)
 	missing := s.Folder.Missing(s.Plan)
@@ -79,15 +79,15 @@ func (s *study) calibrate(ctx context.Context) error {
 	}
 	for _, run := range calibrations(missing) {
 		s.Display.Busy(fmt.Sprintf("calibrating at up to %d/s", run.Rate))
-		trials, err := s.try(ctx, id, run)
+		blocks, err := s.runCalibration(ctx, id, run)
 		s.remove(id, s.both()...)
-		if _, ofJob := errors.AsType[*host.JobError](err); ofJob {
+		if _, jobFailed := errors.AsType[*host.JobError](err); jobFailed {
 			s.Display.Say("the calibration broke, so the rates are unchecked: %v", err)
 			continue
 		} else if err != nil {
 			return fmt.Errorf("calibration: %w", err)
 		}
-		if warning := overload(trials, run, s.Plan.RateScale); warning != "" {
+		if warning := overloadWarning(blocks, run, s.Plan.RateScale); warning != "" {
 			s.warn("%s", warning)
 		} else {
 			s.Display.Say("calibration: the lab holds %d/s with the %s driver", run.Rate, run.Client.Driver)
@@ -96,8 +96,8 @@ func (s *study) calibrate(ctx context.Context) error {
 	return nil
 }
 
-// trial is what one block of a calibration showed.
-type trial struct {
+// blockResult is what one block of a calibration showed.
+type blockResult struct {
 	scenarios.Segment
 	// late counts the requests that started beyond the limit, or not at all.
 	answered, late, timedOut int
@@ -105,8 +105,8 @@ type trial struct {
 	clientBusyPct, serverBusyPct float64
 }
 
-// try makes a calibration's run, and keeps none of its files.
-func (s *study) try(ctx context.Context, id string, run scenarios.Run) ([]trial, error) {
+// runCalibration makes a calibration's run, and keeps none of its files.
+func (s *study) runCalibration(ctx context.Context, id string, run scenarios.Run) ([]blockResult, error) {
 	served, loaded, err := s.measure(ctx, id, run, func() error { return nil }, func(job.Update) {})
 	if err != nil {
 		return nil, err
@@ -124,16 +124,16 @@ func (s *study) try(ctx context.Context, id string, run scenarios.Run) ([]trial,
 	if err != nil {
 		return nil, err
 	}
-	trials := make([]trial, len(run.Segments))
+	blocks := make([]blockResult, len(run.Segments))
 	for i, block := range run.Segments {
-		trials[i] = trial{
+		blocks[i] = blockResult{
 			Segment:       block,
 			clientBusyPct: busyPct(loaded.Run.Load.CPU[i], len(s.record.Lab.Load.CPUs)),
 			serverBusyPct: serverBusyPct(samples, block, len(s.record.Lab.Target.CPUs)),
 		}
 	}
-	return trials, results.ScanRequests(dir, func(r *results.Request) error {
-		t := &trials[r.Segment]
+	return blocks, results.ScanRequests(dir, func(r *results.Request) error {
+		t := &blocks[r.Segment]
 		if r.Late > run.Limits.LateP50 || r.Error == results.ErrOverload || r.Error == results.ErrNoPorts || r.Error == results.ErrNoDescriptors {
 			t.late++
 		}
@@ -166,12 +166,12 @@ func serverBusyPct(samples []results.Sample, block scenarios.Segment, cpus int) 
 	return 0
 }
 
-// overload describes the first block that was not held, if any. Later ones tell
+// overloadWarning describes the first block that was not sustained, if any. Later ones tell
 // nothing, since its backlog falls on them.
-func overload(trials []trial, run scenarios.Run, rateScale float64) string {
-	// headroom is the share of what the lab managed that the cure aims at.
+func overloadWarning(blocks []blockResult, run scenarios.Run, rateScale float64) string {
+	// headroom is the share of what the lab managed that the suggested scale aims at.
 	const headroom = 0.6
-	for _, t := range trials {
+	for _, t := range blocks {
 		var causes, cures []string
 		requests := t.Requests()
 		if t.clientBusyPct > run.Limits.ClientBusyPct || t.late > requests/2 {

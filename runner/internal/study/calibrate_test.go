@@ -41,21 +41,21 @@ func TestEachClientIsCalibratedUpToItsHighestRate(t *testing.T) {
 
 func TestTheWarningNamesTheSideAndTheCure(t *testing.T) {
 	run := calibrationsOf(t, "full")[0]
-	held := trial{Segment: run.Segments[0], answered: 500, late: 100, clientBusyPct: 85, serverBusyPct: 85}
-	if got := overload([]trial{held}, run, 1); got != "" {
+	held := blockResult{Segment: run.Segments[0], answered: 500, late: 100, clientBusyPct: 85, serverBusyPct: 85}
+	if got := overloadWarning([]blockResult{held}, run, 1); got != "" {
 		t.Errorf("a rate that was held gave %q", got)
 	}
 	for _, c := range []struct {
-		trial
+		blockResult
 		want, not string
 	}{
-		{trial{answered: 1000, clientBusyPct: 95}, "driver: lean", "target"},
-		{trial{answered: 1000, late: 900}, "90% of the requests late", "target"},
-		{trial{answered: 1000, serverBusyPct: 95}, "--rate-scale 0.3, or a larger target", "generator"},
-		{trial{answered: 600, timedOut: 400}, "40% of the requests unanswered", "generator"},
+		{blockResult{answered: 1000, clientBusyPct: 95}, "driver: lean", "target"},
+		{blockResult{answered: 1000, late: 900}, "90% of the requests late", "target"},
+		{blockResult{answered: 1000, serverBusyPct: 95}, "--rate-scale 0.3, or a larger target", "generator"},
+		{blockResult{answered: 600, timedOut: 400}, "40% of the requests unanswered", "generator"},
 	} {
 		c.Segment = run.Segments[3]
-		got := overload([]trial{held, c.trial}, run, 1)
+		got := overloadWarning([]blockResult{held, c.blockResult}, run, 1)
 		if !strings.Contains(got, "cannot hold 2000/s") || !strings.Contains(got, c.want) || strings.Contains(got, c.not) {
 			t.Errorf("%+v gave %q", c, got)
 		}

@@ -19,11 +19,11 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// defaultParent holds the studies that are given no folder.
+// defaultParent is where a study goes without --out.
 const defaultParent = "results"
 
 // holderFile names the runner that has a folder open. One that is left shows
-// that the runner was killed, perhaps before it had tidied the lab and reported.
+// that the runner was killed, perhaps before it had cleaned up the lab and reported.
 const holderFile = ".holder.json"
 
 // Folder is a results folder, new or with a study that is unfinished or lacks runs.
@@ -41,7 +41,9 @@ type FolderError struct{ Detail string }
 
 func (e *FolderError) Error() string { return e.Detail }
 
-func refuse(format string, args ...any) error { return &FolderError{fmt.Sprintf(format, args...)} }
+func folderErrorf(format string, args ...any) error {
+	return &FolderError{fmt.Sprintf(format, args...)}
+}
 
 // FindFolder chooses the folder for a plan, and changes nothing. If out is
 // empty, that is the latest folder in which the same plan was left unfinished
@@ -56,7 +58,7 @@ func FindFolder(out string, fresh bool, m *scenarios.Matrix, plan *scenarios.Pla
 			continue
 		}
 		f, err := givenFolder(filepath.Join(defaultParent, entry.Name()), false, m, plan)
-		if err == nil && f.Previous != nil && !concluded(f.Dir, f.Previous) && f.Previous.Lab.Name == labName {
+		if err == nil && f.Previous != nil && !finished(f.Dir, f.Previous) && f.Previous.Lab.Name == labName {
 			return f, nil
 		}
 	}
@@ -74,24 +76,24 @@ func givenFolder(dir string, fresh bool, m *scenarios.Matrix, plan *scenarios.Pl
 	case errors.Is(err, fs.ErrNotExist):
 		for _, name := range []string{"runs", "tables", "charts", "summary.md", "summary.json", "report.html", "runbook.md", "bench.txt", "derived.txt"} {
 			if exists(filepath.Join(dir, name)) {
-				return nil, refuse("%s holds no study, but has %s, which a study would write over; give another --out", dir, name)
+				return nil, folderErrorf("%s holds no study, but has %s, which a study would write over; give another --out", dir, name)
 			}
 		}
 		return &Folder{Dir: dir}, nil
 	case err != nil:
-		return nil, refuse("%v; give another --out", err)
-	case concluded(dir, previous) && len((&Folder{Dir: dir}).Missing(&previous.Plan).Runs) == 0:
-		return nil, refuse("%s holds a finished study; give another --out, or see its findings with `pqlab report %[1]s`", dir)
+		return nil, folderErrorf("%v; give another --out", err)
+	case finished(dir, previous) && len((&Folder{Dir: dir}).Missing(&previous.Plan).Runs) == 0:
+		return nil, folderErrorf("%s holds a finished study; give another --out, or see its findings with `pqlab report %[1]s`", dir)
 	case fresh:
-		return nil, refuse("%s holds an unfinished study; leave out --fresh to continue it, or give another --out", dir)
+		return nil, folderErrorf("%s holds an unfinished study; leave out --fresh to continue it, or give another --out", dir)
 	}
 	if change := planChange(previous, m, plan); change != "" {
-		return nil, refuse("%s holds an unfinished study with %s; repeat its command to continue it, or give another --out", dir, change)
+		return nil, folderErrorf("%s holds an unfinished study with %s; repeat its command to continue it, or give another --out", dir, change)
 	}
 	return &Folder{Dir: dir, Previous: previous}, nil
 }
 
-func concluded(dir string, study *results.Study) bool {
+func finished(dir string, study *results.Study) bool {
 	return !study.Finished.IsZero() && !exists(filepath.Join(dir, holderFile))
 }
 
@@ -100,7 +102,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Open makes the folder and holds it against other runners until Close. It may be
+// Open makes the folder and locks it against other runners until Close. It may be
 // called again.
 func (f *Folder) Open() error {
 	if f.lock != nil {
@@ -109,28 +111,28 @@ func (f *Folder) Open() error {
 	if err := os.MkdirAll(f.Dir, 0o755); errors.Is(err, syscall.ENOSPC) {
 		return err
 	} else if err != nil {
-		return refuse("cannot make the results folder: %v; give another --out", err)
+		return folderErrorf("cannot make the results folder: %v; give another --out", err)
 	}
-	lock, signature := flock.New(f.Dir, flock.SetFlag(os.O_RDONLY)), filepath.Join(f.Dir, holderFile)
+	lock, holderPath := flock.New(f.Dir, flock.SetFlag(os.O_RDONLY)), filepath.Join(f.Dir, holderFile)
 	// On a file system without locks the study goes ahead unguarded.
 	if held, err := lock.TryLock(); err == nil && !held {
 		var other owner.Holder
-		if text, err := os.ReadFile(signature); err == nil {
+		if text, err := os.ReadFile(holderPath); err == nil {
 			_ = json.Unmarshal(text, &other)
 		}
-		return refuse("%v is writing to %s; wait for it, or give another --out", other, f.Dir)
+		return folderErrorf("%v is writing to %s; wait for it, or give another --out", other, f.Dir)
 	}
 	f.lock = lock
-	f.sweep()
-	// The signature only informs. If the disk is full, the next write says so.
+	f.removePartialFiles()
+	// The holder file is only for messages. If the disk is full, the next write says so.
 	if text, err := json.Marshal(owner.Self("")); err == nil {
-		_ = results.WriteFile(signature, text)
+		_ = results.WriteFile(holderPath, text)
 	}
 	return nil
 }
 
-// sweep removes the files that a killed runner was writing.
-func (f *Folder) sweep() {
+// removePartialFiles removes the files that a killed runner was writing.
+func (f *Folder) removePartialFiles() {
 	for _, pattern := range []string{".", "builds/*", "tables", "charts"} {
 		names, _ := fs.Glob(os.DirFS(f.Dir), path.Join(pattern, ".partial-*"))
 		for _, name := range names {
@@ -139,7 +141,7 @@ func (f *Folder) sweep() {
 	}
 }
 
-// reread takes in what another runner wrote between FindFolder and Open.
+// reread loads what another runner wrote between FindFolder and Open.
 func (f *Folder) reread() error {
 	now, err := results.ReadStudy(f.Dir)
 	switch {
@@ -148,13 +150,13 @@ func (f *Folder) reread() error {
 	case err != nil:
 		return err
 	case f.Previous == nil || !now.Started.Equal(f.Previous.Started):
-		return refuse("another pqlab has just begun a study in %s; repeat the command to continue it, or give another --out", f.Dir)
+		return folderErrorf("another pqlab has just begun a study in %s; repeat the command to continue it, or give another --out", f.Dir)
 	}
 	f.Previous, now.Finished = now, time.Time{}
 	return nil
 }
 
-// Close lets go of the folder if it is open, and removes it if nothing was written.
+// Close unlocks the folder if it is open, and removes it if nothing was written.
 func (f *Folder) Close() {
 	if f.lock != nil {
 		_ = os.Remove(filepath.Join(f.Dir, holderFile))
@@ -163,8 +165,8 @@ func (f *Folder) Close() {
 	}
 }
 
-// Begun reports whether the folder holds a study.
-func (f *Folder) Begun() bool {
+// HasStudy reports whether the folder has a study.
+func (f *Folder) HasStudy() bool {
 	_, err := results.ReadStudy(f.Dir)
 	return err == nil
 }
@@ -191,15 +193,15 @@ func (f *Folder) Verify() error {
 	return nil
 }
 
-// Missing returns the plan without the runs that are whole in the folder.
+// Missing returns the plan without the runs that are complete in the folder.
 func (f *Folder) Missing(plan *scenarios.Plan) *scenarios.Plan {
 	missing := *plan
-	missing.Runs = slices.DeleteFunc(slices.Clone(plan.Runs), func(run scenarios.Run) bool { return f.whole(run.ID) })
+	missing.Runs = slices.DeleteFunc(slices.Clone(plan.Runs), func(run scenarios.Run) bool { return f.hasRun(run.ID) })
 	return &missing
 }
 
-// whole takes a damaged record for whole too: a result is never written over.
-func (f *Folder) whole(id string) bool {
+// hasRun reports whether a run is complete. A damaged record counts too: a result is never overwritten.
+func (f *Folder) hasRun(id string) bool {
 	_, err := results.ReadRun(f.Dir, id)
 	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -16,11 +16,11 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/study/host"
 )
 
-// tidyTime bounds each piece of tidying, which goes on after an interrupt.
-// Once a host has been given up, briefTime does.
+// cleanupTimeout bounds each clean-up operation, which runs even after an interrupt.
+// Once a host is unreachable, unreachableTimeout does.
 const (
-	tidyTime  = 75 * time.Second
-	briefTime = 2 * time.Second
+	cleanupTimeout     = 75 * time.Second
+	unreachableTimeout = 2 * time.Second
 )
 
 // Access is how to reach a lab.
@@ -30,7 +30,7 @@ type Access struct {
 	Kind results.LabKind
 	// Warnings about the lab are recorded with it.
 	Warnings []string
-	// Holder is this runner, as a rival is told of it.
+	// Holder is this runner, as it is described to another that wants the lab.
 	Holder owner.Holder
 	// Cache is pqlab's cache folder on this machine.
 	Cache   string
@@ -42,29 +42,29 @@ type Access struct {
 	Advice string
 }
 
-// hosts is a lab that this runner holds, with the agent on both its hosts.
+// hosts is a lab that this runner has leased, with the agent on both its hosts.
 type hosts struct {
 	target, load *host.Host
 	display      *progress.Display
 	leases       []*host.Lease
-	// ours ends, with the cause, once the lab is another's or has expired. Nothing
-	// is then tidied.
-	ours context.Context
-	lose context.CancelCauseFunc
-	// untidy is set once a job may have been left behind.
-	untidy bool
-	// away is set once a host has been given up.
-	away bool
+	// leased ends, with the cause, once the lab is another's or has expired. Nothing
+	// is then cleaned up.
+	leased    context.Context
+	loseLease context.CancelCauseFunc
+	// jobsLeft is set once a job may have been left behind.
+	jobsLeft bool
+	// unreachable is set once the runner has given up on a host.
+	unreachable bool
 }
 
-// withHosts takes a lab for the time of work, whose context ends if the lab is lost.
+// withHosts leases a lab for the duration of work, whose context ends if the lab is lost.
 func withHosts(ctx context.Context, a Access, work func(context.Context, *hosts) error) error {
 	h := &hosts{display: a.Display}
-	h.ours, h.lose = context.WithCancelCause(context.WithoutCancel(ctx))
-	defer h.lose(nil)
+	h.leased, h.loseLease = context.WithCancelCause(context.WithoutCancel(ctx))
+	defer h.loseLease(nil)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	context.AfterFunc(h.ours, cancel)
+	context.AfterFunc(h.leased, cancel)
 	go h.watchExpiry(a)
 	defer h.close()
 
@@ -76,13 +76,13 @@ func withHosts(ctx context.Context, a Access, work func(context.Context, *hosts)
 	if err == nil {
 		err = work(ctx, h)
 	}
-	if _, unreached := errors.AsType[*remote.LinkError](err); unreached && ctx.Err() == nil {
-		h.away = true
-	} else if err != nil && !unreached {
+	if _, connLost := errors.AsType[*remote.ConnError](err); connLost && ctx.Err() == nil {
+		h.unreachable = true
+	} else if err != nil && !connLost {
 		h.checkLeases(ctx)
 	}
-	if err != nil && h.ours.Err() != nil {
-		return context.Cause(h.ours)
+	if err != nil && h.leased.Err() != nil {
+		return context.Cause(h.leased)
 	}
 	return err
 }
@@ -90,13 +90,13 @@ func withHosts(ctx context.Context, a Access, work func(context.Context, *hosts)
 func (h *hosts) open(ctx context.Context, name string, spec lab.Host, a Access) (*host.Host, error) {
 	options := host.Options{Cache: a.Cache, Diagnose: a.Diagnose, Advice: a.Advice, Say: func(line string) { a.Display.Say("%s", line) }}
 	if a.Lab.Tunable {
-		options.Boot = bootTime
+		options.BootTimeout = bootTimeout
 	}
 	opened, err := host.Open(ctx, name, spec, options)
 	if err != nil {
 		return nil, err
 	}
-	lease, err := opened.Lease(ctx, a.Holder, h.lose)
+	lease, err := opened.Lease(ctx, a.Holder, h.loseLease)
 	if err != nil {
 		opened.Abandon()
 		return nil, err
@@ -105,29 +105,29 @@ func (h *hosts) open(ctx context.Context, name string, spec lab.Host, a Access) 
 	return opened, nil
 }
 
-// watchExpiry spares the wait for hosts that have ended themselves. It looks at
-// the wall clock, since a timer stands still while a laptop sleeps.
+// watchExpiry ends the lease when the lab expires, to avoid waiting for hosts that
+// have shut down. It reads the wall clock, since a timer stands still while a laptop sleeps.
 func (h *hosts) watchExpiry(a Access) {
 	if a.Lab.Expires.IsZero() || a.Diagnose == nil {
 		return
 	}
 	for time.Now().Round(0).Before(a.Lab.Expires) {
-		if sleep.For(h.ours, time.Second) != nil {
+		if sleep.For(h.leased, time.Second) != nil {
 			return
 		}
 	}
-	if cause := a.Diagnose(h.ours); cause != nil {
-		h.lose(cause)
+	if cause := a.Diagnose(h.leased); cause != nil {
+		h.loseLease(cause)
 	}
 }
 
-// checkLeases finds out whether a failure is the doing of a runner that took over.
+// checkLeases finds out whether a failure was caused by another runner taking the lab over.
 func (h *hosts) checkLeases(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, tidyTime)
+	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
 	for _, lease := range h.leases {
 		if err := lease.Check(ctx); err != nil {
-			h.lose(err)
+			h.loseLease(err)
 		}
 	}
 }
@@ -142,7 +142,7 @@ func (h *hosts) close() {
 	releasing.Wait()
 	for _, each := range h.both() {
 		if each != nil {
-			h.tidy(each.Close)
+			h.cleanUp(each.Close)
 			each.Abandon()
 		}
 	}
@@ -151,29 +151,29 @@ func (h *hosts) close() {
 // remove ends a job on the given hosts, even after an interrupt.
 func (h *hosts) remove(id string, on ...*host.Host) {
 	for _, each := range on {
-		h.tidy(func(ctx context.Context) error { return each.Remove(ctx, id) })
+		h.cleanUp(func(ctx context.Context) error { return each.Remove(ctx, id) })
 	}
 }
 
-func (h *hosts) tidy(op func(context.Context) error) {
-	if h.ours.Err() != nil {
+func (h *hosts) cleanUp(op func(context.Context) error) {
+	if h.leased.Err() != nil {
 		return
 	}
-	limit := tidyTime
-	if h.away {
-		limit = briefTime
+	limit := cleanupTimeout
+	if h.unreachable {
+		limit = unreachableTimeout
 	}
-	ctx, cancel := context.WithTimeout(h.ours, limit)
+	ctx, cancel := context.WithTimeout(h.leased, limit)
 	defer cancel()
-	if err := op(ctx); err != nil && h.ours.Err() == nil {
-		h.untidy = true
+	if err := op(ctx); err != nil && h.leased.Err() == nil {
+		h.jobsLeft = true
 		h.display.Say("warning: could not tidy up (%v); jobs end by themselves, and continuing the study or `pqlab clean` removes their files", err)
 	}
 }
 
 // checkFree refuses a lab where a job other than ours still runs. It returns
 // those of ours that are there, each with the hosts that have it.
-func (h *hosts) checkFree(ctx context.Context, ours func(id string) bool) (left map[string][]*host.Host, err error) {
+func (h *hosts) checkFree(ctx context.Context, isOurs func(id string) bool) (left map[string][]*host.Host, err error) {
 	left = map[string][]*host.Host{}
 	for _, each := range h.both() {
 		jobs, err := each.Jobs(ctx)
@@ -181,7 +181,7 @@ func (h *hosts) checkFree(ctx context.Context, ours func(id string) bool) (left 
 			return nil, err
 		}
 		for _, state := range jobs {
-			if ours(state.ID) {
+			if isOurs(state.ID) {
 				left[state.ID] = append(left[state.ID], each)
 			} else if state.Running {
 				return nil, fmt.Errorf("%s: job %s of another study is running, and the two would disturb each other; wait for it, or stop it with `pqlab clean`", each.Name, state.ID)

@@ -12,33 +12,33 @@ import (
 	"github.com/pqlab/pqlab/results"
 )
 
-// survey describes the lab as it is now.
-func (s *study) survey(ctx context.Context) (err error) {
-	s.found = results.Lab{Name: s.Lab.Name, Kind: s.Kind, HourlyUSD: s.Lab.HourlyUSD}
-	if s.found.Target, err = s.target.Describe(ctx); err == nil {
-		s.found.Load, err = s.load.Describe(ctx)
+// describeLab describes the lab as it is now.
+func (s *study) describeLab(ctx context.Context) (err error) {
+	s.currentLab = results.Lab{Name: s.Lab.Name, Kind: s.Kind, HourlyUSD: s.Lab.HourlyUSD}
+	if s.currentLab.Target, err = s.target.Describe(ctx); err == nil {
+		s.currentLab.Load, err = s.load.Describe(ctx)
 	}
 	return err
 }
 
-// recheck follows a broken job, since a host may have rebooted: it has then lost
+// recheckLab is called after a job breaks. A host that rebooted has lost
 // its tuning, and in a cloud it may be on other hardware.
-func (s *study) recheck(ctx context.Context) error {
+func (s *study) recheckLab(ctx context.Context) error {
 	if s.Lab.Tunable {
-		if err := s.prepare(ctx); err != nil {
+		if err := s.tuneHosts(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.survey(ctx); err != nil {
+	if err := s.describeLab(ctx); err != nil {
 		return err
 	}
-	return s.Folder.checkLab(s.record.Lab, s.found)
+	return s.Folder.checkLab(s.record.Lab, s.currentLab)
 }
 
-// noteRenewal records the lab as renewed if its hosts or binaries are not those
+// recordRenewal records the lab as renewed if its hosts or binaries are not those
 // on which the last runs were made.
-func (s *study) noteRenewal() error {
-	now := results.Renewal{At: time.Now().UTC(), Target: s.found.Target, Load: s.found.Load, Binaries: map[string]string{}}
+func (s *study) recordRenewal() error {
+	now := results.Renewal{At: time.Now().UTC(), Target: s.currentLab.Target, Load: s.currentLab.Load, Binaries: map[string]string{}}
 	last := results.Renewal{Target: s.record.Lab.Target, Load: s.record.Lab.Load, Binaries: map[string]string{}}
 	for name, binary := range s.binaries {
 		first, err := results.ReadBuild(s.Folder.Dir, name)
@@ -50,15 +50,15 @@ func (s *study) noteRenewal() error {
 	if n := len(s.record.Renewals); n > 0 {
 		last = s.record.Renewals[n-1]
 	}
-	if now.Changes = renewed(last, now); len(now.Changes) > 0 {
+	if now.Changes = renewalChanges(last, now); len(now.Changes) > 0 {
 		s.Display.Say("the lab was renewed (%s); its hardware and recipes are the same, so the study goes on, and records it", strings.Join(now.Changes, "; "))
 		s.record.Renewals = append(s.record.Renewals, now)
 	}
 	return nil
 }
 
-// renewed names what differs. It gives no values, since those of a host may be private.
-func renewed(was, now results.Renewal) []string {
+// renewalChanges names what differs. It gives no values, since those of a host may be private.
+func renewalChanges(was, now results.Renewal) []string {
 	changes := slices.Concat(hostChanges("target", was.Target, now.Target), hostChanges("load host", was.Load, now.Load))
 	for _, name := range slices.Sorted(maps.Keys(now.Binaries)) {
 		if was.Binaries[name] != now.Binaries[name] {
@@ -89,9 +89,9 @@ func hostChanges(name string, was, now results.Host) []string {
 	return []string{name + ": another " + strings.Join(differ, ", ")}
 }
 
-// placeRun records that a run was made on the lab as last renewed. It may be
-// there already, from a runner that did not live to make it whole.
-func (s *study) placeRun(id string) {
+// addToRenewal records that a run was made on the lab as last renewed. It may be
+// there already, from a runner that was killed before it completed the run.
+func (s *study) addToRenewal(id string) {
 	for i := range s.record.Renewals {
 		r := &s.record.Renewals[i]
 		if r.Runs = slices.DeleteFunc(r.Runs, func(other string) bool { return other == id }); i == len(s.record.Renewals)-1 {

@@ -14,14 +14,15 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// mostAttempts is how often one runner tries a run that breaks for a cause that may pass.
-const mostAttempts = 3
+// maxAttempts is how often one runner tries a run that breaks with a transient error.
+const maxAttempts = 3
 
-// brokenError reports a run or builds that an agent could not carry out.
+// brokenError reports a run or builds that an agent could not carry out. Unlike a
+// failed run, a broken one has no result.
 type brokenError struct {
 	error
-	// passing is set if every cause may pass.
-	passing bool
+	// transient is set if a retry may succeed, as after a reboot.
+	transient bool
 }
 
 func (e *brokenError) Unwrap() error { return e.error }
@@ -29,7 +30,7 @@ func (e *brokenError) Unwrap() error { return e.error }
 // jobPrefix begins the ID of each of the study's jobs but the builds.
 func (s *study) jobPrefix() string { return s.record.Started.Format("20060102-150405.000-") }
 
-// jobID names the jobs of a run's current attempt, alike for every runner that
+// jobID names the jobs of a run's current attempt, the same for every runner that
 // works on the study. Recording a discarded attempt changes the name, so nothing
 // of that attempt can be collected, or counted again.
 func (s *study) jobID(run string) string {
@@ -39,21 +40,21 @@ func (s *study) jobID(run string) string {
 	return s.jobPrefix() + run
 }
 
-// run makes one run whole. Only an attempt that left no result is repeated: what
-// a whole run shows is not looked at here.
+// run completes one run. Only an attempt that left no result is retried, never
+// one whose result is a failure.
 func (s *study) run(ctx context.Context, index int, run scenarios.Run) error {
 	for n := 1; ; n++ {
 		err := s.attempt(ctx, index, run)
-		if broken, ok := errors.AsType[*brokenError](err); !ok || !broken.passing {
+		if broken, ok := errors.AsType[*brokenError](err); !ok || !broken.transient {
 			return err
-		} else if n == mostAttempts {
+		} else if n == maxAttempts {
 			return fmt.Errorf("it broke %d times; the last time, %w", n, err)
 		}
-		s.Display.Say("run %s broke (%v); making it again, attempt %d of %d", run.ID, err, n+1, mostAttempts)
-		if err := s.recheck(ctx); err != nil {
+		s.Display.Say("run %s broke (%v); making it again, attempt %d of %d", run.ID, err, n+1, maxAttempts)
+		if err := s.recheckLab(ctx); err != nil {
 			return err
 		}
-		if err := s.noteRenewal(); err != nil {
+		if err := s.recordRenewal(); err != nil {
 			return err
 		}
 	}
@@ -61,7 +62,7 @@ func (s *study) run(ctx context.Context, index int, run scenarios.Run) error {
 
 // discard records that an attempt at a run has left no result. Served is
 // the end of the target's job, or nil.
-func (s *study) discard(run, reason string, seen evidence, served *job.End) error {
+func (s *study) discard(run, reason string, seen observed, served *job.End) error {
 	s.record.Discarded = append(s.record.Discarded, results.Discarded{
 		Run: run, At: time.Now().UTC(), Reason: reason, Requests: seen.last.Requests, Errors: seen.last.Errors,
 		ServerFaults: s.Folder.allFailures(s.jobID(run), seen, served),
@@ -70,20 +71,20 @@ func (s *study) discard(run, reason string, seen evidence, served *job.End) erro
 	if err := s.save(); err != nil {
 		return err
 	}
-	s.Folder.forgetFailures()
+	s.Folder.removeFailures()
 	return nil
 }
 
-// takeUp deals with the jobs that an earlier runner left. It comes before all
+// resumeJobs collects or removes the jobs that an earlier runner left. It comes before all
 // other work on the hosts, since one of them may still be measuring.
-func (s *study) takeUp(ctx context.Context) error {
+func (s *study) resumeJobs(ctx context.Context) error {
 	left, err := s.checkFree(ctx, func(id string) bool { return id == buildJob || strings.HasPrefix(id, s.jobPrefix()) })
 	if err != nil {
 		return err
 	}
 	// The target's job is the first to be launched and the last to be removed.
 	resumable := func(run scenarios.Run) bool {
-		return slices.Contains(left[s.jobID(run.ID)], s.target) && !s.Folder.whole(run.ID)
+		return slices.Contains(left[s.jobID(run.ID)], s.target) && !s.Folder.hasRun(run.ID)
 	}
 	i := slices.IndexFunc(s.Plan.Runs, resumable)
 	for _, id := range slices.Sorted(maps.Keys(left)) {
@@ -92,12 +93,12 @@ func (s *study) takeUp(ctx context.Context) error {
 		}
 	}
 	if i < 0 {
-		if s.record.UnderWay == "" || s.Folder.whole(s.record.UnderWay) {
+		if s.record.UnderWay == "" || s.Folder.hasRun(s.record.UnderWay) {
 			s.record.UnderWay = ""
-			s.Folder.forgetFailures()
+			s.Folder.removeFailures()
 			return nil
 		}
-		return s.discard(s.record.UnderWay, "the runner stopped, and the lab no longer has the run's jobs", evidence{}, nil)
+		return s.discard(s.record.UnderWay, "the runner stopped, and the lab no longer has the run's jobs", observed{}, nil)
 	}
 	run := s.Plan.Runs[i]
 	s.Display.Say("taking up run %s where it is on the hosts", run.ID)

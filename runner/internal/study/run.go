@@ -15,7 +15,7 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// attempt makes a run once, or takes its jobs up where they are, and either
+// attempt makes a run once, or resumes its jobs, and either
 // collects or discards it. If the runner can do neither, the hosts keep it.
 func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error {
 	id := s.jobID(run.ID)
@@ -25,7 +25,7 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 		s.record.UnderWay = run.ID
 		return s.save()
 	}
-	var seen evidence
+	var seen observed
 	s.Display.StartRun(index, run.ID, run.Length)
 	defer func() { s.Display.EndRun(seen.last.Requests, seen.last.Errors) }()
 	served, loaded, err := s.measure(ctx, id, run, ready, func(u job.Update) {
@@ -34,7 +34,7 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 			s.Display.Update(seen.last.Elapsed, seen.last.Requests, seen.last.Errors)
 		} else if u.Failure != "" {
 			seen.failures = append(seen.failures, u.Failure)
-			s.Folder.keepFailures(id, seen.failures)
+			s.Folder.saveFailures(id, seen.failures)
 			s.Display.Say("run %s: %s", run.ID, u.Failure)
 		}
 	})
@@ -42,15 +42,15 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 	if broke {
 		s.checkLeases(ctx)
 	}
-	var unrecorded error
+	var recordErr error
 	switch {
 	case err == nil:
-		unrecorded = s.collect(ctx, id, run, served, loaded)
-	case s.ours.Err() != nil:
-		return context.Cause(s.ours)
+		recordErr = s.collect(ctx, id, run, served, loaded)
+	case s.leased.Err() != nil:
+		return context.Cause(s.leased)
 	case broke:
-		unrecorded = s.discard(run.ID, err.Error(), seen, served)
-	case ctx.Err() != nil && len(seen.failures) == 0 && s.beyondStopping(id):
+		recordErr = s.discard(run.ID, err.Error(), seen, served)
+	case ctx.Err() != nil && len(seen.failures) == 0 && s.endedOrUnreachable(id):
 		s.Display.Say("run %s stays on the hosts, where it ends by itself; continuing the study collects it", run.ID)
 		return err
 	case ctx.Err() != nil:
@@ -59,32 +59,32 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 	default:
 		return err
 	}
-	if unrecorded != nil {
-		return unrecorded
+	if recordErr != nil {
+		return recordErr
 	}
 	s.remove(id, s.both()...)
 	return err
 }
 
-// beyondStopping says whether an interrupted attempt has ended on the target, or
+// endedOrUnreachable says whether an interrupted attempt has ended on the target, or
 // cannot be reached there. To discard it would throw a result away.
-func (s *study) beyondStopping(id string) bool {
-	const answerTime = 5 * time.Second
-	ctx, cancel := context.WithTimeout(s.ours, answerTime)
+func (s *study) endedOrUnreachable(id string) bool {
+	const timeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(s.leased, timeout)
 	defer cancel()
 	jobs, err := s.target.Jobs(ctx)
-	s.away = err != nil
-	return s.away || slices.Contains(jobs, job.State{ID: id, Running: false})
+	s.unreachable = err != nil
+	return s.unreachable || slices.Contains(jobs, job.State{ID: id, Running: false})
 }
 
 // measure follows a run's jobs to their ends. It calls ready once the servers are
 // up, before the load starts. Loaded is nil if the target works alone.
 func (s *study) measure(ctx context.Context, id string, run scenarios.Run, ready func() error, show func(job.Update)) (served, loaded *job.End, err error) {
-	// One job's failure may be only the echo of the other's, which gets echoTime to
-	// show. A target that loses its load host gets stopTime to say how its servers fared.
+	// One job's failure may be only a consequence of the other's, which gets graceTime to
+	// be reported. A target that loses its load host gets stopTimeout to report on its servers.
 	const (
-		echoTime = time.Second
-		stopTime = 20 * time.Second
+		graceTime   = time.Second
+		stopTimeout = 20 * time.Second
 	)
 	serve := job.Serve{Run: run, Binaries: s.binaries, Sudo: s.target.Sudo}
 	for _, name := range run.UsedArms() {
@@ -95,7 +95,7 @@ func (s *study) measure(ctx context.Context, id string, run scenarios.Run, ready
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var serveErr, loadErr error
-	offered := false
+	loadStarted := false
 	jobs.Go(func() error {
 		served, serveErr = s.target.Do(ctx, id, job.Spec{Place: s.target.Place(), Serve: &serve}, func(u job.Update) {
 			if u.Progress != nil {
@@ -113,34 +113,34 @@ func (s *study) measure(ctx context.Context, id string, run scenarios.Run, ready
 			}
 			jobs.Go(func() error {
 				if err := ready(); err != nil {
-					time.AfterFunc(echoTime, cancel)
+					time.AfterFunc(graceTime, cancel)
 					return err
 				}
 				load := job.Load{Run: run, Host: s.target.Address, Ready: *u.Ready}
 				loaded, loadErr = s.load.Do(ctx, id, job.Spec{Place: s.load.Place(), Load: &load}, func(u job.Update) {
-					offered = true
+					loadStarted = true
 					show(u)
 				})
 				if loadErr != nil && loaded != nil && loaded.Transient {
-					time.AfterFunc(stopTime, cancel)
+					time.AfterFunc(stopTimeout, cancel)
 				} else if loadErr != nil {
-					time.AfterFunc(echoTime, cancel)
+					time.AfterFunc(graceTime, cancel)
 				}
 				return loadErr
 			})
 		})
 		if serveErr != nil {
-			time.AfterFunc(echoTime, cancel)
+			time.AfterFunc(graceTime, cancel)
 		}
 		return serveErr
 	})
 	err = jobs.Wait()
-	if _, ofJob := errors.AsType[*host.JobError](err); !ofJob {
+	if _, jobFailed := errors.AsType[*host.JobError](err); !jobFailed {
 		return served, loaded, err
 	}
 	broken := &brokenError{err, served != nil && served.Transient || loaded != nil && loaded.Transient}
 	// A load host that came after the target had given up says nothing of the cause.
-	tooLate := served != nil && !offered
+	tooLate := served != nil && !loadStarted
 	if loaded != nil && loadErr != nil && !loaded.Transient && !tooLate {
 		broken = &brokenError{loadErr, false}
 	}
@@ -150,7 +150,7 @@ func (s *study) measure(ctx context.Context, id string, run scenarios.Run, ready
 	return served, loaded, broken
 }
 
-// collect brings a run's files here, and writes the record that makes it whole.
+// collect brings a run's files here, and writes the record that marks it complete.
 func (s *study) collect(ctx context.Context, id string, run scenarios.Run, served, loaded *job.End) (err error) {
 	dir := results.RunDir(s.Folder.Dir, run.ID)
 	defer func() {
@@ -177,7 +177,7 @@ func (s *study) collect(ctx context.Context, id string, run scenarios.Run, serve
 			s.record.Provenance.Clock = &record.Clock
 		}
 	}
-	s.placeRun(run.ID)
+	s.addToRenewal(run.ID)
 	if err := s.save(); err != nil {
 		return err
 	}
@@ -185,6 +185,6 @@ func (s *study) collect(ctx context.Context, id string, run scenarios.Run, serve
 		return err
 	}
 	s.record.UnderWay = ""
-	s.Folder.forgetFailures()
+	s.Folder.removeFailures()
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package study carries out a plan on a lab and fills a results folder. It
-// never asks what kind of lab it has.
+// runs on the user's machine, and treats every kind of lab alike.
 package study
 
 import (
@@ -17,8 +17,8 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// mostBroken is how many runs in a row may break before the study stops.
-const mostBroken = 3
+// maxBrokenInARow is how many runs in a row may break before the study stops.
+const maxBrokenInARow = 3
 
 // Config describes a study.
 type Config struct {
@@ -30,8 +30,8 @@ type Config struct {
 	Sources []string
 	// Command is the argument list that repeats the study.
 	Command []string
-	// Admit is asked, once the builds are done, whether there is still time for the runs.
-	Admit func() error
+	// CheckTimeLeft is called after the builds, and fails if the lab would expire before the runs end.
+	CheckTimeLeft func() error
 
 	// supplied is by build; ExamineBinaries fills it.
 	supplied map[string]builders.Supplied
@@ -42,57 +42,57 @@ type study struct {
 	*hosts
 	record   *results.Study
 	binaries map[string]job.Binary
-	// found is the lab as it was last seen.
-	found results.Lab
-	// charged is the time up to which the lab's cost is in the record.
-	charged time.Time
+	// currentLab is the lab as it was last seen.
+	currentLab results.Lab
+	// costUpTo is the time up to which the lab's cost is in the record.
+	costUpTo time.Time
 }
 
 // Run makes every run of the plan that the folder lacks. However it ends, the
-// folder's whole runs are kept, and no server of this call is left running on
+// folder's complete runs are kept, and no server of this call is left running on
 // a host that can be reached.
 func Run(ctx context.Context, config Config) error {
 	if err := config.Folder.reread(); err != nil {
 		return err
 	}
-	s := &study{Config: config, charged: time.Now()}
+	s := &study{Config: config, costUpTo: time.Now()}
 	for _, warning := range s.Warnings {
 		s.Display.Say("warning: %s", warning)
 	}
 	return withHosts(ctx, s.Access, func(ctx context.Context, h *hosts) error {
 		s.hosts = h
-		return s.carryOut(ctx)
+		return s.execute(ctx)
 	})
 }
 
-func (s *study) carryOut(ctx context.Context) error {
+func (s *study) execute(ctx context.Context) error {
 	if err := s.checkBinaries(ctx); err != nil {
 		return err
 	}
 	if s.Lab.Tunable {
-		if err := s.prepare(ctx); err != nil {
+		if err := s.tuneHosts(ctx); err != nil {
 			return err
 		}
 	}
 	if err := s.begin(ctx); err != nil {
 		return err
 	}
-	if err := s.takeUp(ctx); err != nil {
+	if err := s.resumeJobs(ctx); err != nil {
 		return err
 	}
 	if err := s.build(ctx); err != nil {
 		return err
 	}
-	if err := s.noteRenewal(); err != nil {
+	if err := s.recordRenewal(); err != nil {
 		return err
 	}
 	if s.Lab.Tunable {
-		s.holdLibssl(ctx)
+		s.pinLibssl(ctx)
 	}
-	if err := s.Admit(); err != nil {
+	if err := s.CheckTimeLeft(); err != nil {
 		return err
 	}
-	// From here on jobs bear the study's name, which a later runner must find.
+	// From here on job IDs contain the study's start time, which a later runner must find.
 	if err := s.save(); err != nil {
 		return err
 	}
@@ -100,8 +100,8 @@ func (s *study) carryOut(ctx context.Context) error {
 	if err == nil {
 		err = s.runAll(ctx)
 	}
-	if err == nil && s.untidy {
-		err = s.takeUp(ctx)
+	if err == nil && s.jobsLeft {
+		err = s.resumeJobs(ctx)
 	}
 	if err == nil {
 		s.record.Finished = time.Now().UTC()
@@ -112,7 +112,7 @@ func (s *study) carryOut(ctx context.Context) error {
 	return err
 }
 
-// warn says something now, and records it with the lab.
+// warn prints a warning, and records it with the lab.
 func (s *study) warn(format string, args ...any) {
 	warning := fmt.Sprintf(format, args...)
 	s.Display.Say("warning: %s", warning)
@@ -121,19 +121,19 @@ func (s *study) warn(format string, args ...any) {
 
 // begin describes the lab, and checks that it is fit to continue on.
 func (s *study) begin(ctx context.Context) error {
-	if err := s.survey(ctx); err != nil {
+	if err := s.describeLab(ctx); err != nil {
 		return err
 	}
-	s.Display.Say("target: %s; load: %s; kernel settings are in study.json", hardware(s.found.Target), hardware(s.found.Load))
-	for _, warning := range kernelWarnings(s.found, s.Plan) {
+	s.Display.Say("target: %s; load: %s; kernel settings are in study.json", hardware(s.currentLab.Target), hardware(s.currentLab.Load))
+	for _, warning := range kernelWarnings(s.currentLab, s.Plan) {
 		s.warn("%s", warning)
 	}
 	if s.record = s.Folder.Previous; s.record != nil {
-		return s.Folder.checkLab(s.record.Lab, s.found)
+		return s.Folder.checkLab(s.record.Lab, s.currentLab)
 	}
 	s.record = &results.Study{
 		Started: time.Now().UTC(), Seed: s.Matrix.Seed, Matrix: *s.Matrix, Plan: *s.Plan,
-		Lab: s.found, Provenance: provenance.Read(ctx),
+		Lab: s.currentLab, Provenance: provenance.Read(ctx),
 	}
 	s.record.Matrix.Builds = forRecord(s.Matrix.Builds)
 	s.record.Provenance.Command = s.Command
@@ -142,8 +142,8 @@ func (s *study) begin(ctx context.Context) error {
 
 func (s *study) save() error {
 	l, now := &s.record.Lab, time.Now()
-	l.CostUSD += s.Lab.HourlyUSD * now.Sub(s.charged).Hours()
-	s.charged = now
+	l.CostUSD += s.Lab.HourlyUSD * now.Sub(s.costUpTo).Hours()
+	s.costUpTo = now
 	for _, warning := range s.Warnings {
 		if !slices.Contains(l.Warnings, warning) {
 			l.Warnings = append(l.Warnings, warning)
@@ -152,14 +152,14 @@ func (s *study) save() error {
 	return results.WriteStudy(s.Folder.Dir, s.record)
 }
 
-// runAll goes past a run that breaks, since the others still have their worth.
+// runAll continues after a run that breaks, since the others are still useful.
 func (s *study) runAll(ctx context.Context) error {
 	missing := s.Folder.Missing(s.Plan)
 	s.Display.Begin(len(s.Plan.Runs), missing.Length())
 	var broken []error
 	inRow := 0
 	for i, run := range s.Plan.Runs {
-		if s.Folder.whole(run.ID) {
+		if s.Folder.hasRun(run.ID) {
 			continue
 		} else if ctx.Err() != nil {
 			return ctx.Err()
@@ -172,7 +172,7 @@ func (s *study) runAll(ctx context.Context) error {
 		err = fmt.Errorf("run %s: %w", run.ID, err)
 		broken = append(broken, err)
 		inRow++
-		if _, broke := errors.AsType[*brokenError](err); !broke || inRow == mostBroken {
+		if _, broke := errors.AsType[*brokenError](err); !broke || inRow == maxBrokenInARow {
 			break
 		}
 		s.Display.Say("%v", err)

@@ -34,8 +34,8 @@ func (c *Config) ExamineBinaries() error {
 	return checkServers(c.Matrix, c.Plan)
 }
 
-// checkServers makes the checks that the matrix's parser could not, for want of
-// knowing which server a binary is.
+// checkServers makes the checks that the matrix's parser could not, since it does not
+// know which server a binary is.
 func checkServers(m *scenarios.Matrix, plan *scenarios.Plan) error {
 	servers := map[string]catalog.Server{}
 	for _, build := range m.Builds {
@@ -108,8 +108,8 @@ func (s *study) sendBinaries(ctx context.Context, builds []scenarios.Build) ([]s
 	return builds, nil
 }
 
-// checkArrived fails if the target did not get the very file that was examined.
-func (s *study) checkArrived(record results.Build) error {
+// checkUploaded fails if the target did not get the very file that was examined.
+func (s *study) checkUploaded(record results.Build) error {
 	if file, supplied := s.supplied[record.Name]; supplied && file.SHA256 != record.SHA256 {
 		return fmt.Errorf("the binary of build %s has changed since pqlab started; repeat the command once it is built", record.Name)
 	}

@@ -18,8 +18,8 @@ func (s *study) armsOf(chosen func(scenarios.Run) bool) []scenarios.Arm {
 	})
 }
 
-// needOpenSSL names the builds whose own openssl program the plan needs.
-func (s *study) needOpenSSL() []string {
+// buildsNeedingOpenSSL names the builds whose own openssl program the plan needs.
+func (s *study) buildsNeedingOpenSSL() []string {
 	var builds []string
 	for _, arm := range s.armsOf(func(run scenarios.Run) bool { return run.Mode() != scenarios.ModePrimitives }) {
 		if builders.NeedsOpenSSL(arm.Certificate, arm.Issuers) {
@@ -34,9 +34,9 @@ func (s *study) needOpenSSL() []string {
 	return builds
 }
 
-// doubtfulArms are those to leave out if their builds cannot serve them. A study
-// that is continued has settled that.
-func (s *study) doubtfulArms() []scenarios.Arm {
+// armsToCheck lists those to leave out if their builds cannot serve them. A
+// resumed study has already decided that.
+func (s *study) armsToCheck() []scenarios.Arm {
 	if s.Folder.Previous != nil {
 		return nil
 	}
@@ -47,12 +47,12 @@ func (s *study) doubtfulArms() []scenarios.Arm {
 	})
 }
 
-// leaveOut takes unsupported arms out of the plan.
-func (s *study) leaveOut(unsupported []scenarios.Unsupported) error {
+// dropUnsupported takes unsupported arms out of the plan.
+func (s *study) dropUnsupported(unsupported []scenarios.Unsupported) error {
 	if len(unsupported) == 0 {
 		return nil
 	}
-	plan, err := without(s.Matrix, s.Plan, unsupported)
+	plan, err := planWithout(s.Matrix, s.Plan, unsupported)
 	if err != nil {
 		// There will be no report to give the reasons.
 		for _, u := range unsupported {
@@ -67,7 +67,7 @@ func (s *study) leaveOut(unsupported []scenarios.Unsupported) error {
 	return nil
 }
 
-func without(m *scenarios.Matrix, plan *scenarios.Plan, unsupported []scenarios.Unsupported) (*scenarios.Plan, error) {
+func planWithout(m *scenarios.Matrix, plan *scenarios.Plan, unsupported []scenarios.Unsupported) (*scenarios.Plan, error) {
 	return scenarios.NewPlan(m, scenarios.Options{
 		Only: plan.Only, TimeScale: plan.TimeScale, RateScale: plan.RateScale, Unsupported: unsupported,
 	})
@@ -75,6 +75,6 @@ func without(m *scenarios.Matrix, plan *scenarios.Plan, unsupported []scenarios.
 
 // sameRuns reports whether plan, less the arms that previous found unsupported, has its runs.
 func sameRuns(previous *results.Study, m *scenarios.Matrix, plan *scenarios.Plan) bool {
-	plan, err := without(m, plan, previous.Plan.Unsupported)
+	plan, err := planWithout(m, plan, previous.Plan.Unsupported)
 	return err == nil && sameJSON(previous.Plan.Runs, plan.Runs)
 }

@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// Keep holds off idle sleep until release is called or this process ends,
+// Keep prevents idle sleep until release is called or this process ends,
 // however it ends. Where the system has no such means, or refuses, it does nothing.
 func Keep() (release func()) {
-	// Either program holds off sleep while cat runs, and cat runs until our end
+	// Either program prevents sleep while cat runs, and cat runs until our end
 	// of its input is closed, which the kernel does even after KILL.
 	cmd := exec.Command("systemd-inhibit", "--what=idle", "--who=pqlab", "--why=A study is running", "cat")
 	if runtime.GOOS == "darwin" {

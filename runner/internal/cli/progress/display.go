@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// heartbeat is how often a long run gets a line in a log.
-const heartbeat = 30 * time.Second
+// logInterval is how often a long run gets a line in a log.
+const logInterval = 30 * time.Second
 
 // Display is safe for concurrent use. Close it before writing anything else to
 // the same terminal.
@@ -78,7 +78,7 @@ func (d *Display) Update(elapsed time.Duration, requests, errors int64) {
 		}
 		s.busy = ""
 		s.run.elapsed, s.run.requests, s.run.errors = elapsed, requests, errors
-		if d.terminal == nil && elapsed/heartbeat > d.logged/heartbeat && elapsed < s.run.length {
+		if d.terminal == nil && elapsed/logInterval > d.logged/logInterval && elapsed < s.run.length {
 			d.logged = elapsed
 			d.print(s.logLine())
 		}

@@ -108,7 +108,7 @@ func (l *lexer) directive(words []token, end token, depth int) (d *Directive, er
 	}
 	d = &Directive{Place: Place{l.file, words[0].line}, Name: words[0].word}
 	for i, t := range words[1:] {
-		if t.bare && t.line > words[i].line && swallowed(t.word, end) {
+		if t.bare && t.line > words[i].line && startsDirective(t.word, end) {
 			return nil, l.fail(words[i].line, `this line has no ";" at its end, or is the rest of a wrapped comment`)
 		}
 		d.Args = append(d.Args, t.word)
@@ -125,10 +125,10 @@ func (l *lexer) directive(words []token, end token, depth int) (d *Directive, er
 	return d, err
 }
 
-// swallowed reports whether an argument at the start of a line is surely a
+// startsDirective reports whether an argument at the start of a line is surely a
 // directive of its own. nginx would notice by the count of arguments; to read
 // on would silently lose a setting.
-func swallowed(word string, end token) bool {
+func startsDirective(word string, end token) bool {
 	switch word {
 	case "server", "http", "stream", "mail":
 		return end.sign == '{'

@@ -1,4 +1,4 @@
-// Package owner names the runner that holds a lab or a results folder.
+// Package owner names the runner that has leased a lab or locked a results folder.
 package owner
 
 import (

@@ -38,7 +38,7 @@ func FuzzHost(f *testing.F) {
 		if dir == "." || dir == "/" || slices.Contains(strings.Split(dir, "/"), "..") {
 			t.Errorf("accepted the folder %q", dir)
 		}
-		if slices.ContainsFunc(set, func(cpu int) bool { return cpu < 0 || cpu > lastCPU }) || !(usd >= 0) || strings.Contains(strings.Join(keys, ""), "\n") {
+		if slices.ContainsFunc(set, func(cpu int) bool { return cpu < 0 || cpu > maxCPU }) || !(usd >= 0) || strings.Contains(strings.Join(keys, ""), "\n") {
 			t.Errorf("accepted CPUs %v, price %v and keys %q", set, usd, keys)
 		}
 	})

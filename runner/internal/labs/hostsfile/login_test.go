@@ -77,16 +77,16 @@ func (s *site) sshLogsIn() bool {
 func (s *site) wantRefusal(err error, texts ...string) {
 	s.t.Helper()
 	wantError(s.t, err, texts...)
-	if _, is := errors.AsType[*remote.LinkError](err); is {
-		s.t.Errorf("%v is a LinkError, which invites another try", err)
+	if _, is := errors.AsType[*remote.ConnError](err); is {
+		s.t.Errorf("%v is a ConnError, which invites another try", err)
 	}
 }
 
-func (s *site) wantLinkError(err error, texts ...string) {
+func (s *site) wantConnError(err error, texts ...string) {
 	s.t.Helper()
 	wantError(s.t, err, texts...)
-	if _, is := errors.AsType[*remote.LinkError](err); !is {
-		s.t.Errorf("%v is no LinkError", err)
+	if _, is := errors.AsType[*remote.ConnError](err); !is {
+		s.t.Errorf("%v is no ConnError", err)
 	}
 }
 
@@ -295,7 +295,7 @@ func TestJumpHosts(t *testing.T) {
 		}
 	}
 	jumps("ProxyCommand ls /no-such-file-%p", "")
-	s.wantLinkError(s.logIn("web"), "ProxyCommand said", "no-such-file-"+s.web.Port)
+	s.wantConnError(s.logIn("web"), "ProxyCommand said", "no-such-file-"+s.web.Port)
 
 	jumps("ProxyJump "+shut.Address, "")
 	s.wantRefusal(s.logIn("web"), "AllowTcpForwarding")
@@ -321,5 +321,5 @@ func TestAHostThatIsDownBehindAJumpHostIsWorthAnotherTry(t *testing.T) {
 	s := newSite(t)
 	var down string
 	t.Run("while it is up", func(t *testing.T) { down = sshtest.Start(t, s.key).Address })
-	s.wantLinkError(s.logIn("{host: '"+down+"', jump: web}"), "from jump host "+s.web.Address)
+	s.wantConnError(s.logIn("{host: '"+down+"', jump: web}"), "from jump host "+s.web.Address)
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// askTime bounds `ssh -G`, which runs the commands of Match exec.
-const askTime = time.Minute
+// sshConfigTimeout bounds `ssh -G`, which runs the commands of Match exec.
+const sshConfigTimeout = time.Minute
 
 // openSSH asks the installed ssh what its configuration says.
 type openSSH struct {
@@ -44,7 +44,7 @@ func (o openSSH) arguments(to destination) []string {
 }
 
 func (o openSSH) settings(to destination, options ...string) (settings, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), askTime)
+	ctx, cancel := context.WithTimeout(context.Background(), sshConfigTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "ssh", slices.Concat([]string{"-G", "-T"}, options, o.arguments(to))...)
 	cmd.WaitDelay = time.Second
@@ -54,7 +54,7 @@ func (o openSSH) settings(to destination, options ...string) (settings, error) {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("ssh is not installed, and pqlab asks it what a host's name means (install the OpenSSH client)")
 	case err != nil && ctx.Err() != nil:
-		return nil, fmt.Errorf("`ssh -G %s` gave no answer within %v (check the configuration's Match exec commands)", to.host, askTime)
+		return nil, fmt.Errorf("`ssh -G %s` gave no answer within %v (check the configuration's Match exec commands)", to.host, sshConfigTimeout)
 	case exited:
 		return nil, fmt.Errorf("ssh refuses its configuration for %s: %s", to.host, strings.Join(strings.Fields(string(exit.Stderr)), " "))
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):

@@ -15,8 +15,8 @@ import (
 
 // Limits, well above real use.
 const (
-	lastCPU      = 1023
-	highestPrice = 10_000
+	maxCPU   = 1023
+	maxPrice = 10_000
 )
 
 // localFile returns the absolute path of a file on this machine, or "" for nil.
@@ -64,8 +64,8 @@ func address(n *yamlfile.Node) string {
 func price(n *yamlfile.Node) float64 {
 	text := n.Text("0")
 	usd, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimPrefix(text, "$")), 64)
-	if inRange := 0 <= usd && usd <= highestPrice; err != nil || !inRange {
-		n.Failf("%.60q is not a price (give US dollars an hour for both hosts, such as 0.25, up to %d)", text, highestPrice)
+	if inRange := 0 <= usd && usd <= maxPrice; err != nil || !inRange {
+		n.Failf("%.60q is not a price (give US dollars an hour for both hosts, such as 0.25, up to %d)", text, maxPrice)
 	}
 	return usd
 }
@@ -86,8 +86,8 @@ func cpus(n *yamlfile.Node) []int {
 			}
 			first, firstErr := strconv.Atoi(strings.TrimSpace(from))
 			last, lastErr := strconv.Atoi(strings.TrimSpace(to))
-			if firstErr != nil || lastErr != nil || first > last || last > lastCPU {
-				item.Failf("%.60q is not a CPU's number or a range (write 0-3 or [0, 2], up to %d)", part, lastCPU)
+			if firstErr != nil || lastErr != nil || first > last || last > maxCPU {
+				item.Failf("%.60q is not a CPU's number or a range (write 0-3 or [0, 2], up to %d)", part, maxCPU)
 				return nil
 			}
 			for cpu := first; cpu <= last; cpu++ {

@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	// detachTime lets a child whose parent has exited reach its setsid call.
-	detachTime = time.Second
-	// termTime separates SIGTERM from SIGKILL.
-	termTime = 5 * time.Second
-	pollTime = 20 * time.Millisecond
+	// detachGrace lets a child whose parent has exited reach its setsid call.
+	detachGrace = time.Second
+	// killAfter separates SIGTERM from SIGKILL.
+	killAfter    = 5 * time.Second
+	pollInterval = 20 * time.Millisecond
 	// cannotRun is the shell's status for a command that could not be started.
 	cannotRun = 126
 )
@@ -49,7 +49,7 @@ func (s *server) serveCommand(open context.Context, channel ssh.Channel, line st
 		select {
 		case <-open.Done():
 		case <-exited:
-			if groupEnds(p.cmd.Process.Pid, detachTime) {
+			if groupEnds(p.cmd.Process.Pid, detachGrace) {
 				return
 			}
 		}
@@ -142,7 +142,7 @@ func relay(w io.Writer, pipe *os.File) {
 
 func endGroup(group int) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		if syscall.Kill(-group, signal) != nil || groupEnds(group, termTime) {
+		if syscall.Kill(-group, signal) != nil || groupEnds(group, killAfter) {
 			return
 		}
 	}
@@ -151,7 +151,7 @@ func endGroup(group int) {
 // groupEnds reports whether a process group empties in time. Its number cannot
 // be reused until then.
 func groupEnds(group int, within time.Duration) bool {
-	for deadline := time.Now().Add(within); groupLives(group); time.Sleep(pollTime) {
+	for deadline := time.Now().Add(within); groupLives(group); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
 			return false
 		}

@@ -23,13 +23,13 @@ type Lab struct {
 	// Warnings say why this machine's measurements may be off, and the cure.
 	Warnings []string
 
-	// The text at lockPath only informs: the lock itself is the kernel's, and ends
+	// The text at lockPath is only for messages: the lock itself is the kernel's, and ends
 	// with its process.
 	lockPath string
 
 	mu sync.Mutex
-	// held is released in reverse order.
-	held []io.Closer
+	// closers are closed in reverse order.
+	closers []io.Closer
 }
 
 // Close ends the servers and the commands that they are running, and frees the
@@ -39,14 +39,14 @@ func (l *Lab) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var err error
-	for _, c := range slices.Backward(l.held) {
+	for _, c := range slices.Backward(l.closers) {
 		err = errors.Join(err, c.Close())
 	}
-	l.held = nil
+	l.closers = nil
 	return err
 }
 
-// InUseError reports that another runner holds the lab.
+// InUseError reports that another runner has locked the lab.
 type InUseError struct {
 	Dir string
 	// Holder is zero if it has not yet said who it is.
@@ -57,8 +57,9 @@ func (e *InUseError) Error() string {
 	return fmt.Sprintf("%s is in use by %v; two studies would disturb each other, so wait for it or stop it", e.Dir, e.Holder)
 }
 
-// Sign tells a runner that finds the lab in use who holds it, more fully than Start could.
-func (l *Lab) Sign(who owner.Holder) error {
+// SetHolder records who has the lock, for a runner that finds the lab in use. Start
+// records the process, but does not know its results folder.
+func (l *Lab) SetHolder(who owner.Holder) error {
 	text, err := json.Marshal(who)
 	if err != nil {
 		return err

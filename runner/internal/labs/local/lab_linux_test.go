@@ -146,14 +146,14 @@ func TestCloseLeavesNothing(t *testing.T) {
 		t.Fatalf("the command did not start: %v", err)
 	}
 
-	servers := l.held[1:] // The lock comes first.
+	servers := l.closers[1:] // The lock comes first.
 	if err := errors.Join(l.Close(), l.Close()); err != nil {
 		t.Fatal(err)
 	}
 	if running(parent) || running(child) {
 		t.Error("a command outlived the lab")
 	}
-	if _, broke := errors.AsType[*remote.LinkError](<-ended); !broke {
+	if _, broke := errors.AsType[*remote.ConnError](<-ended); !broke {
 		t.Error("the command's caller was not told that the link broke")
 	}
 	for _, s := range servers {

@@ -26,6 +26,6 @@ func (l *Lab) acquire(dir string) error {
 		}
 		return inUse
 	}
-	l.held = append(l.held, lock)
-	return l.Sign(owner.Self(""))
+	l.closers = append(l.closers, lock)
+	return l.SetHolder(owner.Self(""))
 }

@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	loginName   = "pqlab"
-	loginTime   = 30 * time.Second
-	acceptPause = 50 * time.Millisecond
+	loginName    = "pqlab"
+	loginTimeout = 30 * time.Second
+	acceptPause  = 50 * time.Millisecond
 )
 
 // server is one host's SSH server. It admits one key, and offers commands and
@@ -106,7 +106,7 @@ func (s *server) accept(ctx context.Context) {
 		case ctx.Err() != nil:
 			return
 		default:
-			// A shortage of descriptors passes.
+			// Running out of descriptors is transient.
 			time.Sleep(acceptPause)
 		}
 	}
@@ -115,7 +115,7 @@ func (s *server) accept(ctx context.Context) {
 func (s *server) serveConn(ctx context.Context, tcp net.Conn) {
 	defer tcp.Close()
 	defer context.AfterFunc(ctx, func() { _ = tcp.Close() })()
-	_ = tcp.SetDeadline(time.Now().Add(loginTime))
+	_ = tcp.SetDeadline(time.Now().Add(loginTimeout))
 	_, channels, requests, err := ssh.NewServerConn(tcp, s.config)
 	if err != nil {
 		return

@@ -14,8 +14,8 @@ import (
 const loopback = "127.0.0.1"
 
 // Start brings up the local lab in pqlab's cache folder dir. The lab lives
-// until Close, not until ctx ends, so that an interrupted study can still tidy
-// its hosts. If another runner holds it, the error is an *InUseError.
+// until Close, not until ctx ends, so that an interrupted study can still clean up
+// its hosts. If another runner has locked it, the error is an *InUseError.
 func Start(ctx context.Context, dir string) (*Lab, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (l *Lab) start(dir string) error {
 		if err != nil {
 			return lab.Host{}, err
 		}
-		l.held = append(l.held, s)
+		l.closers = append(l.closers, s)
 		return lab.Host{SSH: login, Address: loopback, Dir: home, Cache: cache, CPUs: cpus}, nil
 	}
 	if l.Target, err = host("target", shares.target); err != nil {

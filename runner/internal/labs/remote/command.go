@@ -15,8 +15,8 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/sleep"
 )
 
-// stderrKept is how much of a command's standard error an ExitError holds.
-const stderrKept = 16 << 10
+// maxStderr is how much of a command's standard error an ExitError holds.
+const maxStderr = 16 << 10
 
 // Command is a program to run on a host, starting in the SSH user's home.
 type Command struct {
@@ -101,15 +101,15 @@ func (c *Conn) execute(op operation, line string, cmd Command) error {
 }
 
 // newSession asks again if it is refused: OpenSSH counts a closed session
-// against its limit until it next tidies up.
+// against its limit until it next cleans up.
 func (c *Conn) newSession(op operation) (*ssh.Session, error) {
-	const longestPause = time.Second
+	const maxPause = time.Second
 	for pause := time.Millisecond; ; pause *= 2 {
 		session, err := c.client.NewSession()
 		if _, refused := errors.AsType[*ssh.OpenChannelError](err); !refused {
 			return session, err
 		}
-		if pause > longestPause || sleep.For(c.alive, pause) != nil || op.ctx.Err() != nil {
+		if pause > maxPause || sleep.For(c.alive, pause) != nil || op.ctx.Err() != nil {
 			return nil, fmt.Errorf("the host opens no more sessions (%w); check MaxSessions in its sshd_config", err)
 		}
 	}
@@ -132,11 +132,11 @@ func shellLine(args []string) (string, error) {
 
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
-// tail keeps the last stderrKept bytes written to it.
+// tail keeps the last maxStderr bytes written to it.
 type tail []byte
 
 func (t *tail) Write(p []byte) (int, error) {
 	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-stderrKept):]
+	*t = (*t)[max(0, len(*t)-maxStderr):]
 	return len(p), nil
 }

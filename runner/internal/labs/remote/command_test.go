@@ -50,7 +50,7 @@ func checkStatus(t *testing.T, c *Conn) {
 	} {
 		out, err := c.Output(t.Context(), want.args...)
 		exit, ok := errors.AsType[*ExitError](err)
-		if !ok || isLinkError(err) || exit.Status != want.status || string(out) != want.stdout || !strings.Contains(exit.Stderr, want.stderr) {
+		if !ok || isConnError(err) || exit.Status != want.status || string(out) != want.stdout || !strings.Contains(exit.Stderr, want.stderr) {
 			t.Errorf("got %q, %v; want %+v", out, err, want)
 		}
 	}
@@ -58,9 +58,9 @@ func checkStatus(t *testing.T, c *Conn) {
 
 func TestOnlyTheEndOfStandardErrorIsKept(t *testing.T) {
 	var kept tail
-	_, _ = kept.Write(make([]byte, stderrKept))
+	_, _ = kept.Write(make([]byte, maxStderr))
 	_, _ = kept.Write([]byte("the cause"))
-	if len(kept) != stderrKept || !bytes.HasSuffix(kept, []byte("the cause")) {
+	if len(kept) != maxStderr || !bytes.HasSuffix(kept, []byte("the cause")) {
 		t.Errorf("kept %d bytes, ending %q", len(kept), kept[len(kept)-9:])
 	}
 }
@@ -98,7 +98,7 @@ func TestTheCallersFailureIsReportedAsItself(t *testing.T) {
 		{Args: []string{"cat"}, Stdin: iotest.ErrReader(ours)},
 		{Args: []string{"yes"}, Stdout: writerFunc(func([]byte) (int, error) { return 0, ours })},
 	} {
-		if err := c.Run(t.Context(), cmd); !errors.Is(err, ours) || isLinkError(err) {
+		if err := c.Run(t.Context(), cmd); !errors.Is(err, ours) || isConnError(err) {
 			t.Errorf("%s: got %v, want %v", cmd.Args[0], err, ours)
 		}
 	}

@@ -44,15 +44,15 @@ func TestLoginIsRefused(t *testing.T) {
 			if _, is := errors.AsType[*HostKeyError](err); is != c.hostKey {
 				t.Errorf("%v: is a HostKeyError: %v", err, is)
 			}
-			if isLinkError(err) {
-				t.Errorf("%v is a LinkError, which invites another try", err)
+			if isConnError(err) {
+				t.Errorf("%v is a ConnError, which invites another try", err)
 			}
 		})
 	}
 }
 
-func isLinkError(err error) bool {
-	_, is := errors.AsType[*LinkError](err)
+func isConnError(err error) bool {
+	_, is := errors.AsType[*ConnError](err)
 	return is
 }
 
@@ -64,12 +64,12 @@ func TestLoginToAMuteHostEnds(t *testing.T) {
 	defer mute.Close()
 	h := startLab(t).Target
 	h.SSH.Address = mute.Addr().String()
-	if _, err := dial(t.Context(), "target", h.SSH, patience{handshake: 20 * time.Millisecond}); !isLinkError(err) {
-		t.Errorf("out of patience: got %v, want a LinkError", err)
+	if _, err := dial(t.Context(), "target", h.SSH, timeouts{handshake: 20 * time.Millisecond}); !isConnError(err) {
+		t.Errorf("out of patience: got %v, want a ConnError", err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if _, err := Dial(ctx, "target", h); !errors.Is(err, context.DeadlineExceeded) || isLinkError(err) {
+	if _, err := Dial(ctx, "target", h); !errors.Is(err, context.DeadlineExceeded) || isConnError(err) {
 		t.Errorf("context ended: got %v, want its error", err)
 	}
 }
@@ -78,11 +78,11 @@ func TestABrokenLinkIsNotAFailedCommand(t *testing.T) {
 	w := newWire(t, startLab(t).Target)
 	c := connect(t, w.host)
 	err := c.Run(t.Context(), Command{Args: []string{"yes"}, Stdout: onOutput(w.cut)})
-	if _, exited := errors.AsType[*ExitError](err); exited || !isLinkError(err) {
-		t.Fatalf("got %v, want a LinkError", err)
+	if _, exited := errors.AsType[*ExitError](err); exited || !isConnError(err) {
+		t.Fatalf("got %v, want a ConnError", err)
 	}
-	if _, err := c.Stat(t.Context(), "."); !isLinkError(err) {
-		t.Errorf("afterwards: got %v, want a LinkError", err)
+	if _, err := c.Stat(t.Context(), "."); !isConnError(err) {
+		t.Errorf("afterwards: got %v, want a ConnError", err)
 	}
 }
 
@@ -91,26 +91,26 @@ func TestADownloadCutShortIsAnError(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(w.host.Dir, "big"), make([]byte, 32<<20), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := connect(t, w.host).Download(t.Context(), "big", onOutput(w.cut)); !isLinkError(err) {
-		t.Errorf("got %v, want a LinkError", err)
+	if err := connect(t, w.host).Download(t.Context(), "big", onOutput(w.cut)); !isConnError(err) {
+		t.Errorf("got %v, want a ConnError", err)
 	}
 }
 
 func TestASilentHostIsGivenUp(t *testing.T) {
 	w := newWire(t, startLab(t).Target)
-	c, err := dial(t.Context(), "target", w.host.SSH, patience{handshake: time.Minute, interval: 10 * time.Millisecond, misses: 3})
+	c, err := dial(t.Context(), "target", w.host.SSH, timeouts{handshake: time.Minute, interval: 10 * time.Millisecond, misses: 3})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer c.Close()
 	w.silent.Store(true)
-	if _, err := c.Output(t.Context(), "true"); !isLinkError(err) || !strings.Contains(err.Error(), "silent") {
-		t.Errorf("got %v, want a LinkError about silence", err)
+	if _, err := c.Output(t.Context(), "true"); !isConnError(err) || !strings.Contains(err.Error(), "silent") {
+		t.Errorf("got %v, want a ConnError about silence", err)
 	}
 }
 
 func TestKeepAlivesHoldAnIdleLink(t *testing.T) {
-	c, err := dial(t.Context(), "target", startLab(t).Target.SSH, patience{handshake: time.Minute, interval: 5 * time.Millisecond, misses: 200})
+	c, err := dial(t.Context(), "target", startLab(t).Target.SSH, timeouts{handshake: time.Minute, interval: 5 * time.Millisecond, misses: 200})
 	if err != nil {
 		t.Fatal(err)
 	}

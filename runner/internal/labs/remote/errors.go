@@ -20,19 +20,19 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("exit status %d", e.Status)
 }
 
-// LinkError reports a link that broke or could not be made. What became of
+// ConnError reports a connection that broke or could not be made. What became of
 // the operation is unknown, and dialling again may help.
-type LinkError struct {
+type ConnError struct {
 	// Address is the SSH server's host:port.
 	Address string
 	Err     error
 }
 
-func (e *LinkError) Error() string {
+func (e *ConnError) Error() string {
 	return fmt.Sprintf("no SSH link to %s: %v", e.Address, e.Err)
 }
 
-func (e *LinkError) Unwrap() error { return e.Err }
+func (e *ConnError) Unwrap() error { return e.Err }
 
 // HostKeyError reports a host that did not show one of its listed keys.
 // Dialling again does not help.
@@ -54,10 +54,10 @@ func (e *HostKeyError) Error() string {
 		"check the address, and update the lab's host keys only if the host was reinstalled", e.Address, e.Shown)
 }
 
-// refusal reports a host that took none of the user's keys.
-type refusal struct{ text string }
+// authError reports a host that took none of the user's keys.
+type authError struct{ text string }
 
-func (e *refusal) Error() string { return e.text }
+func (e *authError) Error() string { return e.text }
 
 // jumpError reports a failure at a jump host, not at the host behind it.
 type jumpError struct{ err error }

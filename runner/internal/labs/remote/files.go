@@ -14,7 +14,7 @@ import (
 )
 
 // Upload writes r to remotePath, which is replaced whole or not at all.
-// Missing parent folders are made with mode 0700. A link that breaks may leave
+// Missing parent folders are made with mode 0700. A connection that breaks may leave
 // a temporary file, whose path begins with remotePath.
 func (c *Conn) Upload(ctx context.Context, r io.Reader, remotePath string, mode fs.FileMode) error {
 	return c.withFiles(ctx, "upload "+remotePath, func(op operation, files *sftp.Client) error {
@@ -46,7 +46,7 @@ func (c *Conn) Download(ctx context.Context, remotePath string, w io.Writer) err
 			return err
 		}
 		_, err = f.WriteTo(sink{op, w})
-		// A link that ends can read as the end of the file; closing tells.
+		// A connection that ends can read as the end of the file; closing tells.
 		return errors.Join(err, f.Close())
 	})
 }
@@ -92,7 +92,7 @@ func (c *Conn) withFiles(ctx context.Context, what string, work func(operation, 
 	})
 }
 
-// sftpSession returns the link's one SFTP session, opened at first use and
+// sftpSession returns the connection's one SFTP session, opened at first use and
 // again if the host has ended it.
 func (c *Conn) sftpSession() (*sftp.Client, error) {
 	c.filesMu.Lock()

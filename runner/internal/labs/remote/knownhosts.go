@@ -25,11 +25,11 @@ import (
 // its key and from [host]:port to host.
 type knownHost struct {
 	login lab.SSH
-	// name is what a certificate must be for; listedAs adds an unusual port.
-	name, listedAs             string
+	// name is what a certificate must be for; entryName adds an unusual port.
+	name, entryName            string
 	keys, authorities, revoked []knownKey
-	// borrowed says that keys are listed for the host's name without its port.
-	borrowed bool
+	// portless says that keys are listed for the host's name without its port.
+	portless bool
 }
 
 type knownKey struct {
@@ -40,14 +40,14 @@ type knownKey struct {
 
 func readKnownHost(s lab.SSH) (*knownHost, error) {
 	host, port, _ := net.SplitHostPort(strings.ToLower(s.Address))
-	k := &knownHost{login: s, name: host, listedAs: host}
+	k := &knownHost{login: s, name: host, entryName: host}
 	if s.HostKeyAlias != "" {
 		k.name = strings.ToLower(s.HostKeyAlias)
-		k.listedAs = k.name
+		k.entryName = k.name
 	} else if port != "22" {
-		k.listedAs = "[" + host + "]:" + port
+		k.entryName = "[" + host + "]:" + port
 	}
-	var portless []knownKey
+	var withoutPort []knownKey
 	for _, file := range s.KnownHosts {
 		text, err := os.ReadFile(file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -55,7 +55,7 @@ func readKnownHost(s lab.SSH) (*knownHost, error) {
 		}
 		for i, line := range bytes.Split(text, []byte("\n")) {
 			marker, patterns, public := parseKnownLine(string(line))
-			exact := listed(patterns, k.listedAs)
+			exact := listed(patterns, k.entryName)
 			if public == nil || !exact && !listed(patterns, k.name) {
 				continue
 			}
@@ -67,12 +67,12 @@ func readKnownHost(s lab.SSH) (*knownHost, error) {
 			case marker == "" && exact:
 				k.keys = append(k.keys, key)
 			case marker == "":
-				portless = append(portless, key)
+				withoutPort = append(withoutPort, key)
 			}
 		}
 	}
 	if k.keys == nil {
-		k.keys, k.borrowed = portless, true
+		k.keys, k.portless = withoutPort, true
 	}
 	return k, nil
 }
@@ -165,17 +165,17 @@ func (k *knownHost) check(_ string, _ net.Addr, shown ssh.PublicKey) error {
 		}
 		return nil
 	}
-	byHand := readableLine(slices.Concat([]string{"ssh", "-o", "StrictHostKeyChecking=ask"}, k.login.ByHand))
-	if !k.borrowed {
+	byHand := pasteableLine(slices.Concat([]string{"ssh", "-o", "StrictHostKeyChecking=ask"}, k.login.ByHand))
+	if !k.portless {
 		old := k.keys[0]
 		return refuse("it has changed from the one at %s:%d, so this may be another machine; only if the host was reinstalled, run `%s` and then `%s`",
-			old.file, old.line, readableLine([]string{"ssh-keygen", "-R", k.listedAs, "-f", old.file}), byHand)
+			old.file, old.line, pasteableLine([]string{"ssh-keygen", "-R", k.entryName, "-f", old.file}), byHand)
 	}
 	if k.login.KnownHosts[0] == os.DevNull {
 		return refuse("it is unknown, and the ssh configuration keeps no known_hosts file; name one as known_hosts in the hosts file")
 	}
 	return refuse("it is unknown: %s does not list %s; run `%s` once, and accept the key if its fingerprint is the host's",
-		k.login.KnownHosts[0], k.listedAs, byHand)
+		k.login.KnownHosts[0], k.entryName, byHand)
 }
 
 func (k *knownHost) checkCertificate(certificate *ssh.Certificate) error {
@@ -202,8 +202,8 @@ func find(entries []knownKey, key ssh.PublicKey) *knownKey {
 
 func describeKey(key ssh.PublicKey) string { return key.Type() + " " + ssh.FingerprintSHA256(key) }
 
-// readableLine is a command for people to paste, quoted only where it must be.
-func readableLine(args []string) string {
+// pasteableLine is a command for people to paste, quoted only where it must be.
+func pasteableLine(args []string) string {
 	words := slices.Clone(args)
 	for i, word := range words {
 		if strings.ContainsAny(word, " \t\n'\"\\$`;&|<>()[]{}*?!#~") {

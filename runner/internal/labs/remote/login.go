@@ -17,9 +17,9 @@ import (
 func logIn(ctx context.Context, s lab.SSH, limit time.Duration) (*socket, *ssh.Client, error) {
 	for {
 		sock, client, err := logInOnce(ctx, s, limit)
-		_, refused := errors.AsType[*refusal](err)
-		_, onTheWay := errors.AsType[*jumpError](err)
-		again := refused && !onTheWay && s.Keyring != nil && s.Keyring.Unlock(ctx)
+		_, refused := errors.AsType[*authError](err)
+		_, atJumpHost := errors.AsType[*jumpError](err)
+		again := refused && !atJumpHost && s.Keyring != nil && s.Keyring.Unlock(ctx)
 		if err != nil && ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
@@ -38,9 +38,9 @@ func logInOnce(ctx context.Context, s lab.SSH, limit time.Duration) (*socket, *s
 	if err != nil {
 		return nil, nil, err
 	}
-	login, cancel := WhileAwake(ctx, limit)
+	login, cancel := WithAwakeTimeout(ctx, limit)
 	defer cancel()
-	late := &LinkError{Address: s.Address, Err: fmt.Errorf("no login within %v; check the address and the firewall", limit)}
+	late := &ConnError{Address: s.Address, Err: fmt.Errorf("no login within %v; check the address and the firewall", limit)}
 	stream, err := open(login)
 	if err != nil {
 		if login.Err() != nil {
@@ -90,7 +90,7 @@ func loginError(s lab.SSH, keys string, err error) error {
 	case strings.Contains(text, "unable to authenticate"), errors.Is(err, lab.ErrLocked):
 		cure = "check the user and its authorized_keys (pqlab logs in by key only)"
 	default:
-		return &LinkError{Address: s.Address, Err: err}
+		return &ConnError{Address: s.Address, Err: err}
 	}
-	return &refusal{fmt.Sprintf("%s refused the key for user %q: %s; %s", s.Address, s.User, keys, cure)}
+	return &authError{fmt.Sprintf("%s refused the key for user %q: %s; %s", s.Address, s.User, keys, cure)}
 }

@@ -36,7 +36,7 @@ func TestAgainstOpenSSH(t *testing.T) {
 	}
 
 	err = connect(t, lab.Host{SSH: behind}).Run(t.Context(), Command{Args: []string{"yes"}, Stdout: onOutput(jumpHost.Cut)})
-	if !isLinkError(err) {
-		t.Errorf("with the jump host's link cut: got %v, want a LinkError", err)
+	if !isConnError(err) {
+		t.Errorf("with the jump host's link cut: got %v, want a ConnError", err)
 	}
 }

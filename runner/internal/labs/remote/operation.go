@@ -8,18 +8,18 @@ import (
 	"time"
 )
 
-// tidyTime is how long a cancelled operation gets to signal its command or
+// cleanupTimeout is how long a cancelled operation gets to signal its command or
 // remove its temporary file before the caller goes on without it.
-const tidyTime = time.Second
+const cleanupTimeout = time.Second
 
-// operation is one call on a link. It is cancelled by the caller's context,
-// by the link's death and by a failure of the caller's reader or writer.
+// operation is one call on a connection. It is cancelled by the caller's context,
+// by the connection's death and by a failure of the caller's reader or writer.
 type operation struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 }
 
-// do runs work, which may block on the link, and names the host and what in
+// do runs work, which may block on the connection, and names the host and what in
 // its error.
 func (c *Conn) do(ctx context.Context, what string, work func(operation) error) error {
 	var op operation
@@ -35,7 +35,7 @@ func (c *Conn) do(ctx context.Context, what string, work func(operation) error) 
 	case <-op.ctx.Done():
 		select {
 		case err = <-done:
-		case <-time.After(tidyTime):
+		case <-time.After(cleanupTimeout):
 			err = context.Cause(op.ctx)
 		}
 	}
@@ -63,7 +63,7 @@ func (c *Conn) attempt(op operation, work func(operation) error) error {
 	if _, exited := errors.AsType[*ExitError](err); exited {
 		return err
 	}
-	// A dying link surfaces as many different errors, so ask the link itself.
+	// A dying connection surfaces as many different errors, so ask the connection itself.
 	c.ping()
 	if c.alive.Err() != nil {
 		return context.Cause(c.alive)

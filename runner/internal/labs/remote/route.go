@@ -36,13 +36,13 @@ func route(ctx context.Context, s lab.SSH, limit time.Duration) (opener, error) 
 	return func(ctx context.Context) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, cmp.Or(s.Network, "tcp"), s.Address)
 		if err != nil {
-			return nil, &LinkError{Address: s.Address, Err: err}
+			return nil, &ConnError{Address: s.Address, Err: err}
 		}
 		return conn, nil
 	}, nil
 }
 
-// tunnel is a stream through a jump host, whose link it alone uses.
+// tunnel is a stream through a jump host, whose connection it alone uses.
 type tunnel struct {
 	net.Conn
 	jump *socket
@@ -58,10 +58,10 @@ func openTunnel(ctx context.Context, s lab.SSH, sock *socket, jump *ssh.Client) 
 		return nil, fmt.Errorf("jump host %s may not forward to %s; check AllowTcpForwarding and PermitOpen in its sshd_config, and the key's options in authorized_keys",
 			s.Jump.Address, s.Address)
 	}
-	return nil, &LinkError{Address: s.Address, Err: fmt.Errorf("from jump host %s: %w", s.Jump.Address, err)}
+	return nil, &ConnError{Address: s.Address, Err: fmt.Errorf("from jump host %s: %w", s.Jump.Address, err)}
 }
 
-// Close ends the jump host's link, since a message over it could wait for ever.
+// Close ends the jump host's connection, since a message over it could wait for ever.
 func (t tunnel) Close() error { return t.jump.Close() }
 
 // proxyStream is the input and output of a ProxyCommand.
@@ -80,7 +80,7 @@ func startProxy(command string) (net.Conn, error) {
 	// The shell, the exec and the signal are those that ssh uses.
 	cmd := exec.CommandContext(ctx, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+command)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGHUP) }
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = far, &p.stderr, tidyTime
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = far, &p.stderr, cleanupTimeout
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -108,7 +108,7 @@ func (p *proxyStream) Close() error {
 	return err
 }
 
-// explain adds the command's own words to an error. It follows Close.
+// explain adds the command's stderr to an error. It follows Close.
 func (p *proxyStream) explain(err error) error {
 	if said := strings.TrimSpace(string(p.stderr)); said != "" {
 		return fmt.Errorf("%w; the ProxyCommand said: %s", err, said)

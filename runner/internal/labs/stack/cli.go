@@ -16,8 +16,8 @@ import (
 
 const (
 	passphraseVariable = "PULUMI_CONFIG_PASSPHRASE"
-	// readTime bounds a command that only reads.
-	readTime = 2 * time.Minute
+	// readTimeout bounds a command that only reads.
+	readTimeout = 2 * time.Minute
 )
 
 // cli runs the pulumi program in the project's folder.
@@ -29,15 +29,16 @@ type cli struct {
 	env []string
 }
 
-// cliError is a command that failed, in its own words.
-type cliError struct{ command, said string }
+// cliError is a command that failed, with its message.
+type cliError struct{ command, stderr string }
 
-func (e *cliError) Error() string { return fmt.Sprintf("`pulumi %s` failed: %s", e.command, e.said) }
+func (e *cliError) Error() string { return fmt.Sprintf("`pulumi %s` failed: %s", e.command, e.stderr) }
 
-func said(err error, phrases ...string) bool {
+// failedWith matches the message of a pulumi command, whose exit status is the same for every error.
+func failedWith(err error, phrases ...string) bool {
 	if failed, ok := errors.AsType[*cliError](err); ok {
 		for _, phrase := range phrases {
-			if strings.Contains(failed.said, phrase) {
+			if strings.Contains(failed.stderr, phrase) {
 				return true
 			}
 		}
@@ -79,7 +80,7 @@ func (c *cli) command(ctx context.Context, args ...string) *exec.Cmd {
 // environment lacks, it asks for one, once.
 func (c *cli) read(ctx context.Context, args ...string) ([]byte, error) {
 	output, err := c.output(ctx, args...)
-	if said(err, "passphrase must be set") {
+	if failedWith(err, "passphrase must be set") {
 		if c.ask == nil {
 			return nil, fmt.Errorf("its secrets need a passphrase; set %s or %[1]s_FILE", passphraseVariable)
 		}
@@ -90,24 +91,24 @@ func (c *cli) read(ctx context.Context, args ...string) ([]byte, error) {
 		c.ask, c.env = nil, []string{passphraseVariable + "=" + passphrase}
 		output, err = c.output(ctx, args...)
 	}
-	if said(err, "incorrect passphrase") {
+	if failedWith(err, "incorrect passphrase") {
 		return nil, fmt.Errorf("the passphrase is wrong; give the one from `pulumi stack init`, when asked or in %s", passphraseVariable)
 	}
 	return output, err
 }
 
 func (c *cli) output(ctx context.Context, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTime)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := c.command(ctx, args...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
 	if err := cmd.Run(); err != nil {
-		words := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "error: ")
-		if words == "" {
-			words = errors.Join(err, ctx.Err()).Error()
+		text := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "error: ")
+		if text == "" {
+			text = errors.Join(err, ctx.Err()).Error()
 		}
-		return nil, &cliError{strings.Join(args[:2], " "), words}
+		return nil, &cliError{strings.Join(args[:2], " "), text}
 	}
 	return stdout.Bytes(), nil
 }

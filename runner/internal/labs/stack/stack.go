@@ -82,7 +82,7 @@ func (c *cli) find(ctx context.Context, name string) (listed, error) {
 }
 
 func listError(err error) error {
-	if said(err, "must be set for login") {
+	if failedWith(err, "must be set for login") {
 		return &NoneError{"pulumi is not logged in", "run `pulumi login --local`"}
 	}
 	return fmt.Errorf("cannot tell which Pulumi stacks there are: %w", err)
@@ -93,7 +93,7 @@ func (s *Stack) read(ctx context.Context, entry listed) error {
 		return errors.New("an update is in progress; wait for it")
 	}
 	output, err := s.cli.read(ctx, "stack", "output", "--json", "--show-secrets", "--stack="+s.ID)
-	if said(err, "no stack named") {
+	if failedWith(err, "no stack named") {
 		return &NoneError{"there is no Pulumi stack " + s.ID, "`pulumi stack ls` lists them"}
 	} else if err != nil {
 		return err
@@ -153,8 +153,8 @@ func (s *Stack) unfinished() error {
 		"run `pulumi up --stack %s` or `pulumi destroy --stack %[1]s`", s.ID)
 }
 
-// Destroy tears the stack down, with pulumi's output on w. It is never broken
-// off, since that would leave resources behind.
+// Destroy tears the stack down, with pulumi's output on w. It is never
+// interrupted, since that would leave resources behind.
 func (s *Stack) Destroy(w io.Writer) error {
 	cmd := s.cli.command(context.Background(), "destroy", "--yes", "--skip-preview", "--stack="+s.ID)
 	// Its own process group keeps the terminal's Ctrl-C from it.

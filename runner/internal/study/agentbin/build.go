@@ -25,10 +25,10 @@ const (
 	keepUnused = 48 * time.Hour
 )
 
-// errNoMeans marks a build that could not even be tried.
-var errNoMeans = errors.New("cannot build it")
+// errCannotBuild marks a build that could not even be tried.
+var errCannotBuild = errors.New("cannot build it")
 
-// Compile writes the agent of the module in source to the file out. It bears no
+// Compile writes the agent of the module in source to the file out. It has no version
 // stamp, since a new commit alone must not change the agent's hash.
 func Compile(ctx context.Context, source, goarch, out string) error {
 	return gobuild.Static(ctx, source, agentPackage, gobuild.Env("linux", goarch), out)
@@ -39,10 +39,10 @@ func Compile(ctx context.Context, source, goarch, out string) error {
 // a copy named by its hash, which no later build can alter.
 func (r runner) build(ctx context.Context, cache, goarch string, say func(string)) (Binary, error) {
 	if _, err := exec.LookPath("go"); err != nil {
-		return Binary{}, fmt.Errorf("%w: go is not on PATH", errNoMeans)
+		return Binary{}, fmt.Errorf("%w: go is not on PATH", errCannotBuild)
 	}
 	if r.checkout == "" && (r.version == "" || strings.HasSuffix(r.version, provenance.DirtySuffix)) {
-		return Binary{}, fmt.Errorf("%w: this pqlab has neither a checkout nor a published version", errNoMeans)
+		return Binary{}, fmt.Errorf("%w: this pqlab has neither a checkout nor a published version", errCannotBuild)
 	}
 	dir, err := filepath.Abs(filepath.Join(cache, "agent"))
 	if err != nil {
@@ -80,7 +80,7 @@ func (r runner) build(ctx context.Context, cache, goarch string, say func(string
 // which reports it.
 func (r runner) newerSource(ctx context.Context, goarch string) string {
 	self, err := os.Stat(r.executable)
-	if err != nil || r.checkout == "" || !r.holdsAgent {
+	if err != nil || r.checkout == "" || !r.includesAgent {
 		return ""
 	}
 	const ownFiles = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`

@@ -38,7 +38,7 @@ func Arch(unameM string) (string, error) {
 
 // Find returns the agent for linux/goarch. It takes the first of:
 //
-//  1. pqlab-agent-linux-GOARCH beside the runner, once links to the runner are followed;
+//  1. pqlab-agent-linux-GOARCH beside the runner, once symlinks to the runner are followed;
 //  2. a build, kept under cache, of the runner's checkout or module version;
 //  3. the runner itself, on the same platform.
 //
@@ -53,7 +53,7 @@ func Find(ctx context.Context, cache, goarch string, say func(string)) (Binary, 
 		r.executable, _ = filepath.EvalSymlinks(exe)
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		r.holdsAgent = info.Path == provenance.Module+"/runner"
+		r.includesAgent = info.Path == provenance.Module+"/runner"
 	}
 	if say == nil {
 		say = func(string) {}
@@ -67,8 +67,8 @@ type runner struct {
 	platform   string
 	checkout   string
 	version    string
-	// holdsAgent is set for the runner and for its test binary: both have an agent command.
-	holdsAgent bool
+	// includesAgent is set for the runner and for its test binary: both have an agent command.
+	includesAgent bool
 }
 
 func (r runner) find(ctx context.Context, cache, goarch string, say func(string)) (Binary, error) {
@@ -87,9 +87,9 @@ func (r runner) find(ctx context.Context, cache, goarch string, say func(string)
 		}
 	}
 
-	canAct := r.holdsAgent && r.executable != "" && r.platform == "linux/"+goarch
+	selfIsAgent := r.includesAgent && r.executable != "" && r.platform == "linux/"+goarch
 	if file := r.newerSource(ctx, goarch); file != "" {
-		if canAct {
+		if selfIsAgent {
 			say("pqlab will act as its own agent, since " + file + " changed after pqlab was built")
 			return describe(r.executable, "agent")
 		}
@@ -102,8 +102,8 @@ func (r runner) find(ctx context.Context, cache, goarch string, say func(string)
 		return built, nil
 	case ctx.Err() != nil:
 		return Binary{}, ctx.Err()
-	case canAct:
-		if !errors.Is(err, errNoMeans) {
+	case selfIsAgent:
+		if !errors.Is(err, errCannotBuild) {
 			reason, _, _ := strings.Cut(err.Error(), "\n")
 			say("pqlab will act as its own agent, since building one failed: " + reason)
 		}

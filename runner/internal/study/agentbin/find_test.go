@@ -126,7 +126,7 @@ func TestBuildsFollowTheSourceAndTheHost(t *testing.T) {
 }
 
 func TestTheRunnerIsTheLastResort(t *testing.T) {
-	r := runner{executable: filepath.Join(t.TempDir(), "pqlab"), platform: "linux/" + runtime.GOARCH, holdsAgent: true}
+	r := runner{executable: filepath.Join(t.TempDir(), "pqlab"), platform: "linux/" + runtime.GOARCH, includesAgent: true}
 	must(t, os.WriteFile(r.executable, nil, 0o700))
 	var said string
 	find := func(ctx context.Context) (Binary, error) {
@@ -156,7 +156,7 @@ func TestAnEditAfterTheRunnerWasBuiltDoesNotReachTheAgentUnnoticed(t *testing.T)
 	if testing.Short() {
 		t.Skip("compiles an agent")
 	}
-	r := runner{executable: filepath.Join(t.TempDir(), "pqlab"), platform: "linux/" + runtime.GOARCH, holdsAgent: true}
+	r := runner{executable: filepath.Join(t.TempDir(), "pqlab"), platform: "linux/" + runtime.GOARCH, includesAgent: true}
 	r.checkout = checkout(t, `package main; import _ "`+provenance.Module+`/used"; func main() {}`)
 	must(t, results.WriteFile(filepath.Join(r.checkout, "used", "used.go"), []byte("package used")))
 	must(t, os.WriteFile(r.executable, nil, 0o700))

@@ -22,7 +22,7 @@ import (
 // only once its hash has been checked.
 func (h *Host) Fetch(ctx context.Context, id string, files []results.File, dir string) error {
 	for _, file := range files {
-		if !fitName(file.Name) {
+		if !validName(file.Name) {
 			return fmt.Errorf("%s: job %s lists the file %+q, which is no name for a result; check what else writes to %s", h.Name, id, file.Name, h.Dir)
 		}
 	}
@@ -35,7 +35,7 @@ func (h *Host) Fetch(ctx context.Context, id string, files []results.File, dir s
 	}
 	defer root.Close()
 	for _, file := range files {
-		err := h.link.within(ctx, transferTime, func(ctx context.Context, c *remote.Conn) error {
+		err := h.conn.doWithTimeout(ctx, transferTimeout, func(ctx context.Context, c *remote.Conn) error {
 			return fetch(ctx, c, path.Join(job.OutDir(h.Dir, id), file.Name), root, file)
 		})
 		if err != nil {
@@ -45,9 +45,9 @@ func (h *Host) Fetch(ctx context.Context, id string, files []results.File, dir s
 	return nil
 }
 
-// fitName accepts a printable name within the folder, except those of the
-// records by which the runner marks a folder as whole.
-func fitName(name string) bool {
+// validName accepts a printable name within the folder, except those of the
+// records by which the runner marks a run or a build as complete.
+func validName(name string) bool {
 	odd := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar || r == '\\' }
 	return fs.ValidPath(name) && name != "." && !strings.ContainsFunc(name, odd) &&
 		!strings.EqualFold(name, "run.json") && !strings.EqualFold(path.Base(name), "build.json")
@@ -65,7 +65,7 @@ func fetch(ctx context.Context, c *remote.Conn, from string, root *os.Root, want
 	defer func() { _ = root.Remove(temp) }()
 	defer part.Close()
 	hash := sha256.New()
-	if err := c.Download(ctx, from, &capped{io.MultiWriter(part, hash), want.Bytes}); err != nil {
+	if err := c.Download(ctx, from, &limitedWriter{io.MultiWriter(part, hash), want.Bytes}); err != nil {
 		return err
 	}
 	if got := hex.EncodeToString(hash.Sum(nil)); got != want.SHA256 {
@@ -77,14 +77,14 @@ func fetch(ctx context.Context, c *remote.Conn, from string, root *os.Root, want
 	return root.Rename(temp, want.Name)
 }
 
-// capped keeps a file that has grown on the host from filling the disk here.
-type capped struct {
+// limitedWriter keeps a file that has grown on the host from filling the disk here.
+type limitedWriter struct {
 	w    io.Writer
-	room int64
+	left int64
 }
 
-func (c *capped) Write(p []byte) (int, error) {
-	if c.room -= int64(len(p)); c.room < 0 {
+func (c *limitedWriter) Write(p []byte) (int, error) {
+	if c.left -= int64(len(p)); c.left < 0 {
 		return 0, errors.New("it is longer than when the agent wrote it; check what else writes to the host's folder")
 	}
 	return c.w.Write(p)

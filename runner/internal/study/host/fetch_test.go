@@ -19,14 +19,14 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// bareHost is a host on a real link, without an agent.
+// bareHost is a host on a real connection, without an agent.
 func bareHost(t *testing.T) *Host {
 	l, err := local.Start(t.Context(), t.TempDir())
 	check(t, err)
 	t.Cleanup(func() { _ = l.Close() })
-	h := &Host{Name: "target", Host: l.Target, link: &link{name: "target", spec: l.Target, Options: Options{Say: func(string) {}}}}
-	check(t, h.link.open(t.Context()))
-	t.Cleanup(h.link.close)
+	h := &Host{Name: "target", Host: l.Target, conn: &redialer{name: "target", spec: l.Target, Options: Options{Say: func(string) {}}}}
+	check(t, h.conn.open(t.Context()))
+	t.Cleanup(h.conn.close)
 	return h
 }
 
@@ -109,8 +109,8 @@ func TestAnOperationThatHangsMeetsItsDeadline(t *testing.T) {
 	if _, broke := errors.AsType[*JobError](err); !broke {
 		t.Errorf("got %v, want a broken job", err)
 	}
-	if long := (scenarios.Run{Length: 24 * time.Hour}); runTime(long) <= long.Length {
-		t.Errorf("a run of %v gets %v", long.Length, runTime(long))
+	if long := (scenarios.Run{Length: 24 * time.Hour}); runTimeout(long) <= long.Length {
+		t.Errorf("a run of %v gets %v", long.Length, runTimeout(long))
 	}
 }
 
@@ -122,9 +122,9 @@ func TestLeavingMayBeRepeated(t *testing.T) {
 
 func TestALinkThatKeepsBreakingIsTriedLessOftenThenGivenUp(t *testing.T) {
 	h := bareHost(t)
-	h.link.close()
+	h.conn.close()
 	// Every login breaks off, and the clock is simulated.
-	l := &link{name: "target", spec: h.Host, Options: h.link.Options}
+	l := &redialer{name: "target", spec: h.Host, Options: h.conn.Options}
 	l.spec.SSH.ProxyCommand = "false"
 	synctest.Test(t, func(t *testing.T) {
 		var tries []time.Time
@@ -134,10 +134,10 @@ func TestALinkThatKeepsBreakingIsTriedLessOftenThenGivenUp(t *testing.T) {
 		}
 		began := time.Now()
 		err := l.do(t.Context(), func(*remote.Conn) error { return nil })
-		if took := time.Since(began); err == nil || !strings.Contains(err.Error(), "gave up") || (took-patience).Abs() > longestPause {
-			t.Fatalf("got %v after %v, want it to give up after %v", err, took, patience)
+		if took := time.Since(began); err == nil || !strings.Contains(err.Error(), "gave up") || (took-redialTimeout).Abs() > maxPause {
+			t.Fatalf("got %v after %v, want it to give up after %v", err, took, redialTimeout)
 		}
-		for i, want := 1, firstPause; i < len(tries); i, want = i+1, min(2*want, longestPause) {
+		for i, want := 1, firstPause; i < len(tries); i, want = i+1, min(2*want, maxPause) {
 			if got := tries[i].Sub(tries[i-1]); got != want {
 				t.Errorf("pause %d is %v, want %v", i, got, want)
 			}

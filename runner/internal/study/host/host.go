@@ -1,6 +1,6 @@
-// Package host is the runner's hold on one host of a lab: it installs the agent
+// Package host is the runner's client for one host of a lab: it installs the agent
 // there, hands it jobs and fetches what they leave. Every operation can be
-// repeated without harm, so a broken link is dialled again and the operation
+// repeated without harm, so a broken connection is dialled again and the operation
 // resumed.
 package host
 
@@ -25,8 +25,8 @@ import (
 
 // Deadlines for one attempt at an operation.
 const (
-	commandTime  = 2 * time.Minute
-	transferTime = 20 * time.Minute
+	commandTimeout  = 2 * time.Minute
+	transferTimeout = 20 * time.Minute
 )
 
 // notFound is a shell's exit status for a program that is not there.
@@ -39,7 +39,7 @@ type Host struct {
 	// Host has Dir and Cache as absolute paths.
 	lab.Host
 
-	link *link
+	conn *redialer
 	// agent is the command line that starts it.
 	agent []string
 }
@@ -49,23 +49,23 @@ type Options struct {
 	// Cache is the local folder in which agents are kept.
 	Cache string
 	Say   func(string)
-	// Boot is how long to wait for a host that may still be starting.
-	Boot time.Duration
+	// BootTimeout is how long to wait for a host that may still be starting.
+	BootTimeout time.Duration
 	// Diagnose, which may be nil, explains a host that cannot be reached, or
 	// returns nil.
 	Diagnose func(context.Context) error
-	// Advice, if any, is said of a host that stays silent for no reason that Diagnose finds.
+	// Advice, if any, is shown when a host stays silent and Diagnose finds no cause.
 	Advice string
 }
 
 // Open logs in and installs the agent.
 func Open(ctx context.Context, name string, spec lab.Host, options Options) (*Host, error) {
-	h := &Host{Name: name, Host: spec, link: &link{name: name, spec: spec, Options: options}}
-	if err := h.link.open(ctx); err != nil {
+	h := &Host{Name: name, Host: spec, conn: &redialer{name: name, spec: spec, Options: options}}
+	if err := h.conn.open(ctx); err != nil {
 		return nil, err
 	}
 	if err := h.install(ctx, options.Cache, options.Say); err != nil {
-		h.link.close()
+		h.conn.close()
 		return nil, err
 	}
 	return h, nil
@@ -73,7 +73,7 @@ func Open(ctx context.Context, name string, spec lab.Host, options Options) (*Ho
 
 func (h *Host) install(ctx context.Context, cache string, say func(string)) error {
 	var uname []byte
-	err := h.link.within(ctx, commandTime, func(ctx context.Context, c *remote.Conn) (err error) {
+	err := h.conn.doWithTimeout(ctx, commandTimeout, func(ctx context.Context, c *remote.Conn) (err error) {
 		if uname, err = c.Output(ctx, "uname", "-sm"); err != nil {
 			return err
 		}
@@ -101,28 +101,28 @@ func (h *Host) install(ctx context.Context, cache string, say func(string)) erro
 	installed := path.Join(h.Dir, job.AgentPrefix+binary.SHA256[:16])
 	h.agent = append([]string{installed}, binary.Args...)
 	// An earlier runner's run may be measuring, which an upload would disturb.
-	if held, err := h.holds(ctx, installed, binary.SHA256); held || err != nil {
+	if found, err := h.hasFile(ctx, installed, binary.SHA256); found || err != nil {
 		return err
 	}
 	return h.put(ctx, binary.Path, installed, 0o700)
 }
 
-// holds reports whether the host is known to have a file with that hash.
-func (h *Host) holds(ctx context.Context, remotePath, sha256 string) (held bool, err error) {
-	err = h.link.within(ctx, commandTime, func(ctx context.Context, c *remote.Conn) error {
+// hasFile reports whether the host is known to have a file with that hash.
+func (h *Host) hasFile(ctx context.Context, remotePath, sha256 string) (found bool, err error) {
+	err = h.conn.doWithTimeout(ctx, commandTimeout, func(ctx context.Context, c *remote.Conn) error {
 		sum, err := c.Output(ctx, "sha256sum", remotePath)
 		if _, failed := errors.AsType[*remote.ExitError](err); failed {
 			return nil
 		}
-		held = bytes.HasPrefix(sum, []byte(sha256))
+		found = bytes.HasPrefix(sum, []byte(sha256))
 		return err
 	})
-	return held, err
+	return found, err
 }
 
 // put uploads a local file.
 func (h *Host) put(ctx context.Context, local, remotePath string, mode os.FileMode) error {
-	return h.link.within(ctx, transferTime, func(ctx context.Context, c *remote.Conn) error {
+	return h.conn.doWithTimeout(ctx, transferTimeout, func(ctx context.Context, c *remote.Conn) error {
 		file, err := os.Open(local)
 		if err != nil {
 			return err
@@ -132,12 +132,12 @@ func (h *Host) put(ctx context.Context, local, remotePath string, mode os.FileMo
 	})
 }
 
-// PutSources uploads archives, and returns the folder that holds them there.
+// PutSources uploads archives, and returns their folder on the host.
 func (h *Host) PutSources(ctx context.Context, folder string, archives []string) (string, error) {
 	dir := path.Join(h.Dir, job.SourcesDir, folder)
 	// The folder must exist even if it is empty, so that the builder can say
 	// what it lacks.
-	err := h.link.within(ctx, commandTime, func(ctx context.Context, c *remote.Conn) error {
+	err := h.conn.doWithTimeout(ctx, commandTimeout, func(ctx context.Context, c *remote.Conn) error {
 		return c.Upload(ctx, strings.NewReader(""), path.Join(dir, ".keep"), 0o600)
 	})
 	for _, archive := range archives {
@@ -152,15 +152,15 @@ func (h *Host) PutSources(ctx context.Context, folder string, archives []string)
 // returns its path on the host.
 func (h *Host) PutBinary(ctx context.Context, local, sha256 string) (string, error) {
 	sent := path.Join(h.Dir, job.SourcesDir, sha256)
-	if held, err := h.holds(ctx, sent, sha256); held || err != nil {
+	if found, err := h.hasFile(ctx, sent, sha256); found || err != nil {
 		return sent, err
 	}
 	return sent, h.put(ctx, local, sent, 0o600)
 }
 
-// Run runs a program on the host. It may be run again if the link breaks.
+// Run runs a program on the host. It may be run again if the connection breaks.
 func (h *Host) Run(ctx context.Context, limit time.Duration, args ...string) error {
-	return h.link.within(ctx, limit, func(ctx context.Context, c *remote.Conn) error {
+	return h.conn.doWithTimeout(ctx, limit, func(ctx context.Context, c *remote.Conn) error {
 		return c.Run(ctx, remote.Command{Args: args})
 	})
 }
@@ -175,10 +175,10 @@ func (h *Host) Describe(ctx context.Context) (results.Host, error) {
 	return record, err
 }
 
-// Close removes the agent, unless a job remains, and ends the link.
+// Close removes the agent, unless a job remains, and ends the connection.
 func (h *Host) Close(ctx context.Context) error {
-	defer h.link.close()
-	return h.link.within(ctx, commandTime, func(ctx context.Context, c *remote.Conn) error {
+	defer h.conn.close()
+	return h.conn.doWithTimeout(ctx, commandTimeout, func(ctx context.Context, c *remote.Conn) error {
 		err := c.Run(ctx, remote.Command{Args: h.command(job.CommandLeave)})
 		if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == notFound {
 			// An attempt whose answer was lost has removed the agent.
@@ -188,6 +188,14 @@ func (h *Host) Close(ctx context.Context) error {
 	})
 }
 
+// Abandon ends the connection and leaves the host as it is.
+func (h *Host) Abandon() { h.conn.close() }
+
+// Purge empties the host's build cache, and returns the bytes that this freed.
+func (h *Host) Purge(ctx context.Context) (int64, error) {
+	return ask[int64](ctx, h, job.CommandPurge, h.Cache)
+}
+
 func (h *Host) command(name string, args ...string) []string {
 	return slices.Concat(h.agent, []string{name, h.Dir}, args)
 }
@@ -195,7 +203,7 @@ func (h *Host) command(name string, args ...string) []string {
 // call runs a short command of the agent's and returns its output.
 func (h *Host) call(ctx context.Context, input []byte, name string, args ...string) ([]byte, error) {
 	var output bytes.Buffer
-	err := h.link.within(ctx, commandTime, func(ctx context.Context, c *remote.Conn) error {
+	err := h.conn.doWithTimeout(ctx, commandTimeout, func(ctx context.Context, c *remote.Conn) error {
 		output = bytes.Buffer{}
 		return c.Run(ctx, remote.Command{Args: h.command(name, args...), Stdin: bytes.NewReader(input), Stdout: &output})
 	})

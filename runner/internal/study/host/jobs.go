@@ -15,11 +15,11 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// A job's deadline is made of these. A sound job ends by itself long before.
+// A job's deadline is made of these. A healthy job ends long before.
 const (
-	buildTime = 2 * time.Hour
-	stepTime  = 2 * time.Minute
-	overtime  = 10 * time.Minute
+	buildTimeout = 2 * time.Hour
+	stepTimeout  = 2 * time.Minute
+	runMargin    = 10 * time.Minute
 )
 
 // JobError reports a job that the agent could not carry out. The host itself
@@ -34,8 +34,8 @@ func (h *Host) Jobs(ctx context.Context) ([]job.State, error) {
 }
 
 // Do starts a job, unless the host has one of that ID, and follows it to its
-// end. Each update before that goes to see, once.
-func (h *Host) Do(ctx context.Context, id string, spec job.Spec, see func(job.Update)) (*job.End, error) {
+// end. Each update before that goes to onUpdate, once.
+func (h *Host) Do(ctx context.Context, id string, spec job.Spec, onUpdate func(job.Update)) (*job.End, error) {
 	input, err := json.Marshal(spec)
 	if err != nil {
 		return nil, err
@@ -43,29 +43,29 @@ func (h *Host) Do(ctx context.Context, id string, spec job.Spec, see func(job.Up
 	if _, err := h.call(ctx, input, job.CommandLaunch, id); err != nil {
 		return nil, err
 	}
-	return h.follow(ctx, id, jobTime(spec), see)
+	return h.follow(ctx, id, jobTimeout(spec), onUpdate)
 }
 
-// jobTime is far more than a sound job takes.
-func jobTime(spec job.Spec) time.Duration {
+// jobTimeout is far more than a healthy job takes.
+func jobTimeout(spec job.Spec) time.Duration {
 	switch {
 	case spec.Serve != nil:
-		return runTime(spec.Serve.Run)
+		return runTimeout(spec.Serve.Run)
 	case spec.Load != nil:
-		return runTime(spec.Load.Run)
+		return runTimeout(spec.Load.Run)
 	}
-	return time.Duration(1+len(spec.Build.Builds)) * buildTime
+	return time.Duration(1+len(spec.Build.Builds)) * buildTimeout
 }
 
-func runTime(run scenarios.Run) time.Duration {
-	return 2*run.Length + run.Client.Timeout + time.Duration(len(run.Steps))*stepTime + overtime
+func runTimeout(run scenarios.Run) time.Duration {
+	return 2*run.Length + run.Client.Timeout + time.Duration(len(run.Steps))*stepTimeout + runMargin
 }
 
 // follow reads a job's journal to its end.
-func (h *Host) follow(ctx context.Context, id string, limit time.Duration, see func(job.Update)) (*job.End, error) {
+func (h *Host) follow(ctx context.Context, id string, limit time.Duration, onUpdate func(job.Update)) (*job.End, error) {
 	var end *job.End
 	seen := 0
-	err := h.link.within(ctx, limit, func(ctx context.Context, c *remote.Conn) error {
+	err := h.conn.doWithTimeout(ctx, limit, func(ctx context.Context, c *remote.Conn) error {
 		r, w := io.Pipe()
 		defer r.Close()
 		ran := make(chan error, 1)
@@ -85,12 +85,12 @@ func (h *Host) follow(ctx context.Context, id string, limit time.Duration, see f
 			}
 			if end = update.End; end == nil && n == seen {
 				seen++
-				see(update)
+				onUpdate(update)
 			}
 		}
 		return nil
 	})
-	if _, late := errors.AsType[*lateError](err); late {
+	if _, late := errors.AsType[*timeoutError](err); late {
 		err = &JobError{h.Name, fmt.Sprintf("job %s has not ended within %v; check the host's load and its disk", id, limit)}
 	} else if err == nil && end.Error != "" {
 		err = &JobError{h.Name, end.Error}
@@ -98,12 +98,12 @@ func (h *Host) follow(ctx context.Context, id string, limit time.Duration, see f
 	return end, err
 }
 
-// watchError takes a watcher that was signalled for a broken link: a host that
+// watchError takes a watcher that was signalled for a broken connection: a host that
 // shuts down ends its sessions first, and only the journal tells of the job.
 func (h *Host) watchError(err error) error {
 	const signalled = 128
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status > signalled {
-		return fmt.Errorf("%s: %w", h.Name, &remote.LinkError{Address: h.SSH.Address, Err: fmt.Errorf("signal %d ended the session", exit.Status-signalled)})
+		return fmt.Errorf("%s: %w", h.Name, &remote.ConnError{Address: h.SSH.Address, Err: fmt.Errorf("signal %d ended the session", exit.Status-signalled)})
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func configOf(client, sni string) *tls.Config {
 }
 
 // CheckOffer reads the PQ browser's ClientHello from a pipe, and fails if GODEBUG
-// has taken groups out of it: every server would then pass for classical.
+// has taken groups out of it: every server would then look classical.
 func CheckOffer() error {
 	near, far := net.Pipe()
 	var offered []tls.CurveID
@@ -69,8 +69,8 @@ func CheckOffer() error {
 	return nil
 }
 
-// shake makes one handshake, sends nothing after it, and returns the server's chain unverified.
-func shake(ctx context.Context, client string, target Target, sni string, timeout time.Duration) (Handshake, [][]byte) {
+// handshake makes one handshake, sends nothing after it, and returns the server's chain unverified.
+func handshake(ctx context.Context, client string, target Target, sni string, timeout time.Duration) (Handshake, [][]byte) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	h := Handshake{Client: client, Outcome: failed}

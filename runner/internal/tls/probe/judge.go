@@ -10,7 +10,7 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-func graver(a, b Status) Status {
+func worse(a, b Status) Status {
 	order := []Status{OK, Unverified, Unreachable, Mismatch}
 	return order[max(slices.Index(order, a), slices.Index(order, b))]
 }
@@ -19,9 +19,9 @@ func graver(a, b Status) Status {
 func (host *Host) judge(expect string) {
 	host.Status = OK
 	problem := func(status Status, text string) {
-		host.Status, host.Problems = graver(host.Status, status), append(host.Problems, text)
+		host.Status, host.Problems = worse(host.Status, status), append(host.Problems, text)
 	}
-	// Turning the PQ browser away is a choice only if a like client gets in.
+	// Turning the PQ browser away is a choice only if a similar client gets in.
 	serves := slices.ContainsFunc(host.Handshakes, func(h Handshake) bool { return h.Outcome == connected && h.Client != noShare })
 	host.PostQuantum = true
 	var failure string
@@ -38,11 +38,11 @@ func (host *Host) judge(expect string) {
 	if host.Straggler && expect != "" {
 		problem(Mismatch, fmt.Sprintf("expected %s, but the PQ browser got %s", expect, host.browserGot()))
 	}
-	exotic := slices.IndexFunc(host.Certificates, func(c Certificate) bool { return c.postQuantum != "" })
+	unverifiable := slices.IndexFunc(host.Certificates, func(c Certificate) bool { return c.postQuantum != "" })
 	switch {
-	case !serves && exotic >= 0:
+	case !serves && unverifiable >= 0:
 		problem(Unverified, fmt.Sprintf("the certificate uses %s, which pqlab cannot verify, and the clients without it are turned away; "+
-			"check it with `openssl s_client` of OpenSSL 3.5", host.Certificates[exotic].postQuantum))
+			"check it with `openssl s_client` of OpenSSL 3.5", host.Certificates[unverifiable].postQuantum))
 	case !serves && host.Handshakes[0].Outcome == refused:
 		problem(Unreachable, "the server turned away the PQ browser and both classical clients ("+failure+"); check the port, and the name (--sni)")
 	case failure != "":
@@ -95,7 +95,7 @@ func (host *Host) browserGot() string {
 	made := host.of(browser)
 	answer := func(h Handshake) string { return cmp.Or(h.Group, string(h.Outcome)) }
 	var parts []string
-	for _, same := range gather(made, answer) {
+	for _, same := range groupBy(made, answer) {
 		part := answer(same[0])
 		if len(same) < len(made) {
 			part += fmt.Sprintf(" in %d of %d", len(same), len(made))
@@ -105,8 +105,8 @@ func (host *Host) browserGot() string {
 	return strings.Join(parts, " and ")
 }
 
-// gather puts together the handshakes with one key, in order of first appearance.
-func gather(handshakes []Handshake, key func(Handshake) string) (sets [][]Handshake) {
+// groupBy puts together the handshakes with one key, in order of first appearance.
+func groupBy(handshakes []Handshake, key func(Handshake) string) (sets [][]Handshake) {
 	for _, h := range handshakes {
 		if i := slices.IndexFunc(sets, func(set []Handshake) bool { return key(set[0]) == key(h) }); i >= 0 {
 			sets[i] = append(sets[i], h)

@@ -46,7 +46,7 @@ func Run(ctx context.Context, targets []Target, o Options, show func(Host)) (Rep
 	for range min(parallelHosts, len(targets)) {
 		workers.Go(func() {
 			for i := range queue {
-				done[i] <- visit(ctx, targets[i], o)
+				done[i] <- probeHost(ctx, targets[i], o)
 			}
 		})
 	}
@@ -57,7 +57,7 @@ func Run(ctx context.Context, targets []Target, o Options, show func(Host)) (Rep
 			return Report{}, err
 		}
 		show(host)
-		r.Hosts, r.Status = append(r.Hosts, host), graver(r.Status, host.Status)
+		r.Hosts, r.Status = append(r.Hosts, host), worse(r.Status, host.Status)
 		if host.Straggler {
 			r.Stragglers = append(r.Stragglers, host.Target)
 		}
@@ -65,11 +65,11 @@ func Run(ctx context.Context, targets []Target, o Options, show func(Host)) (Rep
 	return r, nil
 }
 
-func visit(ctx context.Context, target Target, o Options) Host {
+func probeHost(ctx context.Context, target Target, o Options) Host {
 	name, sni := identity(cmp.Or(o.SNI, target.Host))
 	host := Host{Target: target.String(), SNI: sni, Certificates: []Certificate{}}
 	try := func(client string) Handshake {
-		h, chain := shake(ctx, client, target, sni, o.Timeout)
+		h, chain := handshake(ctx, client, target, sni, o.Timeout)
 		if h.Outcome == connected {
 			c := inspect(chain, name, o)
 			h.Certificate, h.Verified = c.SHA256, c.Error == "" && client != noShare

@@ -9,7 +9,7 @@ const Format = 1
 type Report struct {
 	Format int    `json:"format"`
 	Expect string `json:"expect,omitempty"`
-	// Status is the gravest of the hosts'.
+	// Status is the worst of the hosts'.
 	Status     Status   `json:"status"`
 	Stragglers []string `json:"stragglers"`
 	Hosts      []Host   `json:"hosts"`
@@ -18,7 +18,7 @@ type Report struct {
 // Status is the judgement of a host.
 type Status string
 
-// The statuses, from the mildest to the gravest.
+// The statuses, from the best to the worst.
 const (
 	OK          Status = "ok"
 	Unverified  Status = "unverified"

@@ -67,7 +67,7 @@ func CheckName(name string) error {
 	return nil
 }
 
-// identity returns the name that a certificate must bear, and the one that goes
+// identity returns the name that a certificate must have, and the one that goes
 // in a ClientHello, where an address has no place.
 func identity(host string) (name, sni string) {
 	if address, err := netip.ParseAddr(host); err == nil {

@@ -65,14 +65,14 @@ func (host *Host) Text() string {
 	return b.String()
 }
 
-// table has one row for like handshakes, with the figures of the median one in time.
+// table has one row for similar handshakes, with the figures of the median one in time.
 func (host *Host) table(b *strings.Builder) {
 	var rows strings.Builder
 	out := tabwriter.NewWriter(&rows, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(out, "  client\tprotocol\tgroup\tretry\tClientHello\tServerHello\tsent\treceived\ttime\tverified")
 	yes := map[bool]string{true: "yes", false: "no"}
 	var reasons []string
-	for _, like := range gather(host.Handshakes, func(h Handshake) string {
+	for _, like := range groupBy(host.Handshakes, func(h Handshake) string {
 		return fmt.Sprint(h.Client, h.Error, h.Protocol, h.Group, h.Retry, h.Certificate)
 	}) {
 		slices.SortFunc(like, func(a, b Handshake) int { return cmp.Compare(a.HandshakeUS, b.HandshakeUS) })

@@ -21,12 +21,12 @@ import (
 
 const (
 	timeout = 3 * time.Second
-	// lead lets the generator set itself going before the first request is due.
+	// lead lets the generator start up before the first request is due.
 	lead = 5 * time.Millisecond
 )
 
-// obey is the whole life of a client's process.
-func obey(ctx context.Context, in io.Reader, out io.Writer) (err error) {
+// serveOrders is the main loop of a client's process.
+func serveOrders(ctx context.Context, in io.Reader, out io.Writer) (err error) {
 	if runtime.NumCPU() != 1 {
 		return fmt.Errorf("a client must be pinned to one CPU, but has %d; only the benchmark starts clients", runtime.NumCPU())
 	}
@@ -52,7 +52,7 @@ func obey(ctx context.Context, in io.Reader, out io.Writer) (err error) {
 		} else if err != nil {
 			return err
 		}
-		result, err := s.carryOut(ctx, o)
+		result, err := s.execute(ctx, o)
 		if err != nil {
 			return fmt.Errorf("client %s: %w", s.Client, err)
 		}
@@ -62,7 +62,7 @@ func obey(ctx context.Context, in io.Reader, out io.Writer) (err error) {
 	}
 }
 
-func (s setup) carryOut(ctx context.Context, o order) (outcome, error) {
+func (s setup) execute(ctx context.Context, o order) (outcome, error) {
 	switch s.Client {
 	case clientVegeta:
 		return s.runVegeta(o)

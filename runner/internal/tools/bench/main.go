@@ -50,7 +50,7 @@ func main() {
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if slices.Equal(args, []string{clientCommand}) {
-		return obey(ctx, os.Stdin, stdout)
+		return serveOrders(ctx, os.Stdin, stdout)
 	}
 	o, err := parse(args, stderr)
 	if err != nil {

@@ -74,7 +74,7 @@ func watchMemory(generator *load.Generator, requests int, abort context.CancelCa
 			}
 			ended, failed := generator.Counts()
 			if failed > 0 {
-				abort(fmt.Errorf("%d of the first %d requests failed; %s", failed, ended, overloadCure))
+				abort(fmt.Errorf("%d of the first %d requests failed; %s", failed, ended, overloadHint))
 			}
 			for err == nil && len(readings) < int(ended)*tenths/requests {
 				var rss int64

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// onCPU calls start on a thread that is held to one CPU, so that the processes
+// onCPU calls start on a thread that is pinned to one CPU, so that the processes
 // it starts inherit that CPU from their first moment.
 func onCPU(cpu int, start func() error) error {
 	runtime.LockOSThread()

@@ -27,7 +27,7 @@ const (
 	classical = "X25519"
 	loopback  = "127.0.0.1"
 
-	overloadCure = "lower -rate, or use a quieter machine"
+	overloadHint = "lower -rate, or use a quieter machine"
 )
 
 // rig is nginx on one CPU and the clients' processes on another.
@@ -163,7 +163,7 @@ func (r *rig) ask(client string, o order) (outcome, error) {
 	}
 	if out.Failed > 0 {
 		return out, fmt.Errorf("client %s: %d of %d requests failed, the first with %q; %s",
-			client, out.Failed, out.Requests, out.FirstFailure, overloadCure)
+			client, out.Failed, out.Requests, out.FirstFailure, overloadHint)
 	}
 	r.answered += out.Requests
 	return out, nil

@@ -60,7 +60,7 @@ func TestTheLinkHoldsWhenBinIsItselfALink(t *testing.T) {
 	must(t, os.Symlink(elsewhere, bin))
 	must(t, file{programName, 0o755, []byte("older")}.write(bin))
 	must(t, file{programName, 0o755, []byte("newer")}.write(lib))
-	must(t, link(bin, lib))
+	must(t, symlink(bin, lib))
 	if got, err := os.ReadFile(filepath.Join(bin, programName)); string(got) != "newer" {
 		t.Errorf("got %q, %v", got, err)
 	}

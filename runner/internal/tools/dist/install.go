@@ -19,7 +19,7 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/study/agentbin"
 )
 
-// The program lies with its agents in libDir, and binDir has a link to it.
+// The program lies with its agents in libDir, and binDir has a symlink to it.
 const (
 	binDir = "bin"
 	libDir = "lib/pqlab"
@@ -64,7 +64,7 @@ func (cmd *installCommand) Run(ctx context.Context, out io.Writer) error {
 	root := cmd.root()
 	bin, lib := filepath.Join(root, binDir), filepath.Join(root, libDir)
 	if err := cmp.Or(os.MkdirAll(bin, 0o755), os.MkdirAll(lib, 0o755)); err != nil {
-		return withCure(err)
+		return withHint(err)
 	}
 	r, err := newRelease(ctx, cmd.Version, out)
 	if err != nil {
@@ -77,11 +77,11 @@ func (cmd *installCommand) Run(ctx context.Context, out io.Writer) error {
 	}
 	for _, f := range files {
 		if err := f.write(lib); err != nil {
-			return withCure(err)
+			return withHint(err)
 		}
 	}
-	if err := link(bin, lib); err != nil {
-		return withCure(err)
+	if err := symlink(bin, lib); err != nil {
+		return withHint(err)
 	}
 	program := filepath.Join(bin, programName)
 	for shell, name := range completionFiles() {
@@ -90,7 +90,7 @@ func (cmd *installCommand) Run(ctx context.Context, out io.Writer) error {
 			return fmt.Errorf("%s completion %s: %w", program, shell, err)
 		}
 		if err := (file{name, 0o644, script}).write(root); err != nil {
-			return withCure(err)
+			return withHint(err)
 		}
 	}
 	fmt.Fprintln(out, "installed", program)
@@ -101,13 +101,13 @@ func (cmd *installCommand) Run(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func withCure(err error) error {
+func withHint(err error) error {
 	return fmt.Errorf("%w; set PREFIX to a folder that you may write to", err)
 }
 
-// link is relative, so that a staged tree can be moved, and follows any link
+// symlink is relative, so that a staged tree can be moved, and follows any symlink
 // that bin or lib itself is.
-func link(bin, lib string) error {
+func symlink(bin, lib string) error {
 	bin, binErr := filepath.EvalSymlinks(bin)
 	lib, libErr := filepath.EvalSymlinks(lib)
 	target, err := filepath.Rel(bin, filepath.Join(lib, programName))
@@ -123,7 +123,7 @@ func link(bin, lib string) error {
 
 type uninstallCommand struct{ place }
 
-// Run removes files by name, and leaves a pqlab in bin that is not install's link.
+// Run removes files by name, and leaves a pqlab in bin that is not install's symlink.
 func (cmd *uninstallCommand) Run(out io.Writer) error {
 	root := cmd.root()
 	names := []string{filepath.Join(libDir, programName), filepath.Join(libDir, licenceName)}

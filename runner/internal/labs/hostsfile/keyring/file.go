@@ -109,7 +109,7 @@ func (r *Ring) Unlock(ctx context.Context) bool {
 	if err != nil {
 		err = fmt.Errorf("needs its passphrase, but %w (add it to ssh-agent with ssh-add)", err)
 	}
-	r.store.unlocked[file.path] = unlocking{signer, err}
+	r.store.unlocked[file.path] = unlockResult{signer, err}
 	return true
 }
 

@@ -39,17 +39,17 @@ type Store struct {
 
 	// mu also guards the rings, and keeps two prompts apart.
 	mu       sync.Mutex
-	unlocked map[string]unlocking
+	unlocked map[string]unlockResult
 }
 
-// unlocking is the outcome of asking for a file's passphrase.
-type unlocking struct {
+// unlockResult is the outcome of asking for a file's passphrase.
+type unlockResult struct {
 	signer ssh.Signer
 	err    error
 }
 
 // NewStore returns a store that gets passphrases from ask.
-func NewStore(ask Ask) *Store { return &Store{ask: ask, unlocked: map[string]unlocking{}} }
+func NewStore(ask Ask) *Store { return &Store{ask: ask, unlocked: map[string]unlockResult{}} }
 
 // Ring is the keys for one host.
 type Ring struct {
@@ -71,7 +71,7 @@ type offer struct {
 // Signers returns the keys to offer, for use until ctx ends, and an account of
 // what is offered and what cannot be.
 func (r *Ring) Signers(ctx context.Context) ([]ssh.Signer, string) {
-	held, notes := r.agentKeys(ctx)
+	inAgent, notes := r.agentKeys(ctx)
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	r.wanted = nil
@@ -86,7 +86,7 @@ func (r *Ring) Signers(ctx context.Context) ([]ssh.Signer, string) {
 			listed = append(listed, file.public)
 		}
 		switch {
-		case slices.ContainsFunc(held, func(s ssh.Signer) bool { return sameKey(s.PublicKey(), file.public) }):
+		case slices.ContainsFunc(inAgent, func(s ssh.Signer) bool { return sameKey(s.PublicKey(), file.public) }):
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			notes = append(notes, fmt.Sprintf("%s %v", path, err))
@@ -99,7 +99,7 @@ func (r *Ring) Signers(ctx context.Context) ([]ssh.Signer, string) {
 			r.wanted = file
 		}
 	}
-	for _, signer := range held {
+	for _, signer := range inAgent {
 		key := offer{signer, "ssh-agent's " + ssh.FingerprintSHA256(signer.PublicKey())}
 		if slices.ContainsFunc(listed, func(k ssh.PublicKey) bool { return sameKey(k, certified(signer.PublicKey())) }) {
 			named = append(named, key)
@@ -111,10 +111,10 @@ func (r *Ring) Signers(ctx context.Context) ([]ssh.Signer, string) {
 	if r.ids.Only {
 		others = nil
 	}
-	return r.account(slices.Concat(offers, named, others, files), notes)
+	return r.describeOffers(slices.Concat(offers, named, others, files), notes)
 }
 
-func (r *Ring) account(offers []offer, notes []string) ([]ssh.Signer, string) {
+func (r *Ring) describeOffers(offers []offer, notes []string) ([]ssh.Signer, string) {
 	signers, names := make([]ssh.Signer, len(offers)), make([]string, len(offers))
 	for i, o := range offers {
 		signers[i], names[i] = o.Signer, o.name

@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-// listUnlikeConfig lists what the config has and the lab's lacks. The list goes
+// listNotRehearsed lists what the config has and the lab's lacks. The list goes
 // into the results, so it has no paths or addresses.
-func (d *drafter) listUnlikeConfig() {
+func (d *drafter) listNotRehearsed() {
 	main, s := d.site.Main, d.site.rehearsed
 	var modules []string
 	for _, load := range main.All("load_module") {
 		modules = append(modules, moduleName(load.Arg(0)))
 	}
 	if len(modules) > 0 {
-		d.leaveOut("dynamic modules: " + several(modules, 40))
+		d.leaveOut("dynamic modules: " + listAtMost(modules, 40))
 	}
 	anywhere := func(match func(*directive) bool) bool { return len(main.Find(match)) > 0 }
 	named := func(names ...string) bool {
@@ -24,18 +24,18 @@ func (d *drafter) listUnlikeConfig() {
 		present bool
 		text    string
 	}{
-		{!d.site.whole(), "the files of your config that were not given"},
-		{slices.ContainsFunc(d.site.sockets, func(other *socket) bool { return other.leader != s.leader }), "listen addresses with another default server"},
-		{slices.ContainsFunc(s.servers, func(other *server) bool { return other != s.leader }), "servers other than the default one"},
+		{!d.site.complete(), "the files of your config that were not given"},
+		{slices.ContainsFunc(d.site.sockets, func(other *socket) bool { return other.defaultServer != s.defaultServer }), "listen addresses with another default server"},
+		{slices.ContainsFunc(s.servers, func(other *server) bool { return other != s.defaultServer }), "servers other than the default one"},
 		{named("stream"), "the stream block"},
 		{named("mail"), "the mail block"},
 		{anywhere(func(at *directive) bool { return at.Name == "listen" && hasOption(at, "quic") }), "HTTP/3"},
 		{s.http2(), "requests over HTTP/2, which the arms offer but the load does not use"},
 		{s.option("proxy_protocol") != nil, "the PROXY protocol"},
-		{s.leader.protocols(d.build).older, "TLS before 1.2"},
-		{len(s.leader.all("ssl_certificate")) > 1, "a second certificate on the same server"},
-		{isOn(s.leader.get("ssl_prefer_server_ciphers")), "ssl_prefer_server_ciphers"},
-		{s.leader.command("ciphersuites", "options", "signaturealgorithms", "numtickets") != nil, "ssl_conf_command, but for groups and protocols"},
+		{s.defaultServer.protocols(d.build).older, "TLS before 1.2"},
+		{len(s.defaultServer.all("ssl_certificate")) > 1, "a second certificate on the same server"},
+		{isOn(s.defaultServer.get("ssl_prefer_server_ciphers")), "ssl_prefer_server_ciphers"},
+		{s.defaultServer.command("ciphersuites", "options", "signaturealgorithms", "numtickets") != nil, "ssl_conf_command, but for groups and protocols"},
 		{named("ssl_verify_client"), "client certificates"},
 		{named("ssl_stapling"), "OCSP stapling"},
 		{named("ssl_early_data"), "early data"},

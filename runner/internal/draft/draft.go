@@ -1,5 +1,5 @@
-// Package draft drafts a matrix that rehearses the move to post-quantum TLS
-// for a server like an operator's own. It works on text alone: it opens no file,
+// Package draft is `pqlab init`. It drafts a matrix that rehearses the move to post-quantum
+// TLS for a server like an operator's own. It works on text alone: it opens no file,
 // runs nothing and contacts nobody.
 //
 // Only numbers, names of files, flags and modules, and lists of groups and
@@ -38,8 +38,8 @@ type drafter struct {
 
 	warnings []warning
 	notes    []string
-	// unlike says what production has and the arms lack.
-	unlike []string
+	// notRehearsed says what production has and the arms lack.
+	notRehearsed []string
 }
 
 // New drafts a matrix. Every error is the input's.
@@ -57,13 +57,13 @@ func New(in Input) (Draft, error) {
 	m := d.design()
 	if d.site != nil {
 		d.warnOfHazards()
-		d.listUnlikeConfig()
+		d.listNotRehearsed()
 	}
 	draft := Draft{Notes: d.notes}
 	for _, w := range d.warnings {
 		draft.Warnings = append(draft.Warnings, w.String())
 	}
-	m.Warnings, m.Notes, m.Unlike = draft.Warnings, d.notes, d.unlike
+	m.Warnings, m.Notes, m.NotRehearsed = draft.Warnings, d.notes, d.notRehearsed
 	var err error
 	draft.Matrix, err = m.render()
 	return draft, err
@@ -72,7 +72,7 @@ func New(in Input) (Draft, error) {
 func (d *drafter) note(text string) { d.notes = append(d.notes, text) }
 
 func (d *drafter) leaveOut(text string) {
-	if !slices.Contains(d.unlike, text) {
-		d.unlike = append(d.unlike, text)
+	if !slices.Contains(d.notRehearsed, text) {
+		d.notRehearsed = append(d.notRehearsed, text)
 	}
 }

@@ -18,9 +18,11 @@ func TestAdviceComesLongBeforeAHostIsGivenUp(t *testing.T) {
 	gone, err := local.Start(t.Context(), t.TempDir())
 	check(t, err)
 	check(t, gone.Close())
-	for name, reach := range map[string]func(context.Context, *link) error{
-		"at the start": func(ctx context.Context, l *link) error { return l.open(ctx) },
-		"later":        func(ctx context.Context, l *link) error { return l.do(ctx, func(*remote.Conn) error { return nil }) },
+	for name, reach := range map[string]func(context.Context, *redialer) error{
+		"at the start": func(ctx context.Context, l *redialer) error { return l.open(ctx) },
+		"later": func(ctx context.Context, l *redialer) error {
+			return l.do(ctx, func(*remote.Conn) error { return nil })
+		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
@@ -30,8 +32,8 @@ func TestAdviceComesLongBeforeAHostIsGivenUp(t *testing.T) {
 					advised = append(advised, time.Since(began))
 				}
 			}
-			err := reach(t.Context(), &link{name: "target", spec: gone.Target, Options: Options{Say: say, Boot: 8 * time.Minute, Advice: "renew it"}})
-			if _, silent := errors.AsType[*remote.LinkError](err); !silent || len(advised) != 1 || advised[0] > 2*time.Minute {
+			err := reach(t.Context(), &redialer{name: "target", spec: gone.Target, Options: Options{Say: say, BootTimeout: 8 * time.Minute, Advice: "renew it"}})
+			if _, silent := errors.AsType[*remote.ConnError](err); !silent || len(advised) != 1 || advised[0] > 2*time.Minute {
 				t.Errorf("%s: got %v, with advice after %v", name, err, advised)
 			}
 		})

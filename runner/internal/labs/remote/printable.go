@@ -5,7 +5,7 @@ import (
 	"unicode"
 )
 
-// Printable replaces whatever in a host's words could steer a terminal with
+// Printable replaces the characters in a host's output that could control a terminal with
 // U+FFFD. Tabs and line feeds stay, and carriage returns are dropped.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -9,8 +9,8 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/draft/nginxconf"
 )
 
-// plain makes a name from the input safe in a terminal, a comment and a quoted string.
-func plain(name string) string {
+// sanitize makes a name from the input safe in a terminal, a comment and a quoted string.
+func sanitize(name string) string {
 	const most = 120
 	runes := []rune(strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(`/\._-+@~:*() `, r) {
@@ -24,10 +24,10 @@ func plain(name string) string {
 	return string(runes)
 }
 
-func place(p nginxconf.Place) string { return fmt.Sprintf("%s:%d", plain(p.File), p.Line) }
+func place(p nginxconf.Place) string { return fmt.Sprintf("%s:%d", sanitize(p.File), p.Line) }
 
-// several lists distinct names, and counts those beyond the most.
-func several(names []string, most int) string {
+// listAtMost lists distinct names, and counts those beyond the most.
+func listAtMost(names []string, most int) string {
 	var shown []string
 	seen := map[string]bool{}
 	for _, name := range names {
@@ -53,8 +53,8 @@ func distinct(items []string) (kept []string) {
 	return kept
 }
 
-// fill breaks text at spaces into lines that begin with first, and then with rest.
-func fill(first, rest, text string) string {
+// wrap breaks text at spaces into lines that begin with first, and then with rest.
+func wrap(first, rest, text string) string {
 	const width = 110
 	var lines []string
 	line := first

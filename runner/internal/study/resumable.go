@@ -45,7 +45,7 @@ func planChange(previous *results.Study, m *scenarios.Matrix, plan *scenarios.Pl
 	return ""
 }
 
-// forRecord copies builds, less the parts of a URL that may hold a
+// forRecord copies builds, less the parts of a URL that may contain a
 // password or a token, and less the folder of a supplied binary. Hashes identify both.
 func forRecord(builds []scenarios.Build) []scenarios.Build {
 	strip := func(versions []scenarios.Version) []scenarios.Version {
@@ -118,7 +118,7 @@ func (f *Folder) checkMemory(name string, was, now results.Host) error {
 }
 
 // checkBuilds compares what went into the binaries. Their hashes may differ,
-// since OpenSSL compiles its build time in.
+// since a library such as OpenSSL compiles its build time in.
 func (f *Folder) checkBuilds(built []job.Built) error {
 	recipe := func(b results.Build) string {
 		parts := []string{b.Compiler, strings.Join(slices.Concat(b.Flags, b.OpenSSLFlags), " ")}
@@ -143,5 +143,5 @@ func (f *Folder) checkSame(what, was, now string) error {
 	if was == now {
 		return nil
 	}
-	return refuse("cannot continue the study in %s: its %s was %s, and is now %s; start another with --fresh or another --out", f.Dir, what, was, now)
+	return folderErrorf("cannot continue the study in %s: its %s was %s, and is now %s; start another with --fresh or another --out", f.Dir, what, was, now)
 }

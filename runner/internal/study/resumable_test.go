@@ -40,8 +40,8 @@ func TestMemoryMayDifferOnlyALittle(t *testing.T) {
 
 func TestARunIsPlacedOnOneRenewalOnly(t *testing.T) {
 	s := &study{record: &results.Study{Renewals: []results.Renewal{{Runs: []string{"a", "b"}}, {}}}}
-	s.placeRun("b")
-	s.placeRun("b")
+	s.addToRenewal("b")
+	s.addToRenewal("b")
 	if got := s.record.Renewals; !slices.Equal(got[0].Runs, []string{"a"}) || !slices.Equal(got[1].Runs, []string{"b"}) {
 		t.Errorf("got %+v", got)
 	}
@@ -52,9 +52,9 @@ func TestALabThatExpiresIsGivenUp(t *testing.T) {
 	a := Access{Diagnose: func(context.Context) error { return expired }}
 	a.Lab.Expires = time.Now()
 	var h hosts
-	h.ours, h.lose = context.WithCancelCause(t.Context())
-	if h.watchExpiry(a); !errors.Is(context.Cause(h.ours), expired) {
-		t.Errorf("got %v, want the diagnosis", context.Cause(h.ours))
+	h.leased, h.loseLease = context.WithCancelCause(t.Context())
+	if h.watchExpiry(a); !errors.Is(context.Cause(h.leased), expired) {
+		t.Errorf("got %v, want the diagnosis", context.Cause(h.leased))
 	}
 }
 

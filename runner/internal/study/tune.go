@@ -18,9 +18,9 @@ import (
 // Only the hosts of a tunable lab, which pqlab provisioned, are changed.
 
 const (
-	// bootTime bounds the wait for a new host's SSH, and then for its cloud-init.
-	bootTime = 8 * time.Minute
-	rootTime = time.Minute
+	// bootTimeout bounds the wait for a new host's SSH, and then for its cloud-init.
+	bootTimeout  = 8 * time.Minute
+	adminTimeout = time.Minute
 	// cloudInitWarned is cloud-init's exit status for "done, with warnings".
 	cloudInitWarned = 2
 )
@@ -28,17 +28,17 @@ const (
 // ErrNoExpiry means that a lab's expiry cannot be relied on.
 var ErrNoExpiry = errors.New("this host will NOT end itself when the budget is spent")
 
-// prepare waits until the hosts have booted, quietens them and tunes their kernels.
-func (s *study) prepare(ctx context.Context) error {
+// tuneHosts waits until the hosts have booted, stops automatic upgrades and tunes their kernels.
+func (s *study) tuneHosts(ctx context.Context) error {
 	s.Display.Busy("waiting for cloud-init")
 	for _, h := range s.both() {
-		err := h.Run(ctx, bootTime, "cloud-init", "status", "--wait")
+		err := h.Run(ctx, bootTimeout, "cloud-init", "status", "--wait")
 		if exit, ok := errors.AsType[*remote.ExitError](err); !ok && err != nil {
 			return err
 		} else if ok && exit.Status != cloudInitWarned {
 			s.warn("%s: cloud-init failed: %v", h.Name, exit)
 		}
-		err = h.Run(ctx, rootTime, "systemctl", "is-active", lab.ExpiryTimer)
+		err = h.Run(ctx, adminTimeout, "systemctl", "is-active", lab.ExpiryTimer)
 		if _, inactive := errors.AsType[*remote.ExitError](err); inactive && !s.Lab.Expires.IsZero() {
 			return fmt.Errorf("%s: %s is not running, so %w; "+
 				"run `pulumi destroy` now, and make the lab again from an image with cloud-init and systemd", h.Name, lab.ExpiryTimer, ErrNoExpiry)
@@ -50,17 +50,17 @@ func (s *study) prepare(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// holdLibssl keeps the distro's OpenSSL as the builds found it. It must follow
+// pinLibssl keeps the distro's OpenSSL as the builds found it. It must follow
 // them: installing the headers may need a newer library.
-func (s *study) holdLibssl(ctx context.Context) {
+func (s *study) pinLibssl(ctx context.Context) {
 	// The package has had two names.
-	if s.target.Run(ctx, rootTime, "sudo", "-n", "apt-mark", "hold", "libssl3t64", "libssl-dev") != nil {
+	if s.target.Run(ctx, adminTimeout, "sudo", "-n", "apt-mark", "hold", "libssl3t64", "libssl-dev") != nil {
 		s.asRoot(ctx, s.target, "hold libssl at its version", "apt-mark", "hold", "libssl3", "libssl-dev")
 	}
 }
 
 func (s *study) asRoot(ctx context.Context, h *host.Host, purpose string, args ...string) {
-	if err := h.Run(ctx, rootTime, append([]string{"sudo", "-n"}, args...)...); err != nil && ctx.Err() == nil {
+	if err := h.Run(ctx, adminTimeout, append([]string{"sudo", "-n"}, args...)...); err != nil && ctx.Err() == nil {
 		s.warn("could not %s: %v", purpose, err)
 	}
 }

@@ -14,23 +14,23 @@ import (
 // this runner and the attempt's jobs are lost.
 const failuresFile = ".failures.json"
 
-// evidence is what an attempt showed while it ran.
-type evidence struct {
+// observed is what an attempt showed while it ran.
+type observed struct {
 	last     job.Progress
 	failures []string
 }
 
-// keepFailures is best effort: the hosts have them too, and a full disk is
+// saveFailures is best effort: the hosts have them too, and a full disk is
 // reported when the run is collected.
-func (f *Folder) keepFailures(id string, failures []string) {
+func (f *Folder) saveFailures(id string, failures []string) {
 	if text, err := json.Marshal(map[string][]string{id: failures}); err == nil {
 		_ = results.WriteFile(filepath.Join(f.Dir, failuresFile), text)
 	}
 }
 
-// allFailures joins those of a job that were kept, seen, and told in its end,
-// which may be nil.
-func (f *Folder) allFailures(id string, seen evidence, served *job.End) []string {
+// allFailures merges a job's failures from the file, from its updates and from
+// its end, which may be nil.
+func (f *Folder) allFailures(id string, seen observed, served *job.End) []string {
 	var kept map[string][]string
 	if text, err := os.ReadFile(filepath.Join(f.Dir, failuresFile)); err == nil {
 		_ = json.Unmarshal(text, &kept)
@@ -54,5 +54,5 @@ func (f *Folder) allFailures(id string, seen evidence, served *job.End) []string
 	return all
 }
 
-// forgetFailures follows the record that takes their place.
-func (f *Folder) forgetFailures() { _ = os.Remove(filepath.Join(f.Dir, failuresFile)) }
+// removeFailures is called once run.json or study.json has them.
+func (f *Folder) removeFailures() { _ = os.Remove(filepath.Join(f.Dir, failuresFile)) }

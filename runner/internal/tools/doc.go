@@ -1,0 +1,2 @@
+// Package tools groups the programs for pqlab's developers. None is shipped.
+package tools
