@@ -159,7 +159,7 @@ func (o *ordeal) keepGoing() bool {
 	}
 	status, said := o.runner.ProcessState.ExitCode(), o.runner.stderr.String()
 	switch {
-	case status == exitUnfinished && o.cutEarly && strings.Contains(said, "no SSH link") && !strings.Contains(said, "kernel settings"):
+	case status == exitUnfinished && o.cutEarly && strings.Contains(said, "no SSH connection") && !strings.Contains(said, "kernel settings"):
 		o.start()
 		return true
 	case status == exitUsage && o.killed && strings.Contains(said, "holds a finished study"):

@@ -95,7 +95,7 @@ func (cmd *runCommand) finishStack(c *call, s *stack.Stack, folder *study.Folder
 		return fmt.Errorf("--destroy waits for a finished study; %s", notice)
 	}
 	if err := folder.Verify(); err != nil {
-		return fmt.Errorf("--destroy waits for sound results (%w); %s", err, notice)
+		return fmt.Errorf("--destroy waits for results that verify (%w); %s", err, notice)
 	}
 	fmt.Fprintf(c.stderr, "the results are verified; destroying stack %s\n", s.ID)
 	if err := s.Destroy(c.stderr); err != nil {

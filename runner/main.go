@@ -85,7 +85,7 @@ func newParser(stdout, stderr io.Writer, helped func()) *kong.Kong {
 		kong.Name(programName),
 		kong.Description("Measure what moving a server to post-quantum TLS costs, whether it can be done live, and how to get back.\n\n"+
 			"With no arguments, pqlab runs the quick matrix; `pqlab run --help` lists the flags.\n\n"+
-			"Exit status: 0 every expectation held, 1 one failed, 2 bad usage or input, 3 inconclusive or unfinished, 130 interrupted."),
+			"Exit status: 0 every expectation was met, 1 one was not, 2 bad usage or input, 3 inconclusive or unfinished, 130 interrupted."),
 		kong.Writers(stdout, stderr),
 		kong.Help(printHelp),
 		kong.HelpOptions{Compact: true},

@@ -193,7 +193,7 @@ func TestALongStudyWarnsOfARateThatTheLabCannotHold(t *testing.T) {
 	if err := r.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}
-	r.expect(130, "warning: this lab cannot hold", "--rate-scale")
+	r.expect(130, "warning: this lab cannot sustain", "--rate-scale")
 	out := filepath.Join(d.dir, "out")
 	study, err := results.ReadStudy(out)
 	if err != nil || !strings.Contains(strings.Join(study.Lab.Warnings, "\n"), "in a calibration") {

@@ -205,9 +205,9 @@ func TestARunnerThatWasReplacedStopsWithoutInterfering(t *testing.T) {
 	})
 	h.succeed(os.CopyFS(filepath.Join(h.dir, "copy"), os.DirFS(filepath.Join(h.dir, "out"))))
 	second := h.start(rival...)
-	eventually(t, "the second runner has the lab", func() bool { return strings.Contains(second.stderr.String(), "taking up run") })
+	eventually(t, "the second runner has the lab", func() bool { return strings.Contains(second.stderr.String(), "resuming run") })
 	h.succeed(first.Process.Signal(syscall.SIGCONT))
-	first.expect(3, "has lost its hold on the lab")
+	first.expect(3, "has lost its lease on the lab")
 	second.expect(0, "verdict: pass (1 of 1 run passed)")
 }
 

@@ -43,7 +43,7 @@ func (cmd *runCommand) Run(c *call) error {
 		return err
 	}
 	if cmd.Destroy && chosen.stack == nil {
-		return usagef("--destroy tears down a Pulumi stack, and the lab %s is none; leave the flag out, or run `pulumi up` first", chosen.Name)
+		return usagef("--destroy tears down a Pulumi stack, and the lab %s is not one; leave the flag out, or run `pulumi up` first", chosen.Name)
 	}
 	config.Folder, err = study.FindFolder(cmd.Out, cmd.Fresh, config.Matrix, config.Plan, chosen.Name)
 	if err == nil {

@@ -45,7 +45,7 @@ func TestSuppliedBinariesAreSwappedAndMustNotChange(t *testing.T) {
 	defer os.Remove(filepath.Join(d.dir, "new"))
 	d.study("--dry-run").expect(2, "build before: there is no file")
 	put("old", read(labtest.HAProxyBuilds(t)["ossl30"].Binary))
-	d.study().expect(2, "arm A, which is haproxy", "arm B, which is nginx")
+	d.study().expect(2, "arm A, which is HAProxy", "arm B, which is nginx")
 	foreign := slices.Clone(debian)
 	const machineOffset = 18
 	binary.LittleEndian.PutUint16(foreign[machineOffset:], uint16(elf.EM_RISCV))

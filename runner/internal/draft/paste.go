@@ -88,7 +88,7 @@ func (d *drafter) read() error {
 func parsePaste(name, text string) (nginxconf.Config, error) {
 	dump := nginxconf.IsDump(text)
 	if !dump && testFailed.MatchString(text) {
-		return nginxconf.Config{}, fmt.Errorf("%s: nginx -T failed and printed no config (run it as root, and mend what it reports)", name)
+		return nginxconf.Config{}, fmt.Errorf("%s: nginx -T failed and printed no config (run it as root, and fix the errors that it reports)", name)
 	}
 	lines := trimPrompts(slices.DeleteFunc(strings.Split(text, "\n"), nginxMessage.MatchString))
 	config, err := nginxconf.Parse(name, strings.Join(lines, "\n"))

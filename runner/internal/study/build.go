@@ -29,7 +29,7 @@ func (s *study) build(ctx context.Context) error {
 		} else if n == maxAttempts {
 			return fmt.Errorf("the builds broke %d times; the last time, %w", n, err)
 		}
-		s.Display.Say("the builds broke (%v); making them again, attempt %d of %d", err, n+1, maxAttempts)
+		s.Display.Say("the builds broke (%v); retrying, attempt %d of %d", err, n+1, maxAttempts)
 		if err := s.recheckLab(ctx); err != nil {
 			return err
 		}

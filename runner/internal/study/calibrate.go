@@ -90,7 +90,7 @@ func (s *study) calibrate(ctx context.Context) error {
 		if warning := overloadWarning(blocks, run, s.Plan.RateScale); warning != "" {
 			s.warn("%s", warning)
 		} else {
-			s.Display.Say("calibration: the lab holds %d/s with the %s driver", run.Rate, run.Client.Driver)
+			s.Display.Say("calibration: the lab sustains %d/s with the %s driver", run.Rate, run.Client.Driver)
 		}
 	}
 	return nil
@@ -189,7 +189,7 @@ func overloadWarning(blocks []blockResult, run scenarios.Run, rateScale float64)
 		}
 		// An overload wastes work, so few answers understate what the lab can do.
 		managed := float64(max(t.answered, requests/4, 1)) / t.Length.Seconds() / max(1, t.clientBusyPct/100, t.serverBusyPct/100)
-		return fmt.Sprintf("this lab cannot hold %d/s on arm %s: in a calibration %s. Runs at that rate or more (the plan goes to %d/s) "+
+		return fmt.Sprintf("this lab cannot sustain %d/s on arm %s: in a calibration %s. Runs at that rate or more (the plan goes to %d/s) "+
 			"are likely to be inconclusive; try --rate-scale %.1g, or %s",
 			t.Rate, t.Arm, strings.Join(causes, ", and "), run.Rate, rateScale*headroom*managed/float64(run.Rate), strings.Join(cures, ", or "))
 	}

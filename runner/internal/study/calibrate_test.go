@@ -56,7 +56,7 @@ func TestTheWarningNamesTheSideAndTheCure(t *testing.T) {
 	} {
 		c.Segment = run.Segments[3]
 		got := overloadWarning([]blockResult{held, c.blockResult}, run, 1)
-		if !strings.Contains(got, "cannot hold 2000/s") || !strings.Contains(got, c.want) || strings.Contains(got, c.not) {
+		if !strings.Contains(got, "cannot sustain 2000/s") || !strings.Contains(got, c.want) || strings.Contains(got, c.not) {
 			t.Errorf("%+v gave %q", c, got)
 		}
 	}

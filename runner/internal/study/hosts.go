@@ -167,7 +167,7 @@ func (h *hosts) cleanUp(op func(context.Context) error) {
 	defer cancel()
 	if err := op(ctx); err != nil && h.leased.Err() == nil {
 		h.jobsLeft = true
-		h.display.Say("warning: could not tidy up (%v); jobs end by themselves, and continuing the study or `pqlab clean` removes their files", err)
+		h.display.Say("warning: could not clean up (%v); jobs end by themselves, and continuing the study or `pqlab clean` removes their files", err)
 	}
 }
 

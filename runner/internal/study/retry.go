@@ -50,7 +50,7 @@ func (s *study) run(ctx context.Context, index int, run scenarios.Run) error {
 		} else if n == maxAttempts {
 			return fmt.Errorf("it broke %d times; the last time, %w", n, err)
 		}
-		s.Display.Say("run %s broke (%v); making it again, attempt %d of %d", run.ID, err, n+1, maxAttempts)
+		s.Display.Say("run %s broke (%v); retrying, attempt %d of %d", run.ID, err, n+1, maxAttempts)
 		if err := s.recheckLab(ctx); err != nil {
 			return err
 		}
@@ -101,11 +101,11 @@ func (s *study) resumeJobs(ctx context.Context) error {
 		return s.discard(s.record.UnderWay, "the runner stopped, and the lab no longer has the run's jobs", observed{}, nil)
 	}
 	run := s.Plan.Runs[i]
-	s.Display.Say("taking up run %s where it is on the hosts", run.ID)
+	s.Display.Say("resuming run %s, which is still on the hosts", run.ID)
 	s.Display.Begin(len(s.Plan.Runs), s.Folder.Missing(s.Plan).Length())
 	err = s.attempt(ctx, i+1, run)
 	if _, broke := errors.AsType[*brokenError](err); broke {
-		s.Display.Say("run %s broke while no runner watched (%v); making it again", run.ID, err)
+		s.Display.Say("run %s broke while no runner was connected (%v); retrying", run.ID, err)
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("run %s: %w", run.ID, err)

@@ -55,7 +55,7 @@ func (s *study) tuneHosts(ctx context.Context) error {
 func (s *study) pinLibssl(ctx context.Context) {
 	// The package has had two names.
 	if s.target.Run(ctx, adminTimeout, "sudo", "-n", "apt-mark", "hold", "libssl3t64", "libssl-dev") != nil {
-		s.asRoot(ctx, s.target, "hold libssl at its version", "apt-mark", "hold", "libssl3", "libssl-dev")
+		s.asRoot(ctx, s.target, "pin the version of libssl", "apt-mark", "hold", "libssl3", "libssl-dev")
 	}
 }
 

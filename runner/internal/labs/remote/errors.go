@@ -29,7 +29,7 @@ type ConnError struct {
 }
 
 func (e *ConnError) Error() string {
-	return fmt.Sprintf("no SSH link to %s: %v", e.Address, e.Err)
+	return fmt.Sprintf("no SSH connection to %s: %v", e.Address, e.Err)
 }
 
 func (e *ConnError) Unwrap() error { return e.Err }

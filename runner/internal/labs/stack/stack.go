@@ -161,7 +161,7 @@ func (s *Stack) Destroy(w io.Writer) error {
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = w, w, &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("the teardown failed (%w), and the lab may still cost $%.2f an hour until %s; "+
-			"mend what pulumi reports above, then run `pulumi destroy --refresh --stack %s` (after `pulumi cancel`, if the stack is locked)", err, s.HourlyUSD, s.until(), s.ID)
+			"fix the errors that pulumi printed above, then run `pulumi destroy --refresh --stack %s` (after `pulumi cancel`, if the stack is locked)", err, s.HourlyUSD, s.until(), s.ID)
 	}
 	return nil
 }

@@ -180,7 +180,7 @@ func (r *redialer) drop(conn *remote.Conn, cause error) {
 	if conn != nil && conn == r.current {
 		_ = conn.Close()
 		r.current = nil
-		r.Say(fmt.Sprintf("%v; its job goes on, and pqlab will dial again for %v", cause, redialTimeout))
+		r.Say(fmt.Sprintf("%v; its job goes on, and pqlab will try to reconnect for %v", cause, redialTimeout))
 	}
 }
 

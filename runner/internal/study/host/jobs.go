@@ -81,7 +81,7 @@ func (h *Host) follow(ctx context.Context, id string, limit time.Duration, onUpd
 			}
 			if err != nil {
 				_, _ = io.Copy(io.Discard, r)
-				return cmp.Or(h.watchError(<-ran), fmt.Errorf("%s: the journal of job %s breaks off: %w", h.Name, id, err))
+				return cmp.Or(h.watchError(<-ran), fmt.Errorf("%s: the journal of job %s is truncated: %w", h.Name, id, err))
 			}
 			if end = update.End; end == nil && n == seen {
 				seen++

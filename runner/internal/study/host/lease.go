@@ -24,7 +24,7 @@ const (
 )
 
 // ErrLeaseLost means that another runner took the host while this one was away.
-var ErrLeaseLost = errors.New("this runner has lost its hold on the lab")
+var ErrLeaseLost = errors.New("this runner has lost its lease on the lab")
 
 // Lease is a runner's lock on a host.
 type Lease struct {
@@ -90,11 +90,11 @@ func (l *Lease) maintain(ctx context.Context, granted func()) error {
 			l.request.Dead = reply.Token
 			continue
 		case reply.Silent < 2*heartbeatInterval || reply.Silent > 2*leaseTimeout:
-			return fmt.Errorf("%s: the lab is in use by %v; two runners would disturb each other, so wait for it or stop it (if it has died, its hold ends within %v)",
+			return fmt.Errorf("%s: the lab is in use by %v; two runners would disturb each other, so wait for it or stop it (if it has died, its lease ends within %v)",
 				h.Name, describe(reply.Holder), leaseTimeout)
 		case !waiting:
 			waiting = true
-			h.conn.Say(fmt.Sprintf("%s: the lab is held by %v, which has gone silent; taking over after %v of silence", h.Name, describe(reply.Holder), leaseTimeout))
+			h.conn.Say(fmt.Sprintf("%s: the lab is leased to %v, which has gone silent; taking over after %v of silence", h.Name, describe(reply.Holder), leaseTimeout))
 		}
 		select {
 		case <-l.quit:
@@ -159,7 +159,7 @@ func leaseRefused(err error) bool {
 }
 
 func (l *Lease) lostTo(by owner.Holder) error {
-	cause := fmt.Sprintf("%v took over while this one was out of touch", describe(by))
+	cause := fmt.Sprintf("%v took over while this one was disconnected", describe(by))
 	if by.PID == 0 {
 		cause = "another pqlab has used it meanwhile, or " + l.host.Dir + " was emptied"
 	}
