@@ -33,22 +33,16 @@ func (m *Matrix) crossings(d *Decision, run Run) (changes, rollbacks []int) {
 	if d == nil || len(run.Arms) == 0 {
 		return nil, nil
 	}
+	// Two arms of one build have the same binary.
 	type server struct{ build, config string }
-	from, to := server{m.buildOf(d.From), d.From}, server{m.buildOf(d.To), d.To}
-	running := server{m.buildOf(run.Arms[0]), run.Arms[0]}
+	of := func(s setup) server { return server{m.buildOf(s.binary), s.config} }
+	from, to := of(setup{d.From, d.From}), of(setup{d.To, d.To})
 	// last is the one of the two that ran last since the server started.
-	old, last := running, running
-	for i, step := range run.Steps {
-		switch {
-		case step.Kind == Restart:
+	last := of(setup{run.Arms[0], run.Arms[0]})
+	for i, t := range replay(run.Arms[0], run.Steps) {
+		running := of(t.after.running)
+		if t.step.Kind == Restart {
 			last = running
-		case step.Expect != OK:
-		case step.Kind == Swap:
-			old, running = running, server{m.buildOf(step.Binary), step.Config}
-		case step.Kind == Reload:
-			running.config = step.Config
-		case step.Kind == Rollback:
-			running = old
 		}
 		if last == from && running == to {
 			changes = append(changes, i)

@@ -18,6 +18,11 @@ const (
 // TargetOnly reports whether the target works alone, with no load host.
 func (m Mode) TargetOnly() bool { return m == ModeTrace || m == ModePrimitives }
 
+// key is the experiment's key that selects the mode.
+func (m Mode) key() string {
+	return [...]string{ModeSteps: "steps", ModeInterleave: "interleave", ModeSaturate: "saturate", ModeTrace: "trace", ModePrimitives: "primitives"}[m]
+}
+
 // Mode is the way in which the experiment's runs measure.
 func (e Experiment) Mode() Mode {
 	return Run{Interleave: e.Interleave, Saturate: e.Saturate, Trace: e.Trace, Primitives: e.Primitives}.Mode()

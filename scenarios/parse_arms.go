@@ -2,10 +2,13 @@ package scenarios
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // autoGroups leaves the choice of groups to the server's TLS library.
@@ -68,10 +71,28 @@ func (p *parser) overrideArm(arm Arm, f map[string]*node) Arm {
 	if n := f["ciphers"]; n != nil && arm.Ciphers != "" && !arm.speaks(TLS12) {
 		n.Failf("ciphers are for TLS 1.2, which arm %s does not speak (add protocols: [TLSv1.2, TLSv1.3], or remove ciphers)", arm.Name)
 	}
-	if at := cmp.Or(f["named_groups"], f["build"]); at != nil && arm.NamedGroups != "" && p.build(arm.Build).Server == HAProxy {
-		at.Failf("named_groups adds a virtual server to nginx, but arm %s is of HAProxy (remove named_groups, or give the arm an nginx build)", arm.Name)
-	}
+	p.checkServerSupports(arm, f)
 	return arm
+}
+
+// checkServerSupports refuses a setting that the arm's server cannot honour,
+// whether f gives the setting or gives the build to an arm that has it.
+func (p *parser) checkServerSupports(arm Arm, f map[string]*node) {
+	server := catalog.ServerNamed(p.build(arm.Build).Server)
+	for _, key := range arm.optionalKeys() {
+		if at := cmp.Or(f[key], f["build"]); at != nil && !server.Supports(key) {
+			at.Failf("%s is for %s, but arm %s is of %s (remove %[1]s, or give the arm another build)", key, serversWith(key), arm.Name, server.Title())
+		}
+	}
+}
+
+// optionalKeys lists the features that the arm turns on, which a server may lack.
+func (a Arm) optionalKeys() []string {
+	on := map[string]bool{
+		"reuseport": a.Reuseport, "tickets": a.Tickets, "ticket_key": a.TicketKey, "session_cache": a.SessionCache,
+		"ciphers": a.Ciphers != "", "http2": a.HTTP2, "named_groups": a.NamedGroups != "", "shutdown_timeout": a.ShutdownTimeout != 0,
+	}
+	return slices.DeleteFunc(armKeys(), func(key string) bool { return !on[key] })
 }
 
 // serverGroups gives either canonical names or a string for the server.

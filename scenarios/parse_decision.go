@@ -72,7 +72,7 @@ func (p *parser) lacks(d *Decision) []string {
 	var lacks []string
 	prepares := d.Today == ""
 	for _, e := range p.matrix.Experiments {
-		if !slices.ContainsFunc(e.Rates, func(rate int) bool { return rate > 0 }) || e.Saturate != nil {
+		if !slices.ContainsFunc(e.Rates, func(rate int) bool { return rate > 0 }) || e.Mode() == ModeSaturate {
 			continue
 		}
 		if e.Expect.Errors == ErrorsSome {
@@ -90,7 +90,7 @@ func (p *parser) lacks(d *Decision) []string {
 		cost = cost || e.costsHandshakes(d.To)
 		for _, arm := range e.Arms {
 			start, _ := p.matrix.Arm(arm)
-			run := Run{Arms: []string{arm}, Steps: nameArms(e.stepsFrom(start, e.Steps), arm)}
+			run := Run{Arms: []string{arm}, Steps: e.plannedSteps(start, e.Steps)}
 			there, back := p.matrix.crossings(d, run)
 			// Only requests between a step and the next show what it left serving.
 			rests := func(i int) bool { return i+1 == len(e.Steps) || !e.Steps[i+1].signals() }
@@ -137,7 +137,7 @@ func (e Experiment) restarts() bool {
 func (e Experiment) costsHandshakes(arm string) bool {
 	c := e.Client
 	return slices.Contains(e.Arms, arm) && !slices.ContainsFunc(e.Steps, func(s Step) bool { return s.Kind != Wait }) &&
-		(e.Interleave != nil && e.Interleave.Rounds >= fewestRoundsForCost || e.Trials > 1) && !e.Profile && !c.Resume && c.Keepalive <= 1 && len(c.Mix) == 0 && c.offersPostQuantum()
+		(e.Mode() == ModeInterleave && e.Interleave.Rounds >= fewestRoundsForCost || e.Trials > 1) && !e.Profile && !c.Resume && c.Keepalive <= 1 && len(c.Mix) == 0 && c.offersPostQuantum()
 }
 
 func (c Client) offersPostQuantum() bool {

@@ -32,9 +32,7 @@ func (p *parser) experiment(e Experiment, n *node, f map[string]*node, v variati
 	e.Trace, e.Link, e.Primitives = parseTrace(f["trace"]), parseLink(f), parsePrimitives(f["primitives"])
 	steps := p.stepList(f["steps"])
 	checkOrder(steps)
-	for _, step := range steps {
-		e.Steps = append(e.Steps, step.Step)
-	}
+	e.Steps = stepsOf(steps)
 	e.Compare = p.pairs(f["compare"], v)
 	if n.Err() == nil {
 		settleTargetOnly(&e, f)
@@ -91,13 +89,13 @@ func (p *parser) pairs(n *node, v variation) []Pair {
 // checkSense refuses an experiment whose keys are each valid but cannot all hold.
 func checkSense(e Experiment, n *node, f map[string]*node) {
 	switch {
-	case len(e.Steps) == 0 && e.Duration == 0 && e.Interleave == nil && e.Saturate == nil && !e.targetOnly():
+	case len(e.Steps) == 0 && e.Duration == 0 && e.Mode() == ModeSteps:
 		n.Failf("experiment %s has no length (give it steps or a duration, or interleave or saturate)", e.Name)
 	case e.Expect.Errors == ErrorsSome && slices.Contains(e.Rates, 0):
 		f["rates"].Failf("an idle run cannot have the errors that it expects (give a rate above 0)")
 	case e.Expect.Errors == ErrorsSome && !slices.ContainsFunc(e.Steps, Step.signals):
 		n.Failf("experiment %s expects errors but has no step to cause them (add one, such as restart, between two waits)", e.Name)
-	case len(e.Compare) > 0 && slices.Max(e.Rates) == 0 && e.Trace == nil:
+	case len(e.Compare) > 0 && slices.Max(e.Rates) == 0 && e.Mode() != ModeTrace:
 		f["compare"].Failf("idle runs have no cost for a request to compare (give a rate above 0)")
 	}
 	if _, err := schedule(e, 1); err != nil {
@@ -111,7 +109,7 @@ func (p *parser) count(e Experiment, n *node) {
 	runs := int64(len(e.idArms()) * len(e.Rates) * e.Trials)
 	p.runs += runs
 	p.steps += runs * int64(len(e.Steps))
-	if e.Interleave != nil {
+	if e.Mode() == ModeInterleave {
 		p.blocks += runs * int64(e.Interleave.blocks(len(e.Arms)))
 	}
 	switch {

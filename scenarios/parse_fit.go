@@ -10,7 +10,7 @@ import (
 // Those that it only inherits from the defaults are dropped.
 func settleMethod(e *Experiment, n *node, f map[string]*node) {
 	client, expect := section(f, "client", clientKeys()), section(f, "expect", expectKeys())
-	if e.Trace == nil {
+	if e.Mode() != ModeTrace {
 		const cure = "add trace: {handshakes: 10} in place of rates and steps, or remove it"
 		if at := client["split"]; at != nil && e.Client.Split > 0 {
 			at.Failf("only a trace, with its lean driver, can split a ClientHello (%s)", cure)
@@ -41,7 +41,7 @@ func (s Step) signals() bool { return s.Kind != Wait && s.Kind != Occupy }
 
 // checkArms refuses arms that the experiment's clients or steps cannot work with.
 func (p *parser) checkArms(e Experiment, written *node, steps []writtenStep) {
-	if e.Primitives != nil {
+	if e.Mode() == ModePrimitives {
 		return
 	}
 	for _, name := range e.Arms {
@@ -52,32 +52,34 @@ func (p *parser) checkArms(e Experiment, written *node, steps []writtenStep) {
 				at = item
 			}
 		}
-		build := p.build(arm.Build)
-		if needs := arm.needsOpenSSL35(); needs != "" && !e.SkipUnsupported && !build.mayServeMLKEM() {
-			at.Failf("arm %s cannot start: %s needs OpenSSL 3.5 or later, and build %s has an older one "+
-				"(give the arm a build with openssl: 3.5.7, drop %[2]s, or write skip_unsupported: true)", name, needs, build.Name)
+		if !e.SkipUnsupported {
+			checkPostQuantum(arm, p.build(arm.Build), at)
 		}
 		checkClients(e, arm, at)
-		running, old := arm, arm
-		for _, step := range steps {
-			step.Binary, step.Config = e.stepArm(step.Binary, arm), e.stepArm(step.Config, arm)
-			p.checkStep(step, name, build.Server)
-			if step.Kind == Occupy && !running.speaks(TLS13) {
+		for i, t := range replay(name, e.stepsFrom(arm, stepsOf(steps))) {
+			step := writtenStep{t.step, steps[i].at}
+			p.checkSameServer(step, arm)
+			if running, _ := p.matrix.Arm(t.before.running.config); step.Kind == Occupy && !running.speaks(TLS13) {
 				step.at.Failf("occupy connects with TLS 1.3, which arm %s does not speak (give the arm protocols: [TLSv1.2, TLSv1.3])", running.Name)
 			}
-			if step.Expect != OK {
-				continue
-			}
-			if step.Kind == Swap {
-				old = running
-			}
-			if config, named := p.matrix.Arm(step.Config); named {
-				running = config
-				checkClients(e, config, step.at)
-			} else if step.Kind == Rollback {
-				running = old
+			if next, ok := p.matrix.Arm(t.after.running.config); ok && next.Name != t.before.running.config {
+				checkClients(e, next, step.at)
 			}
 		}
+	}
+}
+
+// checkPostQuantum refuses an arm that every version of its build's library is too old for.
+func checkPostQuantum(arm Arm, build Build, at *node) {
+	library := build.TLSLibrary()
+	mayHaveIt := func(v Version) bool {
+		has, known := library.MLKEM(v.Number)
+		return has || !known
+	}
+	if needs := arm.postQuantumNeed(); needs != "" && build.Binary == "" && !slices.ContainsFunc(build.OpenSSL, mayHaveIt) {
+		at.Failf("arm %s cannot start: %s needs %s or later, and build %s has an older one "+
+			"(give the arm a newer build, drop %[2]s, or write skip_unsupported: true)",
+			arm.Name, needs, library.Release(library.MLKEMSince()), build.Name)
 	}
 }
 
@@ -90,9 +92,9 @@ func (p *parser) build(name string) Build {
 	return Build{}
 }
 
-// needsOpenSSL35 names a group or key without which the arm cannot start, and
+// postQuantumNeed names a group or key without which the arm cannot start, and
 // that older libraries lack. A step may still install its config, to see it refused.
-func (a Arm) needsOpenSSL35() string {
+func (a Arm) postQuantumNeed() string {
 	// In a string, a group marked with ? may be unknown and one with - is removed.
 	words := strings.FieldsFunc(a.RawGroups+":"+a.NamedGroups, func(r rune) bool { return r == ':' || r == '/' })
 	for _, group := range slices.Concat(a.Groups, words) {
@@ -115,13 +117,14 @@ func checkClients(e Experiment, arm Arm, at *node) {
 	}
 }
 
-// checkStep holds a step against the server that a run starts with.
-func (p *parser) checkStep(step writtenStep, start, server string) {
+// checkSameServer refuses a step that names an arm of another server than the run starts with.
+func (p *parser) checkSameServer(step writtenStep, start Arm) {
+	server := p.build(start.Build).Server
 	for _, name := range []string{step.Binary, step.Config} {
 		arm, named := p.matrix.Arm(name)
 		if other := p.build(arm.Build).Server; named && other != server && other != "" && server != "" {
 			step.at.Failf("a run that starts %s (arm %s) cannot %s to %s (arm %s) (give each server an experiment of its own)",
-				server, start, step.Kind, other, name)
+				server, start.Name, step.Kind, other, name)
 		}
 	}
 }

@@ -48,19 +48,17 @@ func parseSaturate(n *node) *Saturate {
 // settleModes refuses what an experiment says that cannot go with interleave or
 // saturate, and drops what it only inherits from the defaults.
 func settleModes(e *Experiment, f map[string]*node) {
-	mode := "interleave"
-	switch {
-	case e.Interleave == nil && e.Saturate == nil, e.targetOnly():
+	if e.Mode() != ModeInterleave && e.Mode() != ModeSaturate {
 		return
-	case e.Interleave == nil:
-		mode = "saturate"
-	case e.Saturate != nil:
-		f["saturate"].Failf("saturate cannot go with interleave (give each an experiment of its own)")
 	}
+	mode := e.Mode().key()
 	refuse := func(n *node, key, cure string) {
 		if n != nil {
 			n.Failf("%s cannot go with %s (%s)", key, mode, cure)
 		}
+	}
+	if e.Mode() == ModeInterleave {
+		refuse(f["saturate"], "saturate", "give each an experiment of its own")
 	}
 	refuse(f["steps"], "steps", "give the steps an experiment of their own")
 	e.Trim = Trim{}
@@ -70,7 +68,7 @@ func settleModes(e *Experiment, f map[string]*node) {
 	if e.Expect.Errors == ErrorsSome {
 		f[mode].Failf("%s has no step to cause the errors that are expected (write expect: {errors: none})", mode)
 	}
-	if e.Interleave != nil {
+	if e.Mode() == ModeInterleave {
 		refuse(f["duration"], "duration", "remove it: block and rounds set the length")
 		refuse(f["trim"], "trim", "remove it: warmup leaves the first rounds out")
 		if len(e.Arms) < 2 || len(e.Arms) > maxInterleaved {

@@ -123,11 +123,7 @@ func parseFinding(n *node, arm, experiment func(*node) string) Finding {
 }
 
 func parseRequirement(n *node) Requirement {
-	var choices []string
-	for _, r := range requirements() {
-		choices = append(choices, string(r))
-	}
-	return Requirement(n.Choice("", choices...))
+	return Requirement(n.Choice("", each(requirements(), func(r Requirement) string { return string(r) })...))
 }
 
 func figure(n *node) float64 {

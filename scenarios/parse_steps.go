@@ -143,23 +143,23 @@ func (p *parser) swap(n *node, f map[string]*node) Step {
 	return s
 }
 
-// checkOrder follows the old master through the steps, each ending as expected.
-func checkOrder(steps []writtenStep) {
-	// After a swap or rollback that fails, the old master may or may not be there.
-	// One that lingers is past saving, but a rollback may be tried to see that.
-	var kept, maybeKept, lingers bool
-	for _, s := range steps {
-		switch {
-		case s.Kind == Rollback && !maybeKept && (!lingers || s.Expect == OK):
+// checkOrder refuses a step that the old master, or the lack of one, rules out.
+func checkOrder(written []writtenStep) {
+	for i, t := range replay("", stepsOf(written)) {
+		// A master that lingers cannot take the traffic back, but a rollback may be tried to see that.
+		switch s, old := written[i], t.before.old; {
+		case s.Kind == Rollback && !old.maybeKept && (!old.lingers || s.Expect == OK):
 			s.at.Failf("rollback has no old master to return to (give the swap before it keep_old: true, or go back with swap: ARM)")
-		case s.Kind == Swap && kept && s.Expect == OK:
+		case s.Kind == Swap && old.kept && s.Expect == OK:
 			s.at.Failf("a swap cannot start while an earlier one keeps the old master (put rollback or restart first, or drop that keep_old)")
-		case s.Expect == Refused:
-		case s.Kind == Swap:
-			kept, maybeKept = kept || s.KeepOld && s.Expect == OK, maybeKept || s.KeepOld
-			lingers = s.Linger
-		case s.Kind == Rollback || s.Kind == Restart:
-			kept, maybeKept = false, s.Expect == Failed && maybeKept
 		}
 	}
+}
+
+func stepsOf(written []writtenStep) []Step {
+	var steps []Step
+	for _, w := range written {
+		steps = append(steps, w.Step)
+	}
+	return steps
 }

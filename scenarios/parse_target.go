@@ -7,9 +7,6 @@ import (
 	"time"
 )
 
-// targetOnly reports whether the target makes the runs alone, without load.
-func (e Experiment) targetOnly() bool { return e.Trace != nil || e.Primitives != nil }
-
 func parseTrace(n *node) *Trace {
 	if n == nil {
 		return nil
@@ -99,13 +96,10 @@ func parseAlgorithm(n *node, library string) string {
 // settleTargetOnly refuses what an experiment says that cannot go with trace or
 // primitives, and drops what it only inherits from the defaults.
 func settleTargetOnly(e *Experiment, f map[string]*node) {
-	if !e.targetOnly() {
+	if !e.Mode().TargetOnly() {
 		return
 	}
-	mode := "trace"
-	if e.Trace == nil {
-		mode = "primitives"
-	}
+	mode := e.Mode().key()
 	refuse := func(fields map[string]*node, prefix, cure string, keys ...string) {
 		for _, key := range keys {
 			if n := fields[key]; n != nil && key != mode {
@@ -123,7 +117,7 @@ func settleTargetOnly(e *Experiment, f map[string]*node) {
 	}
 	e.Rates, e.Trim, e.Profile = []int{0}, Trim{}, false
 	e.Expect.Stall, e.Expect.P99, e.Expect.Sessions = 0, 0, ""
-	if e.Primitives != nil {
+	if e.Mode() == ModePrimitives {
 		const noServer = "remove it: no server or client runs"
 		refuse(f, "", "remove it: the libraries are listed side by side", "compare")
 		refuse(client, "client.", noServer, clientKeys()...)

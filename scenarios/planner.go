@@ -66,7 +66,7 @@ func checkScale(what string, scale float64) error {
 
 func (p *Plan) add(e Experiment, m *Matrix, skipped *skipping) error {
 	seed := m.Seed
-	if e.Interleave != nil {
+	if e.Mode() == ModeInterleave {
 		e.Arms = slices.DeleteFunc(slices.Clone(e.Arms), func(arm string) bool { return skipped.arm(e, arm) })
 		if len(e.Arms) == 0 {
 			return nil
@@ -86,7 +86,7 @@ func (p *Plan) add(e Experiment, m *Matrix, skipped *skipping) error {
 		scaled[written], trialsBefore[written] = rate, trialsAt[rate]
 		trialsAt[rate] += e.Trials
 	}
-	if s := timed.Saturate; s != nil {
+	if s := timed.Saturate; timed.Mode() == ModeSaturate {
 		s.Max = min(max(int(math.Round(float64(s.Max)*p.RateScale)), 1), maxRate)
 	}
 	for _, c := range cells(e, seed) {
@@ -96,21 +96,24 @@ func (p *Plan) add(e Experiment, m *Matrix, skipped *skipping) error {
 		run.Rate = scaled[c.rate]
 		run.Arms = []string{c.arm}
 		start, _ := m.Arm(c.arm)
-		run.Steps = nameArms(e.stepsFrom(start, timed.Steps), c.arm)
-		if run.Interleave == nil && skipped.run(e, run) {
+		run.Steps = e.plannedSteps(start, timed.Steps)
+		if run.Mode() != ModeInterleave && skipped.run(e, run) {
 			continue
 		}
-		switch {
-		case run.Interleave != nil:
+		switch run.Mode() {
+		case ModeSteps:
+			if run.Rate > 0 {
+				run.Segments = []Segment{{Arm: c.arm, Rate: run.Rate, Length: run.Length}}
+			}
+		case ModeInterleave:
 			if err := run.Interleave.checkBlocks(run.Rate, run.Client); err != nil {
 				return err
 			}
 			run.Arms = slices.Clone(e.Arms)
 			run.Segments = run.Interleave.segments(e.Arms, run.Rate, fmt.Sprintf("%d/%s", seed, run.ID))
-		case run.Link != nil:
+		case ModeTrace:
 			run.Link = run.Link.seeded(seed, c.trial)
-		case run.Saturate == nil && run.Rate > 0:
-			run.Segments = []Segment{{Arm: c.arm, Rate: run.Rate, Length: run.Length}}
+		case ModeSaturate, ModePrimitives:
 		}
 		p.Runs = append(p.Runs, run)
 	}
@@ -151,20 +154,19 @@ func schedule(e Experiment, timeScale float64) (Run, error) {
 		run.Length = max(run.Length, lastEnd+writtenTail)
 	}
 	run.Length = max(run.Length, scale(e.Duration))
-	if e.Interleave != nil {
+	switch e.Mode() {
+	case ModeSteps:
+	case ModeInterleave:
 		run.Interleave = e.Interleave.scaled(timeScale)
 		if blocks := run.Interleave.blocks(len(e.Arms)); blocks > maxBlocks {
 			return Run{}, fmt.Errorf("a run would have %d blocks, above the limit of %d (use fewer rounds)", blocks, maxBlocks)
 		}
 		run.Length = run.Interleave.length(len(e.Arms))
-	}
-	if e.Saturate != nil {
+	case ModeSaturate:
 		run.search(*e.Saturate, scale(e.Saturate.Probe))
-	}
-	if e.Trace != nil {
+	case ModeTrace:
 		run.trace(*e.Trace, *e.Link, timeScale)
-	}
-	if e.Primitives != nil {
+	case ModePrimitives:
 		run.timePrimitives(*e.Primitives, scale(e.Primitives.Time))
 	}
 	switch {
@@ -186,29 +188,12 @@ func (e Experiment) stepsFrom(start Arm, steps []Step) []Step {
 	return steps
 }
 
-// nameArms fills in, in place, the binary or config that a step leaves unnamed with the
-// one that is running if all steps before it ended as expected.
-func nameArms(steps []Step, start string) []Step {
-	type server struct{ binary, config string }
-	running := server{start, start}
-	old := running
-	for i := range steps {
-		step := &steps[i]
-		if step.Kind == Swap {
-			step.Binary = cmp.Or(step.Binary, running.binary)
-		}
-		if step.Kind == Swap || step.Kind == Reload {
-			step.Config = cmp.Or(step.Config, running.config)
-		}
-		switch {
-		case step.Expect != OK:
-		case step.Kind == Swap:
-			old, running = running, server{step.Binary, step.Config}
-		case step.Kind == Reload:
-			running.config = step.Config
-		case step.Kind == Rollback:
-			running = old
-		}
+// plannedSteps gives the steps of a run that starts on an arm, with every binary
+// and config named.
+func (e Experiment) plannedSteps(start Arm, steps []Step) []Step {
+	steps = e.stepsFrom(start, steps)
+	for i, t := range replay(start.Name, steps) {
+		steps[i] = t.step
 	}
 	return steps
 }

@@ -20,7 +20,7 @@ const (
 
 // idArms lists what stands for the arm in the IDs of the experiment's runs.
 func (e Experiment) idArms() []string {
-	if e.Interleave != nil {
+	if e.Mode() == ModeInterleave {
 		return []string{allArms}
 	}
 	return e.Arms

@@ -24,7 +24,7 @@ func (p *Plan) Print(w io.Writer) error {
 		fmt.Fprintf(out, "left out: arm %s is unsupported: %s\n", u.Arm, u.Reason)
 	}
 	fmt.Fprintf(out, "%s, %s, %s", count(len(p.Runs), "run"), formatDuration(p.Length()), count(p.Requests(), "request"))
-	if slices.ContainsFunc(p.Runs, func(r Run) bool { return r.Saturate != nil }) {
+	if slices.ContainsFunc(p.Runs, func(r Run) bool { return r.Mode() == ModeSaturate }) {
 		fmt.Fprint(out, " and those of the probes")
 	}
 	if p.Scaled() {
@@ -40,18 +40,20 @@ func (r Run) describe() string {
 		load = fmt.Sprintf("at %d/s", r.Rate)
 	}
 	text := fmt.Sprintf("%s %s for %s", strings.Join(r.Arms, ", "), load, formatDuration(r.Length))
-	if i := r.Interleave; i != nil {
+	switch r.Mode() {
+	case ModeSteps:
+	case ModeInterleave:
+		i := r.Interleave
 		text += fmt.Sprintf(", interleaved in %s (and %d to warm up) of %s blocks, %s apart",
 			count(i.Rounds, "round"), i.Warmup, formatDuration(i.Block), formatDuration(i.Gap))
-	}
-	if s := r.Saturate; s != nil {
+	case ModeSaturate:
+		s := r.Saturate
 		text = fmt.Sprintf("%s from %d/s to its ceiling under a p99 of %s, in at most %s of %s and %s in all",
 			r.Arms[0], r.Rate, formatDuration(s.P99), count(s.Probes, "probe"), formatDuration(s.Probe), formatDuration(r.Length))
-	}
-	if r.Trace != nil {
+	case ModeTrace:
 		text = fmt.Sprintf("%s traced in %s over %s, in about %s", r.Arms[0], count(r.Trace.Handshakes, "handshake"), r.Link.describe(), formatDuration(r.Length))
-	}
-	if p := r.Primitives; p != nil {
+	case ModePrimitives:
+		p := r.Primitives
 		text = fmt.Sprintf("%s timed with %s in %d passes of %s an operation, in about %s: %s",
 			r.Arms[0], p.Library, p.Passes, formatDuration(p.Time), formatDuration(r.Length), strings.Join(p.Algorithms, ", "))
 	}

@@ -9,11 +9,15 @@ import (
 type Library struct {
 	name, title string
 	// mlkemSince is the first version with ML-KEM, or empty if that is not known.
-	mlkemSince string
+	mlkemSince   string
+	inDistros    bool
+	takesOptions bool
 }
 
 // OpenSSL is the library of a build that names no other.
-func OpenSSL() Library { return Library{name: "openssl", title: "OpenSSL", mlkemSince: "3.5"} }
+func OpenSSL() Library {
+	return Library{name: "openssl", title: "OpenSSL", mlkemSince: "3.5", inDistros: true, takesOptions: true}
+}
 
 // Libraries lists every library that pqlab can build.
 func Libraries() []Library {
@@ -68,3 +72,10 @@ func (l Library) MLKEM(version string) (has, known bool) {
 
 // MLKEMSince is the first version with ML-KEM, or empty if that is not known.
 func (l Library) MLKEMSince() string { return l.mlkemSince }
+
+// InDistros reports whether it is the system's library, which the version
+// "distro" selects.
+func (l Library) InDistros() bool { return l.inDistros }
+
+// TakesOptions reports whether a build of it may have openssl_options.
+func (l Library) TakesOptions() bool { return l.takesOptions }
