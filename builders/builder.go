@@ -70,18 +70,40 @@ func Archives(build scenarios.Build, dir string) []string {
 		}
 	}
 	add(build.Server, build.Versions)
-	add(source.OpenSSL, build.OpenSSL)
+	add(build.TLSLibrary().Name(), build.OpenSSL)
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
 
-// Prepare checks for the compiler, tools and headers that Build needs. It
+// Prepare checks for the compiler, tools and headers that any build needs. It
 // installs what is missing if it may; otherwise its error says how to.
-func (b *Builder) Prepare(ctx context.Context) error {
+func (b *Builder) Prepare(ctx context.Context) error { return b.prepare(ctx, recipe.AllNeeds()) }
+
+// PrepareFor is Prepare for these builds alone. Supplied binaries need nothing.
+func (b *Builder) PrepareFor(ctx context.Context, builds []scenarios.Build) error {
+	var needs []toolchain.Need
+	compiles := false
+	for _, build := range builds {
+		if build.Binary != "" {
+			continue
+		}
+		r, err := recipe.NewBuild(build)
+		if err != nil {
+			return fmt.Errorf("build %s: %w", build.Name, err)
+		}
+		needs, compiles = append(needs, r.Needs()...), true
+	}
+	if !compiles {
+		return nil
+	}
+	return b.prepare(ctx, needs)
+}
+
+func (b *Builder) prepare(ctx context.Context, needs []toolchain.Need) error {
 	if runtime.GOOS != "linux" {
 		return fmt.Errorf("servers are built on Linux, not %s; use a lab of Linux hosts", runtime.GOOS)
 	}
-	return b.installer().Ensure(ctx)
+	return b.installer().Ensure(ctx, needs...)
 }
 
 func (b *Builder) installer() toolchain.Installer {
@@ -103,6 +125,7 @@ func (b *Builder) Build(ctx context.Context, build scenarios.Build) (Artifact, e
 // the build's server. For an OpenSSL from source it is compiled unless it is in
 // the cache; for the system's it is the system's, installed as by Prepare if
 // there is none. Set OPENSSL_CONF to run it, or the system's config may apply.
+// It fails for a library that has no such program.
 func (b *Builder) OpenSSL(ctx context.Context, build scenarios.Build) (string, error) {
 	program, err := b.program(ctx, build)
 	if err != nil {
@@ -115,18 +138,18 @@ func (b *Builder) program(ctx context.Context, build scenarios.Build) (string, e
 	if build.Binary != "" {
 		return b.suppliedProgram(ctx, build)
 	}
-	r, err := b.resolve(ctx, build)
+	compiler, r, err := b.resolve(ctx, build)
 	if err != nil {
 		return "", err
 	}
-	if r.openssl.From != source.Distro {
-		return r.workshop.Program(ctx, r.openssl)
+	if r.Library.From != source.Distro {
+		return compiler.Program(ctx, r)
 	}
 	programs, err := b.installer().OpenSSLPrograms(ctx)
 	if err != nil {
 		return "", err
 	}
-	product, err := r.workshop.Server(ctx, r.server, build.Configure, r.openssl)
+	product, err := compiler.Server(ctx, r)
 	if err != nil {
 		return "", err
 	}
@@ -140,9 +163,9 @@ func (b *Builder) Resolve(ctx context.Context, builds []scenarios.Build) error {
 	for _, build := range builds {
 		var err error
 		if build.Binary != "" {
-			_, err = b.adopt(ctx, build)
+			_, err = b.copySupplied(ctx, build)
 		} else {
-			_, err = b.resolve(ctx, build)
+			_, _, err = b.resolve(ctx, build)
 		}
 		if err != nil {
 			return fmt.Errorf("build %s: %w", build.Name, err)
@@ -151,63 +174,50 @@ func (b *Builder) Resolve(ctx context.Context, builds []scenarios.Build) error {
 	return nil
 }
 
-// resolved is a build that is ready to be compiled.
-type resolved struct {
-	workshop recipe.Workshop
-	server   source.Choice
-	openssl  recipe.OpenSSL
-}
-
-func (b *Builder) resolve(ctx context.Context, build scenarios.Build) (resolved, error) {
-	if err := recipe.CheckFlags(build); err != nil {
-		return resolved{}, err
+// resolve chooses and fetches a build's releases, and returns it ready to compile.
+func (b *Builder) resolve(ctx context.Context, build scenarios.Build) (c recipe.Compiler, r recipe.Build, err error) {
+	if r, err = recipe.NewBuild(build); err != nil {
+		return c, r, err
 	}
-	settings, err := recipe.SettingsOf(build)
-	if err != nil {
-		return resolved{}, err
+	if c.Store, err = b.cache(build); err != nil {
+		return c, r, err
 	}
-	cache, err := b.cache(build)
-	if err != nil {
-		return resolved{}, err
+	if c.Toolchain, err = toolchain.Identify(ctx); err != nil {
+		return c, r, err
 	}
-	tools, err := toolchain.Identify(ctx)
-	if err != nil {
-		return resolved{}, err
-	}
-	finder := source.Finder{Store: cache, Sources: b.Sources, Pins: source.Pins(), DistroVersion: tools.OpenSSL}
+	finder := source.Finder{Store: c.Store, Sources: b.Sources, Pins: recipe.Pins(), DistroVersion: c.Toolchain.OpenSSL}
 	if len(finder.Sources) == 0 {
 		finder.Sources = []string{source.Apt, source.Upstream}
 	}
-	r := resolved{workshop: recipe.Workshop{Store: cache, Toolchain: tools}, openssl: recipe.OpenSSL{Settings: settings}}
-	if r.server, err = finder.Choose(ctx, build.Server, build.Versions); err != nil {
-		return resolved{}, err
+	if r.Server, err = finder.Choose(ctx, build.Server, build.Versions); err != nil {
+		return c, r, err
 	}
-	r.openssl.Choice, err = finder.Choose(ctx, source.OpenSSL, build.OpenSSL)
-	return r, err
+	r.Library, err = finder.Choose(ctx, build.TLSLibrary().Name(), build.OpenSSL)
+	return c, r, err
 }
 
 func (b *Builder) build(ctx context.Context, build scenarios.Build) (Artifact, error) {
 	if build.Binary != "" {
-		artifact, err := b.adopt(ctx, build)
+		artifact, err := b.copySupplied(ctx, build)
 		if err == nil {
-			b.announceAdopted(artifact)
+			b.announceSupplied(artifact)
 		}
 		return artifact, err
 	}
-	r, err := b.resolve(ctx, build)
+	compiler, r, err := b.resolve(ctx, build)
 	if err != nil {
 		return Artifact{}, err
 	}
-	server, openssl, say := r.server, r.openssl, r.workshop.Store.Say
-	notes := slices.Concat(server.Notes, openssl.Notes)
-	if openssl.From == source.Distro && len(build.OpenSSLOptions) > 0 {
-		notes = append(notes, "the OpenSSL options were not applied: the system's library was taken")
+	say := compiler.Store.Say
+	notes := slices.Concat(r.Server.Notes, r.Library.Notes)
+	if r.Library.From == source.Distro && len(build.OpenSSLOptions) > 0 {
+		notes = append(notes, "the "+build.TLSLibrary().Title()+" options were not applied: the system's library was taken")
 	}
 	for _, note := range notes {
 		say(note)
 	}
-	say(fmt.Sprintf("using %s (%s) with OpenSSL %s (%s)", source.Title(server.Name, server.Version), server.From, openssl.Version, openssl.From))
-	product, err := r.workshop.Server(ctx, server, build.Configure, openssl)
+	say(fmt.Sprintf("using %s (%s) with %s (%s)", r.Server.Title(), r.Server.From, r.Library.Title(), r.Library.From))
+	product, err := compiler.Server(ctx, r)
 	if err != nil {
 		return Artifact{}, err
 	}

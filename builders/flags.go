@@ -14,7 +14,7 @@ type LeftOut struct {
 // quotes, into those that a build's Configure may hold and the rest. Of
 // --with-cc-opt and --with-ld-opt it keeps the options that are safe.
 func SortNginxFlags(flags []string) (kept []string, leftOut []LeftOut) {
-	kept, refused := recipe.SortFlags(flags)
+	kept, refused := recipe.SortNginxFlags(flags)
 	for _, flag := range refused {
 		leftOut = append(leftOut, LeftOut(flag))
 	}

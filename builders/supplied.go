@@ -12,24 +12,24 @@ import (
 
 // Supplied is what a user's own binary shows without being run.
 type Supplied struct {
-	// Server is scenarios.Nginx or scenarios.HAProxy, and Arch is as in GOARCH.
+	// Server is a name in the catalog, and Arch is as in GOARCH.
 	Server, Arch, SHA256 string
 }
 
-// Examine checks that a file is an nginx or a HAProxy for Linux. It works on
-// any system, and runs nothing.
+// Examine checks that a file is one of the catalog's servers, for Linux. It works
+// on any system, and runs nothing.
 func Examine(path string) (Supplied, error) {
 	file, err := recipe.Examine(path)
 	return Supplied{Server: file.Server, Arch: file.Arch, SHA256: file.SHA256}, err
 }
 
-// adopt does the work of Build for a supplied binary.
-func (b *Builder) adopt(ctx context.Context, build scenarios.Build) (Artifact, error) {
+// copySupplied does the work of Build for a supplied binary.
+func (b *Builder) copySupplied(ctx context.Context, build scenarios.Build) (Artifact, error) {
 	cache, err := b.cache(build)
 	if err != nil {
 		return Artifact{}, err
 	}
-	product, err := recipe.Adopt(ctx, cache, build.Binary)
+	product, err := recipe.Supplied(ctx, cache, build.Binary)
 	if err != nil {
 		return Artifact{}, err
 	}
@@ -37,7 +37,7 @@ func (b *Builder) adopt(ctx context.Context, build scenarios.Build) (Artifact, e
 	return Artifact(product), nil
 }
 
-func (b *Builder) announceAdopted(artifact Artifact) {
+func (b *Builder) announceSupplied(artifact Artifact) {
 	r := artifact.Record
 	b.say(fmt.Sprintf("%s: using the supplied %s (SHA-256 %.12s) with %s", r.Name, source.Title(r.Server.Name, r.Server.Version), r.SHA256, r.LoadedTLS))
 	for _, note := range r.Notes {
@@ -47,7 +47,7 @@ func (b *Builder) announceAdopted(artifact Artifact) {
 
 // suppliedProgram does the work of OpenSSL for a supplied binary.
 func (b *Builder) suppliedProgram(ctx context.Context, build scenarios.Build) (string, error) {
-	artifact, err := b.adopt(ctx, build)
+	artifact, err := b.copySupplied(ctx, build)
 	if err != nil {
 		return "", err
 	}

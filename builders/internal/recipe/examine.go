@@ -13,8 +13,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/pqlab/pqlab/scenarios"
 )
 
 // Examined is what a supplied binary shows without being run.
@@ -59,7 +57,11 @@ func examine(data []byte) (Examined, error) {
 	sum := sha256.Sum256(data)
 	file := Examined{SHA256: hex.EncodeToString(sum[:]), Server: serverIn(data), Arch: archOf(program)}
 	if file.Server == "" || program.Type != elf.ET_EXEC && program.Type != elf.ET_DYN {
-		return Examined{}, errors.New("is neither nginx nor HAProxy; name the server's own program, such as objs/nginx")
+		var titles []string
+		for _, s := range servers() {
+			titles = append(titles, s.title())
+		}
+		return Examined{}, fmt.Errorf("is neither %s; name the server's own program, such as objs/nginx", strings.Join(titles, " nor "))
 	}
 	// Once moved, it would quietly load the system's libraries in place of its own.
 	for _, tag := range []elf.DynTag{elf.DT_RPATH, elf.DT_RUNPATH} {
@@ -80,14 +82,12 @@ func examine(data []byte) (Examined, error) {
 	return file, nil
 }
 
-// serverIn goes by the text that each server prints when asked for its version.
+// serverIn names the server whose marker is in a file, or is empty.
 func serverIn(data []byte) string {
-	has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
-	switch {
-	case has("nginx version: "):
-		return scenarios.Nginx
-	case has("HAProxy version "), has("HA-Proxy version "):
-		return scenarios.HAProxy
+	for _, s := range servers() {
+		if slices.ContainsFunc(s.markers, func(marker string) bool { return bytes.Contains(data, []byte(marker)) }) {
+			return s.name
+		}
 	}
 	return ""
 }

@@ -5,32 +5,41 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pqlab/pqlab/builders/internal/source"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
-// haproxy leaves out libcrypt, which only checks passwords, and which some
-// systems package apart from the C library.
 func haproxy() server {
-	flags := []string{
-		"TARGET=linux-glibc",
-		"USE_OPENSSL=1",
-		"USE_LIBCRYPT=",
-		"USE_CRYPT_H=",
-		"SSL_INC=../openssl/include",
-		"SSL_LIB=../openssl/lib",
-	}
 	return server{
-		title:    "HAProxy",
-		flags:    flags,
-		commands: [][]string{parallelMake(slices.Concat(flags, []string{"haproxy"})...)},
-		binary:   "haproxy",
-		threaded: true,
-		oldest:   "2.9",
-		flagsIn:  haproxyFlagsIn,
-		ask:      "-vv",
+		name: scenarios.HAProxy,
+		pins: []source.Release{{
+			Version: "3.0.11", SHA256: "a133e2d550c5fd9a849b5c7ab17bb945bcdad209ca140d41f45ebf31943ae783",
+			URL: "https://www.haproxy.org/download/3.0/src/haproxy-3.0.11.tar.gz",
+		}},
+		flags: haproxyFlags,
+		commands: func(flags []string) [][]string {
+			return [][]string{parallelMake(slices.Concat(flags, []string{"haproxy"})...)}
+		},
+		binary:      "haproxy",
+		versionFlag: "-vv",
 		// The number is followed by a commit's hash.
 		version: regexp.MustCompile(`HA-?Proxy version (\d[\d.]*(?:-dev\d+)?)`),
 		tls:     regexp.MustCompile(`(?m)^Running on (?:OpenSSL|SSL library) version : (.+)$`),
+		markers: []string{"HAProxy version ", "HA-Proxy version "},
+		oldest:  "2.9",
+		flagsIn: haproxyFlagsIn,
 	}
+}
+
+// haproxyFlags leaves out libcrypt, which only checks passwords, and which some
+// systems package apart from the C library. USE_OPENSSL turns on TLS with any library.
+func haproxyFlags(library libraryPaths, _ []string) []string {
+	flags := []string{"TARGET=linux-glibc", "USE_OPENSSL=1", "USE_LIBCRYPT=", "USE_CRYPT_H=", "SSL_INC=" + library.include, "SSL_LIB=" + library.lib}
+	if len(library.linkFlags) > 0 {
+		flags = append(flags, "ADDLIB="+strings.Join(library.linkFlags, " "))
+	}
+	return flags
 }
 
 // haproxyFlagsIn reads the target and the options in the output of haproxy -vv.

@@ -9,14 +9,13 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/builders/internal/command"
-	"github.com/pqlab/pqlab/builders/internal/source"
 	"github.com/pqlab/pqlab/builders/internal/store"
 	"github.com/pqlab/pqlab/results"
 )
 
 // inspect completes a record from the binary itself, and fails if the binary
 // is not what the record says.
-func (s server) inspect(ctx context.Context, binary string, link linkage, record *results.Build) error {
+func (b Build) inspect(ctx context.Context, binary string, link linkage, record *results.Build) error {
 	file, err := store.Identify(binary)
 	if err != nil {
 		return err
@@ -29,11 +28,11 @@ func (s server) inspect(ctx context.Context, binary string, link linkage, record
 	if record.Footprint.Libraries, err = identify(shared); err != nil {
 		return err
 	}
-	banner, err := command.Runner{}.Run(ctx, binary, s.ask)
+	banner, err := command.Runner{}.Run(ctx, binary, b.server.versionFlag)
 	if err != nil {
 		return err
 	}
-	record.LoadedTLS, err = s.check(*record, banner, shared)
+	record.LoadedTLS, err = b.check(banner, shared)
 	return err
 }
 
@@ -76,41 +75,46 @@ func identify(paths []string) ([]results.File, error) {
 }
 
 // check compares a server's banner and the paths of its shared TLS libraries
-// with the record, and returns the TLS library that is running.
-func (s server) check(record results.Build, banner string, shared []string) (string, error) {
-	version, tls := s.version.FindStringSubmatch(banner), s.tls.FindStringSubmatch(banner)
-	if version == nil || tls == nil {
-		return "", fmt.Errorf("%s %s does not name its version and TLS library: %q", s.title, s.ask, banner)
+// with the build, and returns the TLS library that is running.
+func (b Build) check(banner string, shared []string) (string, error) {
+	server, library := b.server.title(), b.spec.TLSLibrary().Title()
+	version, loaded := b.server.readBanner(banner)
+	if version == "" || loaded == "" {
+		return "", fmt.Errorf("%s %s does not name its version and TLS library: %q", server, b.server.versionFlag, banner)
 	}
-	if !same(record.Server.Version, version[1]) {
-		return "", fmt.Errorf("the archive given as %s %s holds %[1]s %[3]s; correct the version in the matrix", s.title, record.Server.Version, version[1])
+	if !sameVersion(b.Server.Version, version) {
+		return "", fmt.Errorf("the archive given as %s %s holds %[1]s %[3]s; correct the version in the matrix", server, b.Server.Version, version)
 	}
-	loaded := strings.Join(tls[1:], "")
-	distro := record.OpenSSL.From == source.Distro
 	cure := "check that the version in the matrix is the archive's"
-	if distro {
-		cure = "look for a second OpenSSL on this system, or name a version in place of distro"
+	if b.distro() {
+		cure = "look for a second " + library + " on this system, or name a version in place of distro"
 	}
 	switch {
-	case !isOpenSSL(loaded, record.OpenSSL.Version):
-		return "", fmt.Errorf("%s should run with OpenSSL %s but runs with %s; %s", s.title, record.OpenSSL.Version, loaded, cure)
-	case distro && len(shared) == 0:
-		return "", fmt.Errorf("%s should load the system's shared OpenSSL but loads none; %s", s.title, cure)
-	case !distro && !slices.Contains(record.OpenSSLFlags, "shared") && len(shared) > 0:
-		return "", fmt.Errorf("%s should contain OpenSSL %s but loads %s; check that the archive builds static libraries",
-			s.title, record.OpenSSL.Version, strings.Join(shared, " and "))
+	case !b.library.isRelease(loaded, b.Library.Version):
+		return "", fmt.Errorf("%s should run with %s %s but runs with %s; %s", server, library, b.Library.Version, loaded, cure)
+	case b.distro() && len(shared) == 0:
+		return "", fmt.Errorf("%s should load the system's shared %s but loads none; %s", server, library, cure)
+	case !b.distro() && !b.spec.Shared && len(shared) > 0:
+		return "", fmt.Errorf("%s should contain %s %s but loads %s; check that the archive builds static libraries",
+			server, library, b.Library.Version, strings.Join(shared, " and "))
 	}
 	return loaded, nil
 }
 
-// isOpenSSL reports whether a library's own description is of that version.
-func isOpenSSL(description, version string) bool {
-	words := strings.Fields(description)
-	return len(words) >= 2 && words[0] == "OpenSSL" && same(version, words[1])
+// readBanner returns the server's version and the running TLS library's own
+// description. Either is empty if the banner lacks it.
+func (s server) readBanner(banner string) (version, tls string) {
+	if match := s.version.FindStringSubmatch(banner); match != nil {
+		version = match[1]
+	}
+	if match := s.tls.FindStringSubmatch(banner); match != nil {
+		tls = strings.Join(match[1:], "")
+	}
+	return version, tls
 }
 
-// same lets users label a release of their own, as in 1.26.3-patched.
-func same(named, reported string) bool {
+// sameVersion lets users label a release of their own, as in 1.26.3-patched.
+func sameVersion(named, reported string) bool {
 	rest, ok := strings.CutPrefix(named, reported)
 	return ok && (rest == "" || strings.ContainsAny(rest[:1], "-+~_"))
 }

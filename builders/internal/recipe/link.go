@@ -9,28 +9,28 @@ import (
 	"slices"
 )
 
-// linkage is how a program reaches its OpenSSL.
+// linkage is how a program reaches its TLS library.
 type linkage struct {
 	// facts go into the program's key.
 	facts []string
 	// runPath is the folder of a shared library from source. It is compiled into
 	// the program, which then needs no environment and may be copied anywhere.
 	runPath string
-	// library returns the OpenSSL from source, and compiles it if need be.
-	library func() (library, error)
+	// library returns the library from source, and compiles it if need be.
+	library func() (compiledLibrary, error)
 }
 
-// link prepares to link with an OpenSSL. A shared one is made or checked at
+// link prepares to link with a build's library. A shared one is made or checked at
 // once, because even a cached program needs it; a static one only when asked for.
-func (w Workshop) link(ctx context.Context, o OpenSSL) (linkage, error) {
-	if o.distro() {
-		return linkage{facts: slices.Concat([]string{o.Version}, w.Toolchain.OpenSSLFacts)}, nil
+func (c Compiler) link(ctx context.Context, b Build) (linkage, error) {
+	if b.distro() {
+		return linkage{facts: slices.Concat([]string{b.Library.Version}, c.Toolchain.OpenSSLFacts)}, nil
 	}
-	key := w.opensslEntry(o).Key
-	if !o.Settings.shared {
-		return linkage{facts: []string{key}, library: func() (library, error) { return w.openssl(ctx, o) }}, nil
+	key := c.libraryEntry(b).Key
+	if !b.spec.Shared {
+		return linkage{facts: []string{key}, library: func() (compiledLibrary, error) { return c.library(ctx, b) }}, nil
 	}
-	parent := filepath.Join(w.Store.Root, filepath.Dir(key))
+	parent := filepath.Join(c.Store.Root, filepath.Dir(key))
 	err := os.MkdirAll(parent, 0o755)
 	if err == nil {
 		parent, err = filepath.EvalSymlinks(parent)
@@ -41,9 +41,12 @@ func (w Workshop) link(ctx context.Context, o OpenSSL) (linkage, error) {
 	if special := regexp.MustCompile(`[:\n]|\$\{?(?:ORIGIN|LIB|PLATFORM)\b`).FindString(parent); special != "" {
 		return linkage{}, fmt.Errorf("shared libraries cannot be loaded from %q, because of its %q; set PQLAB_CACHE to another folder", parent, special)
 	}
-	lib, err := w.openssl(ctx, o)
-	runPath := filepath.Join(parent, filepath.Base(key), "lib")
-	return linkage{facts: []string{key, runPath}, runPath: runPath, library: func() (library, error) { return lib, nil }}, err
+	lib, err := c.library(ctx, b)
+	return sharedLinkage(key, filepath.Join(parent, filepath.Base(key), "lib"), lib), err
+}
+
+func sharedLinkage(key, runPath string, lib compiledLibrary) linkage {
+	return linkage{facts: []string{key, runPath}, runPath: runPath, library: func() (compiledLibrary, error) { return lib, nil }}
 }
 
 // env hands the run path to the linker. As a flag, it would be split and

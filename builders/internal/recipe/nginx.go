@@ -6,26 +6,43 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pqlab/pqlab/builders/internal/source"
+	"github.com/pqlab/pqlab/builders/internal/toolchain"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
-func nginx(configure []string) server {
-	flags := nginxFlags(configure)
+func nginx() server {
+	pin := func(version, hash string) source.Release {
+		return source.Release{Version: version, SHA256: hash, URL: "https://nginx.org/download/nginx-" + version + ".tar.gz"}
+	}
 	return server{
-		title:    "nginx",
-		flags:    flags,
-		commands: [][]string{append([]string{"./configure"}, flags...), parallelMake()},
-		binary:   "objs/nginx",
-		oldest:   "1.21.5",
-		flagsIn:  nginxFlagsIn,
-		ask:      "-V",
-		version:  regexp.MustCompile(`nginx version: [^/\n]*/(\S+)`),
-		tls:      regexp.MustCompile(`(?m)^built with (?:.+ \(running with (.+)\)|(.+))$`),
+		name: scenarios.Nginx,
+		pins: []source.Release{
+			pin("1.28.0", "c6b5c6b086c0df9d3ca3ff5e084c1d0ef909e6038279c71c1c3e985f576ff76a"),
+			pin("1.26.3", "69ee2b237744036e61d24b836668aad3040dda461fe6f570f1787eab570c75aa"),
+		},
+		needs: []toolchain.Need{
+			{What: "PCRE2's headers", Apt: "libpcre2-dev", Dnf: "pcre2-devel", Present: toolchain.Header("pcre2.h", "-DPCRE2_CODE_UNIT_WIDTH=8")},
+		},
+		checkConfigure: checkNginxFlags,
+		flags:          nginxFlags,
+		commands: func(flags []string) [][]string {
+			return [][]string{append([]string{"./configure"}, flags...), parallelMake()}
+		},
+		binary:      "objs/nginx",
+		versionFlag: "-V",
+		version:     regexp.MustCompile(`nginx version: [^/\n]*/(\S+)`),
+		tls:         regexp.MustCompile(`(?m)^built with (?:.+ \(running with (.+)\)|(.+))$`),
+		markers:     []string{"nginx version: "},
+		oldest:      "1.21.5",
+		flagsIn:     nginxFlagsIn,
 	}
 }
 
 // nginxFlags merges allowed flags with pqlab's own. The order of switches means
 // nothing to configure, so it is kept out of the key.
-func nginxFlags(configure []string) []string {
+func nginxFlags(library libraryPaths, configure []string) []string {
 	own := []string{
 		"--prefix=" + prefix,
 		"--with-http_ssl_module",
@@ -35,7 +52,7 @@ func nginxFlags(configure []string) []string {
 		"--without-http_gzip_module",
 	}
 	var switches []string
-	compiler, linker := []string{"-I../openssl/include"}, []string{"-L../openssl/lib"}
+	compiler, linker := []string{"-I" + library.include}, append([]string{"-L" + library.lib}, library.linkFlags...)
 	for _, flag := range configure {
 		if words, ok := strings.CutPrefix(flag, compilerFlag); ok {
 			compiler = append(compiler, strings.Fields(words)...)

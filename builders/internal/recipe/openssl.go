@@ -3,82 +3,77 @@ package recipe
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/pqlab/pqlab/builders/internal/source"
-	"github.com/pqlab/pqlab/builders/internal/store"
+	"github.com/pqlab/pqlab/builders/internal/toolchain"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
-// OpenSSL is a chosen release and how to build it. The system's library
-// ignores the settings.
-type OpenSSL struct {
-	source.Choice
-	Settings Settings
-}
+// openssl is the recipe of OpenSSL.
+type openssl struct{}
 
-func (o OpenSSL) distro() bool { return o.From == source.Distro }
+func (openssl) name() string { return catalog.OpenSSL().Name() }
 
-func (o OpenSSL) flags() []string { return o.Settings.flags(o.Version) }
-
-// library is an OpenSSL in the cache: dir has include and lib.
-type library struct {
-	dir     string
-	seconds float64
-	cached  bool
-}
-
-func (w Workshop) opensslEntry(o OpenSSL) store.Entry {
-	return w.entry(o.Choice, o.flags()...)
-}
-
-func (w Workshop) openssl(ctx context.Context, o OpenSSL) (library, error) {
-	dir, cached, err := w.Store.Ensure(ctx, w.opensslEntry(o), func(out, work string) error {
-		w.Store.Say(fmt.Sprintf("compiling OpenSSL %s; this takes a few minutes, once", o.Version))
-		build := compileStatic
-		if o.Settings.shared {
-			build = compileShared
-		}
-		seconds, err := build(ctx, o, out, work)
-		if err != nil {
-			return err
-		}
-		return store.WriteJSON(filepath.Join(out, measuredName), measured{Seconds: seconds})
-	})
-	if err != nil {
-		return library{}, err
+func (openssl) pins() []source.Release {
+	pin := func(version, hash string) source.Release {
+		tag := "openssl-" + version
+		return source.Release{Version: version, SHA256: hash, URL: "https://github.com/openssl/openssl/releases/download/" + tag + "/" + tag + ".tar.gz"}
 	}
-	var m measured
-	err = store.ReadJSON(filepath.Join(dir, measuredName), &m)
-	return library{dir: dir, seconds: m.Seconds, cached: cached}, err
+	return []source.Release{
+		pin("3.5.2", "c53a47e5e441c930c3928cf7bf6fb00e5d129b630e0aa873b08258656e7345ec"),
+		pin("3.5.7", "a8c0d28a529ca480f9f36cf5792e2cd21984552a3c8e4aa11a24aa31aeac98e8"),
+		pin("3.0.20", "c80a01dfc70ece4dc21168932c37739042d404d46ccc81a5986dd75314ecda6f"),
+	}
 }
 
-func configure(flags []string) []string { return append([]string{"./config"}, flags...) }
+func (openssl) needs() []toolchain.Need {
+	// Some systems package apart the core modules that Configure uses.
+	perl := toolchain.Succeeds("perl", "-MFindBin", "-MIPC::Cmd", "-MFile::Compare", "-MFile::Copy", "-MTime::Piece", "-e1")
+	return []toolchain.Need{
+		{What: "perl with its core modules", Apt: "perl", Dnf: "perl", Present: perl},
+		{What: "OpenSSL's headers", Apt: "libssl-dev", Dnf: "openssl-devel", Present: toolchain.Header("openssl/opensslv.h")},
+	}
+}
 
-func compileStatic(ctx context.Context, o OpenSSL, out, work string) (float64, error) {
-	seconds, err := compile(ctx, o.Choice, out, work, nil,
-		configure(o.flags()), parallelMake("build_libs"), []string{"make", "install_dev", "DESTDIR=../staged"})
+func (openssl) linkFlags() []string { return nil }
+
+func (o openssl) isRelease(banner, version string) bool {
+	return namesRelease(banner, o.name(), version)
+}
+
+func (o openssl) compile(ctx context.Context, t task, s settings) (float64, error) {
+	if s.shared {
+		return o.compileShared(ctx, t, o.flags(s, t.Version))
+	}
+	return o.compileStatic(ctx, t, o.flags(s, t.Version))
+}
+
+func (openssl) configure(flags []string) []string { return append([]string{"./config"}, flags...) }
+
+func (o openssl) compileStatic(ctx context.Context, t task, flags []string) (float64, error) {
+	seconds, err := t.run(ctx, o.configure(flags), parallelMake("build_libs"), []string{"make", "install_dev", "DESTDIR=../staged"})
 	if err != nil {
 		return 0, err
 	}
-	staged := filepath.Join(work, "staged", prefix)
+	staged := filepath.Join(t.work, "staged", prefix)
 	return seconds, errors.Join(
-		os.Rename(filepath.Join(staged, "include"), filepath.Join(out, "include")),
-		os.Rename(filepath.Join(staged, "lib"), filepath.Join(out, "lib")),
+		os.Rename(filepath.Join(staged, "include"), filepath.Join(t.out, "include")),
+		os.Rename(filepath.Join(staged, "lib"), filepath.Join(t.out, "lib")),
 	)
 }
 
 // compileShared avoids build_libs and install_dev, which would compile every
 // file a second time for the static libraries.
-func compileShared(ctx context.Context, o OpenSSL, out, work string) (float64, error) {
-	seconds, err := compile(ctx, o.Choice, out, work, nil,
-		configure(o.flags()), parallelMake("build_generated"), parallelMake("libcrypto.so", "libssl.so"))
+func (o openssl) compileShared(ctx context.Context, t task, flags []string) (float64, error) {
+	seconds, err := t.run(ctx, o.configure(flags), parallelMake("build_generated"), parallelMake("libcrypto.so", "libssl.so"))
 	if err != nil {
 		return 0, err
 	}
-	src, lib, include := filepath.Join(work, "src"), filepath.Join(out, "lib"), filepath.Join(out, "include")
+	src, lib, include := t.src(), filepath.Join(t.out, "lib"), filepath.Join(t.out, "include")
 	if err := errors.Join(os.Mkdir(lib, 0o755), os.Mkdir(include, 0o755)); err != nil {
 		return 0, err
 	}
@@ -98,15 +93,34 @@ func compileShared(ctx context.Context, o OpenSSL, out, work string) (float64, e
 	return seconds, os.Rename(filepath.Join(src, "include", "openssl"), filepath.Join(include, "openssl"))
 }
 
-// needThreads asks the library's own header, since Configure may turn threads
+// hasThreads asks the library's own header, since Configure may turn threads
 // off as a consequence of another option.
-func (l library) needThreads() error {
+func (openssl) hasThreads(dir string) bool {
 	// The second is where releases before 3.0 have it.
 	for _, name := range []string{"configuration.h", "opensslconf.h"} {
-		header, _ := os.ReadFile(filepath.Join(l.dir, "include", "openssl", name))
+		header, _ := os.ReadFile(filepath.Join(dir, "include", "openssl", name))
 		if regexp.MustCompile(`(?m)^#\s*define OPENSSL_THREADS\b`).Match(header) {
-			return nil
+			return true
 		}
 	}
-	return fmt.Errorf("%w; this one was built without, so check its options", errNoThreads)
+	return false
+}
+
+// compileProgram puts the finished libraries where make would build them, and
+// tells it that they are up to date.
+func (o openssl) compileProgram(ctx context.Context, t task, s settings, libraryDir string) (string, error) {
+	files, err := os.ReadDir(filepath.Join(libraryDir, "lib"))
+	if err != nil {
+		return "", err
+	}
+	place, build := []string{"ln", "-s", "-t", "."}, parallelMake("apps/openssl")
+	for _, file := range files {
+		if !file.IsDir() {
+			place = append(place, filepath.Join(libraryDir, "lib", file.Name()))
+			build = append(build, "--assume-old="+file.Name())
+		}
+	}
+	flags := slices.DeleteFunc(o.flags(s, t.Version), func(flag string) bool { return flag == "no-apps" || flag == "disable-apps" })
+	_, err = t.run(ctx, o.configure(flags), parallelMake("build_generated"), place, build)
+	return t.src("apps", "openssl"), err
 }

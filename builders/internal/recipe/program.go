@@ -9,67 +9,69 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/builders/internal/command"
-	"github.com/pqlab/pqlab/builders/internal/source"
+	"github.com/pqlab/pqlab/builders/internal/store"
 	"github.com/pqlab/pqlab/results"
 )
 
-// Program returns the openssl program of an OpenSSL from source, linked with
-// the library that servers are linked with.
-func (w Workshop) Program(ctx context.Context, o OpenSSL) (string, error) {
-	link, err := w.link(ctx, o)
+// withProgram is a library that has an openssl program, which times primitives
+// and makes post-quantum keys.
+type withProgram interface {
+	// compileProgram links the program with the library that compile left in
+	// libraryDir, and returns its path.
+	compileProgram(ctx context.Context, t task, s settings, libraryDir string) (string, error)
+}
+
+func (c Compiler) programEntry(b Build, link linkage) store.Entry {
+	entry := c.entry(b.Library, slices.Concat([]string{"apps/openssl"}, link.facts)...)
+	entry.Title = "openssl program of " + b.Library.Title()
+	return entry
+}
+
+// Program returns the openssl program of a library from source, linked with the
+// same compiled library as the build's server.
+func (c Compiler) Program(ctx context.Context, b Build) (string, error) {
+	recipe, has := b.library.(withProgram)
+	if !has {
+		return "", fmt.Errorf("primitives and post-quantum certificates need an openssl program with the server's own library, and %s has none; "+
+			"give those arms a build with another library", b.spec.TLSLibrary().Title())
+	}
+	link, err := c.link(ctx, b)
 	if err != nil {
 		return "", err
 	}
-	entry := w.entry(o.Choice, slices.Concat([]string{"apps/openssl"}, link.facts)...)
-	entry.Title = "openssl program of " + source.Title(o.Name, o.Version)
-	dir, _, err := w.Store.Ensure(ctx, entry, func(out, work string) error {
+	const name = "openssl"
+	entry := c.programEntry(b, link)
+	dir, _, err := c.Store.Ensure(ctx, entry, func(out, work string) error {
 		lib, err := link.library()
 		if err != nil {
 			return err
 		}
-		w.Store.Say("compiling the " + entry.Title)
-		return compileProgram(ctx, o, link, lib, out, work)
+		c.Store.Say("compiling the " + entry.Title)
+		built, err := recipe.compileProgram(ctx, task{Choice: b.Library, out: out, work: work, env: link.env()}, b.settings(), lib.dir)
+		if err != nil {
+			return err
+		}
+		return os.Rename(built, filepath.Join(out, name))
 	})
 	if err != nil {
 		return "", err
 	}
-	program := filepath.Join(dir, source.OpenSSL)
+	program := filepath.Join(dir, name)
 	shared, err := link.loadedBy(ctx, program)
 	if err != nil {
 		return "", err
 	}
-	if !o.Settings.shared && len(shared) > 0 {
+	if !b.spec.Shared && len(shared) > 0 {
 		return "", fmt.Errorf("the %s should contain its library but loads %s; check that the archive builds static libraries", entry.Title, strings.Join(shared, " and "))
 	}
 	banner, err := command.Runner{Env: []string{"OPENSSL_CONF=" + os.DevNull}}.Run(ctx, program, "version")
-	if err == nil && !isOpenSSL(banner, o.Version) {
+	if err == nil && !b.library.isRelease(banner, b.Library.Version) {
 		err = fmt.Errorf("the %s says it is %s; check that the version in the matrix is the archive's", entry.Title, strings.TrimSpace(banner))
 	}
 	if err != nil {
 		return "", err
 	}
 	return program, nil
-}
-
-// compileProgram puts the finished libraries where make would build them, and
-// tells it that they are up to date.
-func compileProgram(ctx context.Context, o OpenSSL, link linkage, lib library, out, work string) error {
-	files, err := os.ReadDir(filepath.Join(lib.dir, "lib"))
-	if err != nil {
-		return err
-	}
-	place, build := []string{"ln", "-s", "-t", "."}, parallelMake("apps/openssl")
-	for _, file := range files {
-		if !file.IsDir() {
-			place = append(place, filepath.Join(lib.dir, "lib", file.Name()))
-			build = append(build, "--assume-old="+file.Name())
-		}
-	}
-	flags := slices.DeleteFunc(o.flags(), func(flag string) bool { return flag == "no-apps" || flag == "disable-apps" })
-	if _, err := compile(ctx, o.Choice, out, work, link.env(), configure(flags), parallelMake("build_generated"), place, build); err != nil {
-		return err
-	}
-	return os.Rename(filepath.Join(work, "src", "apps", "openssl"), filepath.Join(out, source.OpenSSL))
 }
 
 // SystemProgram returns the first of the programs that loads the given

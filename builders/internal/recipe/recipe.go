@@ -1,5 +1,6 @@
-// Package recipe puts OpenSSL and the servers into the cache, compiled or as
-// supplied, and inspects the result.
+// Package recipe puts TLS libraries and servers into the cache, compiled or as
+// supplied, and inspects the result. All that is particular to one server or
+// library is in its recipe, and registry.go lists the recipes.
 package recipe
 
 import (
@@ -29,8 +30,8 @@ const prefix = "/opt/pqlab"
 
 const measuredName = "measured.json"
 
-// Workshop compiles with one toolchain into one cache.
-type Workshop struct {
+// Compiler compiles with one toolchain into one cache.
+type Compiler struct {
 	Store     store.Store
 	Toolchain toolchain.Identity
 }
@@ -41,33 +42,45 @@ type measured struct {
 	StrippedBytes int64   `json:"stripped_bytes,omitempty"`
 }
 
-func (w Workshop) entry(choice source.Choice, facts ...string) store.Entry {
-	digest := store.Digest(slices.Concat([]string{revision, choice.SHA256}, w.Toolchain.Facts, facts)...)
+func (c Compiler) entry(choice source.Choice, facts ...string) store.Entry {
+	digest := store.Digest(slices.Concat([]string{revision, choice.SHA256}, c.Toolchain.Facts, facts)...)
 	return store.Entry{
 		Key:   filepath.Join("builds", choice.Name+"-"+digest),
-		Title: "build of " + source.Title(choice.Name, choice.Version),
+		Title: "build of " + choice.Title(),
 	}
 }
 
-// compile unpacks an archive into work/src, runs the commands there with a log
-// in out, and returns the seconds that the commands took.
-func compile(ctx context.Context, choice source.Choice, out, work string, env []string, commands ...[]string) (seconds float64, err error) {
+// task is one compile of one archive.
+type task struct {
+	source.Choice
+	// out becomes the entry in the cache, and work is removed afterwards.
+	out, work string
+	env       []string
+}
+
+// src is a path in the unpacked archive.
+func (t task) src(path ...string) string {
+	return filepath.Join(t.work, "src", filepath.Join(path...))
+}
+
+// run unpacks the archive, runs the commands there with a log in out, and
+// returns the seconds that the commands took. A task runs once.
+func (t task) run(ctx context.Context, commands ...[]string) (seconds float64, err error) {
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("compiling %s: %w", source.Title(choice.Name, choice.Version), err)
+			err = fmt.Errorf("compiling %s: %w", t.Title(), err)
 		}
 	}()
-	src := filepath.Join(work, "src")
-	if err := archive.Extract(ctx, choice.Archive, src); err != nil {
+	if err := archive.Extract(ctx, t.Archive, t.src()); err != nil {
 		return 0, err
 	}
-	log, err := os.Create(filepath.Join(out, logName(choice)))
+	log, err := os.Create(filepath.Join(t.out, logName(t.Choice)))
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
 	// A killed compiler leaves its temporary files, so they go where they are removed.
-	runner := command.Runner{Dir: src, Env: append([]string{"TMPDIR=" + work, "CC=" + toolchain.Compiler}, env...), Log: log}
+	runner := command.Runner{Dir: t.src(), Env: append([]string{"TMPDIR=" + t.work, "CC=" + toolchain.Compiler}, t.env...), Log: log}
 	start := time.Now()
 	for _, line := range commands {
 		if _, err := runner.Run(ctx, line[0], line[1:]...); err != nil {

@@ -12,8 +12,9 @@ import (
 	"github.com/pqlab/pqlab/builders/internal/command"
 	"github.com/pqlab/pqlab/builders/internal/source"
 	"github.com/pqlab/pqlab/builders/internal/store"
+	"github.com/pqlab/pqlab/builders/internal/toolchain"
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // Product is a server in the cache. Its record lacks a name and notes.
@@ -25,73 +26,73 @@ type Product struct {
 
 // server is the recipe of one server.
 type server struct {
-	title string
-	// flags do not depend on the OpenSSL: ../openssl exists only when OpenSSL is
-	// built from source, and otherwise the compiler goes on to the system's.
-	flags []string
+	// name is the server's name in the catalog.
+	name string
+	// pins are the releases that are known by hash. They need no Name.
+	pins []source.Release
+	// needs lists what the commands use beyond a C compiler, make and binutils.
+	needs []toolchain.Need
+	// checkConfigure refuses unsafe flags in a build's configure. A server without it takes none.
+	checkConfigure func(configure []string) error
+	// flags go into the record and the cache key.
+	flags func(library libraryPaths, configure []string) []string
 	// commands leave the program at binary, a path in the source tree.
-	commands [][]string
+	commands func(flags []string) [][]string
 	binary   string
-	// threaded says that the server calls OpenSSL from several threads.
-	threaded bool
-	// ask is the flag that prints a banner, in which the patterns capture the
-	// server's version and the TLS library that is running.
-	ask          string
+
+	// versionFlag prints a banner, in which the patterns capture the server's
+	// version and the TLS library that is running.
+	versionFlag  string
 	version, tls *regexp.Regexp
+
+	// The rest is for supplied binaries. A file that contains one of the markers is this server.
+	markers []string
 	// oldest is the first release that takes pqlab's config.
 	oldest string
-	// flagsIn finds a supplied binary's flags in its banner, and fails if they leave
+	// flagsIn, if set, finds the binary's flags in its banner, and fails if they leave
 	// out something that pqlab needs.
 	flagsIn func(banner string) ([]string, error)
 }
 
-func serverNamed(name string, configure []string) (server, error) {
-	switch name {
-	case scenarios.Nginx:
-		return nginx(configure), nil
-	case scenarios.HAProxy:
-		return haproxy(), nil
-	}
-	return server{}, fmt.Errorf("there is no recipe for the server %q; use %s or %s", name, scenarios.Nginx, scenarios.HAProxy)
+// libraryPaths tell a server's build where its TLS library is, from its source tree.
+type libraryPaths struct {
+	include, lib string
+	linkFlags    []string
 }
 
-// Server returns a server linked with the chosen OpenSSL; configure has flags
-// that CheckFlags has passed. Cached or not, the binary is asked what it is and
-// what it loads.
-func (w Workshop) Server(ctx context.Context, choice source.Choice, configure []string, openssl OpenSSL) (Product, error) {
-	s, err := serverNamed(choice.Name, configure)
+func (s server) title() string { return catalog.ServerNamed(s.name).Title() }
+
+func (s server) checkFlags(configure []string) error {
+	switch {
+	case len(configure) == 0:
+		return nil
+	case s.checkConfigure == nil:
+		return fmt.Errorf("%s takes no configure flags; remove them", s.title())
+	}
+	return s.checkConfigure(configure)
+}
+
+func (c Compiler) serverEntry(b Build, link linkage) store.Entry {
+	return c.entry(b.Server, slices.Concat(b.serverFlags(), link.facts)...)
+}
+
+// Server returns a build's server, linked with its library. Cached or not, the
+// binary is asked what it is and what it loads.
+func (c Compiler) Server(ctx context.Context, b Build) (Product, error) {
+	link, err := c.link(ctx, b)
 	if err != nil {
 		return Product{}, err
 	}
-	link, err := w.link(ctx, openssl)
-	if err != nil {
-		return Product{}, err
-	}
-	record := results.Build{Server: choice.Source, OpenSSL: openssl.Source, Flags: s.flags, Compiler: w.Toolchain.Compiler}
-	logs := []string{logName(choice)}
-	if !openssl.distro() {
-		record.OpenSSLFlags = openssl.flags()
-		logs = append(logs, logName(openssl.Choice))
-	}
-	var lib library
-	dir, cached, err := w.Store.Ensure(ctx, w.entry(choice, slices.Concat(s.flags, link.facts)...), func(out, work string) (err error) {
-		if !openssl.distro() {
-			if lib, err = link.library(); err == nil && s.threaded {
-				err = lib.needThreads()
-			}
-			if err != nil {
-				return err
-			}
-			log := logName(openssl.Choice)
-			if err := errors.Join(
-				os.Symlink(lib.dir, filepath.Join(work, "openssl")),
-				store.Copy(filepath.Join(out, log), filepath.Join(lib.dir, log)),
-			); err != nil {
+	var lib compiledLibrary
+	dir, cached, err := c.Store.Ensure(ctx, c.serverEntry(b, link), func(out, work string) (err error) {
+		t := task{Choice: b.Server, out: out, work: work, env: link.env()}
+		if !b.distro() {
+			if lib, err = b.placeLibrary(t, link); err != nil {
 				return err
 			}
 		}
-		w.Store.Say("compiling " + source.Title(choice.Name, choice.Version) + " with " + source.Title(openssl.Name, openssl.Version))
-		m, err := s.compile(ctx, choice, link, out, work)
+		c.Store.Say("compiling " + b.Server.Title() + " with " + b.Library.Title())
+		m, err := b.compileServer(ctx, t)
 		if err != nil {
 			return err
 		}
@@ -105,32 +106,62 @@ func (w Workshop) Server(ctx context.Context, choice source.Choice, configure []
 	if err := store.ReadJSON(filepath.Join(dir, measuredName), &m); err != nil {
 		return Product{}, err
 	}
-	record.Seconds, record.Footprint.StrippedBytes, record.Cached = m.Seconds, m.StrippedBytes, cached || lib.cached
-	product := Product{Record: record, Binary: filepath.Join(dir, choice.Name)}
-	for _, log := range logs {
-		product.Logs = append(product.Logs, filepath.Join(dir, log))
+	product := Product{
+		Binary: filepath.Join(dir, b.server.name),
+		Logs:   []string{filepath.Join(dir, logName(b.Server))},
+		Record: results.Build{
+			Server: b.Server.Source, OpenSSL: b.Library.Source, Flags: b.serverFlags(), Compiler: c.Toolchain.Compiler,
+			Seconds: m.Seconds, Cached: cached || lib.cached, Footprint: results.Footprint{StrippedBytes: m.StrippedBytes},
+		},
 	}
-	if err := s.inspect(ctx, product.Binary, link, &product.Record); err != nil {
+	if !b.distro() {
+		product.Record.OpenSSLFlags = b.libraryFlags()
+		product.Logs = append(product.Logs, filepath.Join(dir, logName(b.Library)))
+	}
+	if err := b.inspect(ctx, product.Binary, link, &product.Record); err != nil {
 		return Product{}, err
 	}
 	return product, nil
 }
 
-func (s server) compile(ctx context.Context, choice source.Choice, link linkage, out, work string) (measured, error) {
-	seconds, err := compile(ctx, choice, out, work, link.env(), s.commands...)
+// placeLibrary puts a compiled library where serverFlags says that it is, and
+// its log beside the server's.
+func (b Build) placeLibrary(t task, link linkage) (compiledLibrary, error) {
+	lib, err := link.library()
+	if err == nil {
+		err = b.checkThreads(lib.dir)
+	}
+	if err != nil {
+		return compiledLibrary{}, err
+	}
+	log := logName(b.Library)
+	return lib, errors.Join(
+		os.Symlink(lib.dir, filepath.Join(t.work, b.library.name())),
+		store.Copy(filepath.Join(t.out, log), filepath.Join(lib.dir, log)),
+	)
+}
+
+func (b Build) compileServer(ctx context.Context, t task) (measured, error) {
+	seconds, err := t.run(ctx, b.server.commands(b.serverFlags())...)
 	if err != nil {
 		return measured{}, err
 	}
-	binary, stripped := filepath.Join(out, choice.Name), filepath.Join(work, "stripped")
-	if err := os.Rename(filepath.Join(work, "src", s.binary), binary); err != nil {
+	binary := filepath.Join(t.out, b.server.name)
+	if err := os.Rename(t.src(b.server.binary), binary); err != nil {
 		return measured{}, err
 	}
+	size, err := strippedSize(ctx, binary, t.work)
+	return measured{Seconds: seconds, StrippedBytes: size}, err
+}
+
+func strippedSize(ctx context.Context, binary, work string) (int64, error) {
+	stripped := filepath.Join(work, "stripped")
 	if _, err := (command.Runner{}).Run(ctx, "strip", "-o", stripped, binary); err != nil {
-		return measured{}, err
+		return 0, err
 	}
 	info, err := os.Stat(stripped)
 	if err != nil {
-		return measured{}, err
+		return 0, err
 	}
-	return measured{Seconds: seconds, StrippedBytes: info.Size()}, nil
+	return info.Size(), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pqlab/pqlab/builders/internal/store"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // The values of results.Source.From. Apt and Upstream also name sources.
@@ -28,7 +29,7 @@ type Finder struct {
 	// Sources holds Apt, Upstream and folders, in the order to try them.
 	Sources []string
 	Pins    []Release
-	// DistroVersion is the version of the system's OpenSSL, if it has one.
+	// DistroVersion is the version of the system's TLS library, if it has one.
 	DistroVersion string
 }
 
@@ -40,6 +41,9 @@ type Choice struct {
 	// Notes say which versions were passed over, and why.
 	Notes []string
 }
+
+// Title names the choice in messages.
+func (c Choice) Title() string { return Title(c.Name, c.Version) }
 
 // unavailable is a reason to go on to the next version. Other errors, such as
 // an unusable cache, end the search.
@@ -104,6 +108,9 @@ func (s *search) cure(versions []scenarios.Version) string {
 			pinned = append(pinned, pin.Version)
 		}
 	}
+	if len(pinned) == 0 {
+		return "give {version, url, sha256}"
+	}
 	return fmt.Sprintf("name a pinned version (%s) or give {version, url, sha256}", strings.Join(pinned, ", "))
 }
 
@@ -126,17 +133,17 @@ func (s *search) try(ctx context.Context, version scenarios.Version) (Choice, er
 	if release, ok := s.known(version); ok {
 		return s.fetch(ctx, release)
 	}
-	switch {
+	switch library := catalog.LibraryNamed(s.name); {
 	case version.URL != "":
 		return Choice{}, fmt.Errorf("%s has a url but no hash; add its sha256", Title(s.name, version.Number))
 	case !version.Distro:
 		return s.newest(ctx, version.Number)
-	case s.name != OpenSSL:
+	case !library.InDistros():
 		return Choice{}, fmt.Errorf("%s is always built from source; name a version in place of distro", s.name)
 	case s.DistroVersion == "":
-		return Choice{}, unavailable("cannot be used: this system has no OpenSSL headers")
+		return Choice{}, unavailable("cannot be used: this system has no " + library.Title() + " headers")
 	case version.Number != "" && !within(s.DistroVersion, version.Number):
-		return Choice{}, unavailable("cannot be used: this system's OpenSSL is " + s.DistroVersion)
+		return Choice{}, unavailable("cannot be used: this system's " + library.Title() + " is " + s.DistroVersion)
 	}
 	return Choice{Source: results.Source{Name: s.name, Version: s.DistroVersion, From: Distro}}, nil
 }
@@ -158,7 +165,7 @@ func (s *search) newest(ctx context.Context, number string) (Choice, error) {
 			releases = append(releases, release)
 		}
 	}
-	slices.SortStableFunc(releases, func(a, b Release) int { return Compare(b.Version, a.Version) })
+	slices.SortStableFunc(releases, func(a, b Release) int { return catalog.CompareVersions(b.Version, a.Version) })
 	for _, release := range releases {
 		choice, err := s.fetch(ctx, release)
 		if err == nil {

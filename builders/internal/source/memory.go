@@ -8,7 +8,6 @@ import (
 
 	"github.com/pqlab/pqlab/builders/internal/apt"
 	"github.com/pqlab/pqlab/builders/internal/store"
-	"github.com/pqlab/pqlab/scenarios"
 )
 
 // memory is how long apt's index and failed downloads are remembered. It keeps
@@ -52,7 +51,7 @@ func (s *search) offers(ctx context.Context) ([]apt.Offer, error) {
 		}
 		return s.ask(ctx, entry.Title, func() error {
 			s.Store.Say("reading " + entry.Title)
-			offers, err := apt.Index(ctx, scratch, scenarios.Nginx, scenarios.HAProxy, OpenSSL)
+			offers, err := apt.Index(ctx, scratch, packages()...)
 			if err != nil {
 				return err
 			}

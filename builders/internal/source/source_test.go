@@ -48,7 +48,7 @@ func newWorld(t *testing.T, stock ...string) *world {
 	w.url = server.URL + "/"
 	w.Finder = Finder{Store: store.Store{Root: t.TempDir(), Say: func(string) {}}, Sources: []string{Upstream}}
 	for _, version := range []string{"3.5.2", "3.5.7"} {
-		w.Pins = append(w.Pins, Release{Name: OpenSSL, Version: version, SHA256: hash(version), URL: w.url + version})
+		w.Pins = append(w.Pins, Release{Name: "openssl", Version: version, SHA256: hash(version), URL: w.url + version})
 	}
 	return w
 }
@@ -64,7 +64,7 @@ func (w *world) folder(name, contents string) string {
 // want checks that the outcome, as "version from notes error", has some text.
 func (w *world) want(text string, versions ...scenarios.Version) Choice {
 	w.t.Helper()
-	choice, err := w.Choose(w.t.Context(), OpenSSL, versions)
+	choice, err := w.Choose(w.t.Context(), "openssl", versions)
 	if got := fmt.Sprintf("%s %s %v %v", choice.Version, choice.From, choice.Notes, err); !strings.Contains(got, text) {
 		w.t.Fatalf("got  %s\nwant %s", got, text)
 	}
@@ -168,7 +168,7 @@ func TestASeriesIsTheNewestThatAptDelivers(t *testing.T) {
 	w.Sources = []string{Apt}
 	known := index{At: time.Now()}
 	for _, version := range []string{"3.5.9", "3.5.12", "3.5.10", "3.6.0", "3.5.11"} {
-		known.Offers = append(known.Offers, apt.Offer{Name: OpenSSL, Version: version, SHA256: hash(version), URL: w.url + version})
+		known.Offers = append(known.Offers, apt.Offer{Name: "openssl", Version: version, SHA256: hash(version), URL: w.url + version})
 	}
 	if err := store.WriteJSON(filepath.Join(w.Store.Root, answers, "apt.json"), known); err != nil {
 		t.Fatal(err)

@@ -25,23 +25,22 @@ type Installer struct {
 	Pause time.Duration
 }
 
-// Ensure installs what is missing, or returns an error that says how to.
-func (in Installer) Ensure(ctx context.Context) error { return in.ensure(ctx, missing) }
+// Ensure installs what is missing of the basics and of the given needs, or
+// returns an error that says how to.
+func (in Installer) Ensure(ctx context.Context, needs ...Need) error {
+	return in.ensure(ctx, append(basics(), needs...))
+}
 
 // OpenSSLPrograms returns each program named openssl on PATH. If there is
 // none, it installs the system's as Ensure would.
 func (in Installer) OpenSSLPrograms(ctx context.Context) ([]string, error) {
-	err := in.ensure(ctx, func(context.Context) []need {
-		if len(allOnPath("openssl")) > 0 {
-			return nil
-		}
-		return []need{{what: "the openssl program", apt: "openssl", dnf: "openssl"}}
-	})
+	present := func(context.Context) bool { return len(allOnPath("openssl")) > 0 }
+	err := in.ensure(ctx, []Need{{"the openssl program", "openssl", "openssl", present}})
 	return allOnPath("openssl"), err
 }
 
-func (in Installer) ensure(ctx context.Context, missing func(context.Context) []need) error {
-	absent := missing(ctx)
+func (in Installer) ensure(ctx context.Context, needs []Need) error {
+	absent := missing(ctx, needs)
 	if len(absent) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -52,9 +51,9 @@ func (in Installer) ensure(ctx context.Context, missing func(context.Context) []
 	var packages []string
 	for _, n := range absent {
 		if useApt {
-			packages = append(packages, n.apt)
+			packages = append(packages, n.Apt)
 		} else {
-			packages = append(packages, n.dnf)
+			packages = append(packages, n.Dnf)
 		}
 	}
 	list := strings.Join(packages, " ")
@@ -75,16 +74,16 @@ func (in Installer) ensure(ctx context.Context, missing func(context.Context) []
 	if err != nil {
 		return fmt.Errorf("installing %s: %w", list, err)
 	}
-	if absent = missing(ctx); len(absent) > 0 && ctx.Err() == nil {
+	if absent = missing(ctx, needs); len(absent) > 0 && ctx.Err() == nil {
 		return fmt.Errorf("building still lacks %s after installing %s; check PATH and those packages", describe(absent), list)
 	}
 	return ctx.Err()
 }
 
-func describe(needs []need) string {
+func describe(needs []Need) string {
 	var names []string
 	for _, n := range needs {
-		names = append(names, n.what)
+		names = append(names, n.What)
 	}
 	return strings.Join(names, ", ")
 }

@@ -5,38 +5,61 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/pqlab/pqlab/builders/internal/command"
 )
 
-// need is something that a build requires, and the packages that provide it.
-type need struct {
-	what     string
-	apt, dnf string
-	present  bool
+// Need is something that a build requires, and the packages that provide it.
+type Need struct {
+	What     string
+	Apt, Dnf string
+	Present  func(context.Context) bool
 }
 
-func missing(ctx context.Context) []need {
-	header := func(name string) bool {
-		_, err := preprocess(ctx, name, "-DPCRE2_CODE_UNIT_WIDTH=8")
+// Programs is a check that all of the programs are on PATH.
+func Programs(names ...string) func(context.Context) bool {
+	return func(context.Context) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return !onPath(name) })
+	}
+}
+
+// Header is a check that the compiler, given the flags, can read a header.
+func Header(name string, flags ...string) func(context.Context) bool {
+	return func(ctx context.Context) bool {
+		_, err := preprocess(ctx, name, flags...)
 		return err == nil
 	}
-	// Some systems package apart the core modules that OpenSSL's Configure uses.
-	_, noPerl := command.Runner{}.Run(ctx, "perl", "-MFindBin", "-MIPC::Cmd", "-MFile::Compare", "-MFile::Copy", "-MTime::Piece", "-e1")
-	var absent []need
-	for _, n := range []need{
-		{"a C compiler (cc)", "gcc", "gcc", onPath(Compiler)},
-		{"make", "make", "make", onPath("make")},
-		{"ar and strip", "binutils", "binutils", onPath("ar") && onPath("strip")},
-		{"ldd", "libc-bin", "glibc-common", onPath("ldd")},
-		{"perl with its core modules", "perl", "perl", noPerl == nil},
-		{"the C library's headers", "libc6-dev", "glibc-devel", header("stdio.h")},
-		{"OpenSSL's headers", "libssl-dev", "openssl-devel", header("openssl/opensslv.h")},
-		{"PCRE2's headers", "libpcre2-dev", "pcre2-devel", header("pcre2.h")},
-	} {
-		if !n.present {
+}
+
+// Succeeds is a check that a command exits with status 0.
+func Succeeds(program string, args ...string) func(context.Context) bool {
+	return func(ctx context.Context) bool {
+		_, err := command.Runner{}.Run(ctx, program, args...)
+		return err == nil
+	}
+}
+
+// basics are what every build needs.
+func basics() []Need {
+	return []Need{
+		{"a C compiler (cc)", "gcc", "gcc", Programs(Compiler)},
+		{"make", "make", "make", Programs("make")},
+		{"ar and strip", "binutils", "binutils", Programs("ar", "strip")},
+		{"ldd", "libc-bin", "glibc-common", Programs("ldd")},
+		{"the C library's headers", "libc6-dev", "glibc-devel", Header("stdio.h")},
+	}
+}
+
+// missing lists, each once, the needs that are not met.
+func missing(ctx context.Context, needs []Need) []Need {
+	var absent []Need
+	checked := map[string]bool{}
+	for _, n := range needs {
+		if !checked[n.What] && !n.Present(ctx) {
 			absent = append(absent, n)
 		}
+		checked[n.What] = true
 	}
 	return absent
 }

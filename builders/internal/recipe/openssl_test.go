@@ -32,8 +32,9 @@ func TestOptionsFollowAndOverrideOurOwn(t *testing.T) {
 			"no-shared no-threads no-tests no-docs enable-ec_nistp_64_gcc_128 -O2 -march=armv8.2-a+sha3 -DA=2 -Wl,-z,now",
 		},
 	} {
-		settings, err := SettingsOf(c.build)
-		if got := strings.Join(settings.flags("3.5.7"), " "); err != nil || got != "--prefix=/opt/pqlab --libdir=lib "+c.want {
+		b, err := NewBuild(c.build)
+		b.Library.Version = "3.5.7"
+		if got := strings.Join(b.libraryFlags(), " "); err != nil || got != "--prefix=/opt/pqlab --libdir=lib "+c.want {
 			t.Errorf("%+v: got %q, %v", c.build, got, err)
 		}
 	}
@@ -45,7 +46,7 @@ func TestOptionsNameNoFileAndHoldNoShellSyntax(t *testing.T) {
 		"-Iinclude", "-L.", "-lz", "-o", "-Wl,-rpath,lib", "-Wl,-Map=map", "-Wp,-MD,deps", "@options", "CC=clang", "DESTDIR=out", "linux-x32",
 		"-fplugin=mine", "-fprofile-generate", "-fdebug-prefix-map=a/b", "-mtune=..", "-O2 -g", "-O2%20-g", "-DA=$HOME", "-DA=1;", "no-asm\n",
 	} {
-		if _, err := SettingsOf(withOptions("nginx", false, option)); !strings.Contains(fmt.Sprint(err), strconv.Quote(option)+" is not allowed") {
+		if _, err := NewBuild(withOptions("nginx", false, option)); !strings.Contains(fmt.Sprint(err), strconv.Quote(option)+" is not allowed") {
 			t.Errorf("%q: got %v", option, err)
 		}
 	}
@@ -61,20 +62,20 @@ func TestContradictorySettingsAreRefused(t *testing.T) {
 		"takes no options":     distro,
 		"use nginx or haproxy": withOptions("caddy", false),
 	} {
-		if _, err := SettingsOf(build); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := NewBuild(build); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 }
 
 func TestThreadsAreReadFromTheLibrary(t *testing.T) {
-	for define, want := range map[string]error{"OPENSSL_THREADS": nil, "OPENSSL_NO_THREAD_POOL": errNoThreads} {
-		lib := library{dir: t.TempDir()}
-		headers := filepath.Join(lib.dir, "include", "openssl")
+	for define, want := range map[string]string{"OPENSSL_THREADS": "<nil>", "OPENSSL_NO_THREAD_POOL": "HAProxy needs OpenSSL with threads"} {
+		dir := t.TempDir()
+		headers := filepath.Join(dir, "include", "openssl")
 		if err := errors.Join(os.MkdirAll(headers, 0o755), os.WriteFile(filepath.Join(headers, "configuration.h"), []byte("#  define "+define+"\n"), 0o644)); err != nil {
 			t.Fatal(err)
 		}
-		if err := lib.needThreads(); !errors.Is(err, want) {
+		if err := mustNewBuild(t, withOptions("haproxy", false)).checkThreads(dir); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v", define, err)
 		}
 	}
@@ -82,9 +83,9 @@ func TestThreadsAreReadFromTheLibrary(t *testing.T) {
 
 func TestCacheThatCannotBeARunPathIsRefusedBeforeCompiling(t *testing.T) {
 	for _, name := range []string{"a:b", "$LIB", "${ORIGIN}"} {
-		var w Workshop
-		w.Store.Root = filepath.Join(t.TempDir(), name)
-		if _, err := w.link(t.Context(), OpenSSL{Settings: Settings{shared: true}}); !strings.Contains(fmt.Sprint(err), "set PQLAB_CACHE to another") {
+		var c Compiler
+		c.Store.Root = filepath.Join(t.TempDir(), name)
+		if _, err := c.link(t.Context(), mustNewBuild(t, withOptions("nginx", true))); !strings.Contains(fmt.Sprint(err), "set PQLAB_CACHE to another") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

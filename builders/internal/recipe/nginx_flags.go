@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/pqlab/pqlab/scenarios"
 )
 
 // nginx's configure is a shell script that evaluates some values and pastes
@@ -39,9 +37,9 @@ const (
 // LeftOut is a flag, or one option within a flag, that is not built with.
 type LeftOut struct{ Flag, Reason string }
 
-// SortFlags parts flags of nginx's configure into those that may be built with
+// SortNginxFlags parts flags of nginx's configure into those that may be built with
 // and the rest.
-func SortFlags(flags []string) (kept []string, leftOut []LeftOut) {
+func SortNginxFlags(flags []string) (kept []string, leftOut []LeftOut) {
 	safe := regexp.MustCompile(safeSwitch)
 	for _, flag := range flags {
 		name, value, _ := strings.Cut(flag, "=")
@@ -108,12 +106,9 @@ func whyNot(flag string) string {
 	return "not a flag of nginx's that pqlab knows; a distro's patch may have added it"
 }
 
-// CheckFlags refuses a build whose configure flags are not all allowed.
-func CheckFlags(build scenarios.Build) error {
-	if len(build.Configure) > 0 && build.Server != scenarios.Nginx {
-		return fmt.Errorf("configure has flags for nginx, not for %s; remove it", build.Server)
-	}
-	if _, leftOut := SortFlags(build.Configure); len(leftOut) > 0 {
+// checkNginxFlags refuses configure flags that are not all allowed.
+func checkNginxFlags(configure []string) error {
+	if _, leftOut := SortNginxFlags(configure); len(leftOut) > 0 {
 		return fmt.Errorf("the configure flag %q is not allowed (%s); remove it, or build nginx yourself and give it as `binary`", leftOut[0].Flag, leftOut[0].Reason)
 	}
 	return nil

@@ -36,26 +36,29 @@ func TestFlagsAreLeftOutWithAReason(t *testing.T) {
 		"--with-ld-opt=-Wl,-z,now,-rpath,lib":      "not among",
 		"--with-ld-opt=-ljemalloc":                 "not among",
 	} {
-		kept, leftOut := SortFlags([]string{flag})
+		kept, leftOut := SortNginxFlags([]string{flag})
 		if len(kept) > 0 || len(leftOut) != 1 || leftOut[0].Flag != flag || !strings.Contains(leftOut[0].Reason, reason) {
 			t.Errorf("%q: kept %q, left out %q", flag, kept, leftOut)
 		}
-		if err := CheckFlags(scenarios.Build{Server: scenarios.Nginx, Configure: []string{flag}}); err == nil || !strings.Contains(err.Error(), reason) {
+		if _, err := NewBuild(scenarios.Build{Server: scenarios.Nginx, Configure: []string{flag}}); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("%q in a build: %v", flag, err)
 		}
 	}
 }
 
 func TestKeptFlagsAreMergedWithOurOwn(t *testing.T) {
-	kept, leftOut := SortFlags([]string{
+	kept, leftOut := SortNginxFlags([]string{
 		"--with-stream_ssl_module", "--with-cc-opt=-g\n-O2 -I/opt/include -Wp,-D_FORTIFY_SOURCE=2", "--with-threads", "--with-stream",
 		"--with-ld-opt=-Wl,--as-needed,-O1,--sort-common -pie", "--with-compat", "--with-compat",
 	})
 	if len(leftOut) != 1 || leftOut[0].Flag != "--with-cc-opt=-I/opt/include" {
 		t.Errorf("left out %q", leftOut)
 	}
-	if err := CheckFlags(scenarios.Build{Server: scenarios.Nginx, Configure: kept}); err != nil {
+	if _, err := NewBuild(scenarios.Build{Server: scenarios.Nginx, Configure: kept}); err != nil {
 		t.Error(err)
+	}
+	flagsWith := func(configure []string) []string {
+		return mustNewBuild(t, scenarios.Build{Server: scenarios.Nginx, Configure: configure}).serverFlags()
 	}
 	own := []string{
 		"--prefix=/opt/pqlab", "--with-http_ssl_module", "--with-http_v2_module", "--with-http_stub_status_module",
@@ -66,13 +69,13 @@ func TestKeptFlagsAreMergedWithOurOwn(t *testing.T) {
 		"--with-cc-opt=-I../openssl/include -g -O2 -Wp,-D_FORTIFY_SOURCE=2 -Wno-error",
 		"--with-ld-opt=-L../openssl/lib -Wl,--as-needed,-O1,--sort-common -pie",
 	})
-	if got := nginx(kept).commands[0][1:]; !slices.Equal(got, want) {
+	if got := nginx().commands(flagsWith(kept))[0][1:]; !slices.Equal(got, want) {
 		t.Errorf("configure gets %q, want %q", got, want)
 	}
 	// The flags are the key, so a change here would empty every user's cache.
 	want = slices.Concat(own, []string{"--with-cc-opt=-I../openssl/include -Wno-error", "--with-ld-opt=-L../openssl/lib"})
 	for _, configure := range [][]string{nil, {"--with-threads"}} {
-		if got := nginx(configure).flags; !slices.Equal(got, want) {
+		if got := flagsWith(configure); !slices.Equal(got, want) {
 			t.Errorf("%q gives %q, want %q", configure, got, want)
 		}
 	}

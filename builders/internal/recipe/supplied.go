@@ -16,14 +16,15 @@ import (
 	"github.com/pqlab/pqlab/builders/internal/source"
 	"github.com/pqlab/pqlab/builders/internal/store"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
-// askTime bounds a program that only claims to be a server.
-const askTime = time.Minute
+// bannerTimeout bounds the wait for a supplied binary to print its version.
+const bannerTimeout = time.Minute
 
-// Adopt copies a supplied binary into the cache, and records what it says of
+// Supplied copies a supplied binary into the cache, and records what it says of
 // itself there.
-func Adopt(ctx context.Context, cache store.Store, path string) (Product, error) {
+func Supplied(ctx context.Context, cache store.Store, path string) (Product, error) {
 	file, err := Examine(path)
 	if err != nil {
 		return Product{}, err
@@ -31,12 +32,12 @@ func Adopt(ctx context.Context, cache store.Store, path string) (Product, error)
 	if file.Arch != runtime.GOARCH {
 		return Product{}, fmt.Errorf("the binary is for %s and this host is %s; supply one for %[2]s", file.Arch, runtime.GOARCH)
 	}
-	s, err := serverNamed(file.Server, nil)
+	s, err := serverNamed(file.Server)
 	if err != nil {
 		return Product{}, err
 	}
-	entry := store.Entry{Key: filepath.Join("builds", results.FromSupplied+"-"+store.Digest(file.SHA256)), Title: "supplied " + s.title}
-	dir, _, err := cache.Ensure(ctx, entry, func(out, work string) error { return keep(ctx, file, path, out, work) })
+	entry := store.Entry{Key: filepath.Join("builds", results.FromSupplied+"-"+store.Digest(file.SHA256)), Title: "supplied " + s.title()}
+	dir, _, err := cache.Ensure(ctx, entry, func(out, work string) error { return copySupplied(ctx, file, path, out, work) })
 	if err != nil {
 		return Product{}, err
 	}
@@ -45,9 +46,9 @@ func Adopt(ctx context.Context, cache store.Store, path string) (Product, error)
 	if err != nil {
 		return Product{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTime)
+	ctx, cancel := context.WithTimeout(ctx, bannerTimeout)
 	defer cancel()
-	banner, err := command.Runner{Dir: dir, Env: []string{"OPENSSL_CONF=" + os.DevNull}}.Run(ctx, product.Binary, s.ask)
+	banner, err := command.Runner{Dir: dir, Env: []string{"OPENSSL_CONF=" + os.DevNull}}.Run(ctx, product.Binary, s.versionFlag)
 	if err != nil {
 		return Product{}, fmt.Errorf("the binary does not run here: %s\nbuild it for this host's system and processor", err.Error())
 	}
@@ -71,9 +72,9 @@ func Adopt(ctx context.Context, cache store.Store, path string) (Product, error)
 	return product, err
 }
 
-// keep fills a supplied binary's entry in the cache.
-func keep(ctx context.Context, file Examined, path, out, work string) error {
-	binary, stripped := filepath.Join(out, file.Server), filepath.Join(work, "stripped")
+// copySupplied fills a supplied binary's entry in the cache.
+func copySupplied(ctx context.Context, file Examined, path, out, work string) error {
+	binary := filepath.Join(out, file.Server)
 	if err := errors.Join(store.Copy(binary, path), os.Chmod(binary, 0o755)); err != nil {
 		return err
 	}
@@ -83,15 +84,8 @@ func keep(ctx context.Context, file Examined, path, out, work string) error {
 		return fmt.Errorf("%s changed while it was read; try again once it is built", path)
 	}
 	// A host that compiles nothing need not have strip.
-	var m measured
-	if _, err := (command.Runner{}).Run(ctx, "strip", "-o", stripped, binary); err == nil {
-		info, err := os.Stat(stripped)
-		if err != nil {
-			return err
-		}
-		m.StrippedBytes = info.Size()
-	}
-	return errors.Join(ctx.Err(), store.WriteJSON(filepath.Join(out, measuredName), m))
+	size, _ := strippedSize(ctx, binary, work)
+	return errors.Join(ctx.Err(), store.WriteJSON(filepath.Join(out, measuredName), measured{StrippedBytes: size}))
 }
 
 // libraries checks that this host has all that the binary loads, and returns
@@ -121,37 +115,40 @@ func (e Examined) libraries(ctx context.Context, binary string) ([]string, error
 // describe makes a record from a supplied server's banner and the paths of its
 // shared TLS libraries, and fails if pqlab could not drive it.
 func (s server) describe(banner string, shared []string) (results.Build, error) {
-	version, tls := s.version.FindStringSubmatch(banner), s.tls.FindStringSubmatch(banner)
-	if version == nil {
-		return results.Build{}, fmt.Errorf("the binary does not answer %s as %s does, but with %.200q; name the server's own program", s.ask, s.title, banner)
+	version, tls := s.readBanner(banner)
+	if version == "" {
+		return results.Build{}, fmt.Errorf("the binary does not answer %s as %s does, but with %.200q; name the server's own program", s.versionFlag, s.title(), banner)
 	}
-	if source.Compare(version[1], s.oldest) < 0 {
-		return results.Build{}, fmt.Errorf("the binary is %s %s, and pqlab's config needs %s or later to log each connection's group; supply a newer one", s.title, version[1], s.oldest)
+	if catalog.CompareVersions(version, s.oldest) < 0 {
+		return results.Build{}, fmt.Errorf("the binary is %s %s, and pqlab's config needs %s or later to log each connection's group; supply a newer one", s.title(), version, s.oldest)
 	}
-	record := results.Build{Server: results.Source{Version: version[1], From: results.FromSupplied}}
-	var err error
-	if record.Flags, err = s.flagsIn(banner); err != nil {
-		return results.Build{}, err
+	record := results.Build{Server: results.Source{Version: version, From: results.FromSupplied}}
+	if s.flagsIn != nil {
+		var err error
+		if record.Flags, err = s.flagsIn(banner); err != nil {
+			return results.Build{}, err
+		}
 	}
-	if tls == nil {
-		return results.Build{}, fmt.Errorf("the binary names no TLS library when run with %s; build it with OpenSSL", s.ask)
+	if tls == "" {
+		return results.Build{}, fmt.Errorf("the binary names no TLS library when run with %s; build it with TLS", s.versionFlag)
 	}
 	if match := regexp.MustCompile(`(?m)^(?:built by|Built with \w+ compiler version) (.+)$`).FindStringSubmatch(banner); match != nil {
 		record.Compiler = strings.TrimSpace(match[1])
 	}
-	record.LoadedTLS = strings.TrimSpace(strings.Join(tls[1:], ""))
-	// Another library keeps its name, lest its number be taken for OpenSSL's.
-	record.OpenSSL = results.Source{Name: source.OpenSSL, Version: record.LoadedTLS, From: results.FromSupplied}
-	if words := strings.Fields(record.LoadedTLS); len(words) >= 2 && words[0] == "OpenSSL" && !strings.Contains(record.LoadedTLS, "compatible") {
-		record.OpenSSL.Version = words[1]
+	record.LoadedTLS = strings.TrimSpace(tls)
+	library, libraryVersion := catalog.Identify(record.LoadedTLS)
+	record.OpenSSL = results.Source{Name: library.Name(), Version: libraryVersion, From: results.FromSupplied}
+	if library != catalog.OpenSSL() || libraryVersion == "" {
+		// The field is named openssl, so a bare number would be taken for OpenSSL's.
+		record.OpenSSL.Version = record.LoadedTLS
 	}
 	system := regexp.MustCompile(`^(?:/usr)?/lib(?:64)?/(?:[^/]+-linux-[^/]+/)?[^/]+$`)
 	if len(shared) > 0 && !slices.ContainsFunc(shared, func(path string) bool { return !system.MatchString(path) }) {
 		record.OpenSSL.From = source.Distro
 	}
-	built := regexp.MustCompile(`(?m)^[Bb]uilt with (?:(?:OpenSSL|SSL library) version : )?OpenSSL (\d+\.\d+)\.`).FindStringSubmatch(banner)
-	if built != nil && isOpenSSL(record.LoadedTLS, record.OpenSSL.Version) && !strings.HasPrefix(record.OpenSSL.Version, built[1]+".") {
-		record.Notes = append(record.Notes, fmt.Sprintf("it was built with OpenSSL %s, but on the target it loads %s", built[1], record.OpenSSL.Version))
+	if built := regexp.MustCompile(`(?m)^[Bb]uilt with (?:(?:OpenSSL|SSL library) version : )?(\S+) (\d+\.\d+)\.`).FindStringSubmatch(banner); built != nil &&
+		built[1] == library.Title() && libraryVersion != "" && !strings.HasPrefix(libraryVersion, built[2]+".") {
+		record.Notes = append(record.Notes, fmt.Sprintf("it was built with %s, but on the target it loads %s", library.Release(built[2]), libraryVersion))
 	}
 	return record, nil
 }
