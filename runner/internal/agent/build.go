@@ -12,7 +12,6 @@ import (
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/scenarios"
 )
 
 // build makes the binaries, and copies the logs of each into its own folder
@@ -22,10 +21,8 @@ func build(ctx context.Context, spec job.Build, f folder, journal *journal) (end
 		Cache: spec.Cache, Sources: spec.Sources, Sudo: spec.Sudo,
 		Say: func(line string) { _ = journal.add(job.Update{Say: line}) },
 	}
-	if slices.ContainsFunc(spec.Builds, func(b scenarios.Build) bool { return b.Binary == "" }) {
-		if err := builder.Prepare(ctx); err != nil {
-			return end, err
-		}
+	if err := builder.PrepareFor(ctx, spec.Builds); err != nil {
+		return end, err
 	}
 	if err := builder.Resolve(ctx, spec.Builds); err != nil {
 		return end, err
