@@ -94,6 +94,7 @@ linters:
             - "!${config-path}/runner/main.go"
             - "!${config-path}/runner/agent/**"
             - "!${config-path}/runner/internal/agent/**"
+            - "!${config-path}/runner/internal/testkit/servertest/**"
             - "!${config-path}/runner/internal/tools/**"
           deny:
             - {pkg: github.com/pqlab/pqlab/runner/internal/agent, desc: "the agent runs on the hosts; talk to it through package job"}

@@ -14,15 +14,15 @@ import (
 	"github.com/pqlab/pqlab/results"
 )
 
-// The two jobs of a run talk over one TCP connection, so that the runner's link
-// has no part in their timing. The load host proves itself, compares clocks,
+// The two jobs of a run talk over one TCP connection, so that the runner's SSH connection
+// has no part in their timing. The load host sends its token, compares clocks,
 // names the start, and at last says that its load has ended.
 
 const (
-	// meetTime is how long the servers wait for the load host.
-	meetTime = 3 * time.Minute
-	// replyTime bounds each exchange.
-	replyTime = 15 * time.Second
+	// connectTimeout is how long the servers wait for the load host.
+	connectTimeout = 3 * time.Minute
+	// replyTimeout bounds each exchange.
+	replyTimeout = 15 * time.Second
 	// leadTime lies between naming the start and the start.
 	leadTime = 150 * time.Millisecond
 	// clockRounds is the number of times the clocks are compared.
@@ -49,18 +49,18 @@ func newControl(conn net.Conn) *control { return &control{conn, json.NewDecoder(
 // acceptControl waits for the connection that brings the token.
 func acceptControl(ctx context.Context, listener *net.TCPListener, token string) (*control, error) {
 	defer context.AfterFunc(ctx, func() { _ = listener.SetDeadline(time.Now()) })()
-	if err := listener.SetDeadline(time.Now().Add(meetTime)); err != nil {
+	if err := listener.SetDeadline(time.Now().Add(connectTimeout)); err != nil {
 		return nil, err
 	}
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if err != nil && ctx.Err() == nil {
-			return nil, fmt.Errorf("the load host did not come within %v: %w", meetTime, err)
+			return nil, fmt.Errorf("the load host did not come within %v: %w", connectTimeout, err)
 		} else if err != nil {
 			break
 		}
 		got := make([]byte, len(token))
-		_ = conn.SetDeadline(time.Now().Add(replyTime / 3))
+		_ = conn.SetDeadline(time.Now().Add(replyTimeout / 3))
 		if _, err := io.ReadFull(conn, got); err == nil && subtle.ConstantTimeCompare(got, []byte(token)) == 1 {
 			return newControl(conn), nil
 		}
@@ -88,7 +88,7 @@ func (c *control) answerUntil(deadline time.Time, wanted func(message) bool) (me
 }
 
 func dialControl(ctx context.Context, address, token string) (*control, error) {
-	dialer := net.Dialer{Timeout: replyTime}
+	dialer := net.Dialer{Timeout: replyTimeout}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func dialControl(ctx context.Context, address, token string) (*control, error) {
 
 // ask sends a message and returns the target's time.
 func (c *control) ask(m message) (unixNano int64, err error) {
-	_ = c.conn.SetDeadline(time.Now().Add(replyTime))
+	_ = c.conn.SetDeadline(time.Now().Add(replyTimeout))
 	if err = json.NewEncoder(c.conn).Encode(m); err == nil {
 		err = c.in.Decode(&unixNano)
 	}

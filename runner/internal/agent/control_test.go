@@ -10,6 +10,7 @@ import (
 )
 
 func TestClockOffsetIsFoundWithinItsUncertainty(t *testing.T) {
+	t.Parallel()
 	const offset = -90 * time.Second
 	round := 0
 	clock, err := compareClocks(func(message) (int64, error) {
@@ -26,6 +27,7 @@ func TestClockOffsetIsFoundWithinItsUncertainty(t *testing.T) {
 }
 
 func TestOnlyTheTokenStartsARun(t *testing.T) {
+	t.Parallel()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
@@ -51,6 +53,7 @@ func TestOnlyTheTokenStartsARun(t *testing.T) {
 }
 
 func TestSamplesFallOnTheEndsOfTheTrimmedSpan(t *testing.T) {
+	t.Parallel()
 	const ms = time.Millisecond
 	run := scenarios.Run{Length: 900 * ms, Method: scenarios.Method{Trim: scenarios.Trim{Start: 100 * ms, End: 150 * ms}}}
 	want := []time.Duration{0, 100 * ms, 250 * ms, 500 * ms, 750 * ms, 900 * ms}

@@ -4,26 +4,26 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
+	"github.com/pqlab/pqlab/runner/internal/job"
 )
 
-// mayPass says whether a job that broke could fare better at once: it was
-// signalled, lost its peer or had its port taken.
-func mayPass(ctx context.Context, err error) bool {
-	return !saysNoRoom(err.Error()) && (ctx.Err() != nil || errors.Is(err, errPeerLost) || errors.Is(err, errPortTaken))
-}
-
-// serverAtFault says whether a second attempt would hide a failure.
-func serverAtFault(run results.Run) bool {
-	return slices.ContainsFunc(run.Faults, func(f results.Fault) bool { return f.Blame == results.BlameServer })
-}
-
-// explain adds the cure to a full disk, unless the builder has named its cache.
-func (f folder) explain(err error) error {
-	if err != nil && saysNoRoom(err.Error()) && !strings.Contains(err.Error(), " is full") {
-		return f.fullDisk(err)
+// endWithError is the End of a job that broke. It is transient, and so worth another
+// attempt, if the job was signalled, lost its peer or had its port taken.
+func (f folder) endWithError(ctx context.Context, run results.Run, err error) job.End {
+	end := job.End{Error: f.explain(err).Error()}
+	// A full disk or a shutdown may be what killed a server, so its faults are left out.
+	switch {
+	case server.DiskFull(err):
+	case ctx.Err() != nil:
+		end.Transient = true
+	default:
+		end.Run.Faults = run.Faults
+		// A second attempt must not hide a failure of the server.
+		serverFailed := slices.ContainsFunc(run.Faults, func(f results.Fault) bool { return f.Blame == results.BlameServer })
+		end.Transient = !serverFailed && (errors.Is(err, errPeerLost) || errors.Is(err, errPortTaken))
 	}
-	return err
+	return end
 }

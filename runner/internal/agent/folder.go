@@ -48,7 +48,7 @@ func (f folder) launch(prefix []string, spec job.Spec) error {
 	if err := os.MkdirAll(f.out(), 0o700); err != nil {
 		return err
 	}
-	// A launch that lost its link may still be at work beside its repeat.
+	// A launch that lost its SSH connection may still be at work beside its repeat.
 	lock := flock.New(f.path(lockFile))
 	if err := lock.Lock(); err != nil {
 		return err
@@ -97,20 +97,20 @@ func (f folder) remove() error {
 	if p.running() {
 		return fmt.Errorf("the agent (pid %d) of job %s survives KILL", p.PID, f.id)
 	}
-	if err := f.reap(); err != nil {
+	if err := f.killLeftovers(); err != nil {
 		return err
 	}
 	return os.RemoveAll(f.path(""))
 }
 
-// reap kills the servers that a dead job left.
-func (f folder) reap() error {
+// killLeftovers kills the servers that a dead job left.
+func (f folder) killLeftovers() error {
 	servers, err := os.ReadDir(f.path(serversDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range servers {
-		err = errors.Join(err, server.Reap(filepath.Join(f.path(serversDir), entry.Name())))
+		err = errors.Join(err, server.KillLeftovers(filepath.Join(f.path(serversDir), entry.Name())))
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/runner/internal/agent/sample"
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/runner/internal/job"
 )
 
@@ -33,7 +34,7 @@ func (j *journal) add(update job.Update) error {
 }
 
 // watch copies the journal to w as it grows. If the job's process goes without
-// writing an End, watch stops its servers and supplies one.
+// writing an End, watch stops its servers and writes one.
 func (f folder) watch(w io.Writer) error {
 	file, err := os.Open(f.path(journalFile))
 	if err != nil {
@@ -51,7 +52,7 @@ func (f folder) watch(w io.Writer) error {
 			if err := json.Unmarshal(line, &update); err != nil {
 				// A crash of the host can leave anything at a file's end.
 				if _, running = f.owner(); !running {
-					return f.supplyEnd(w)
+					return f.writeCrashEnd(w)
 				}
 				return fmt.Errorf("the journal of job %s is damaged: %w", f.id, err)
 			}
@@ -66,35 +67,35 @@ func (f folder) watch(w io.Writer) error {
 			time.Sleep(watchTime)
 			_, running = f.owner()
 		default:
-			return f.supplyEnd(w)
+			return f.writeCrashEnd(w)
 		}
 	}
 }
 
-func (f folder) supplyEnd(w io.Writer) error {
-	text := f.obituary()
-	return json.NewEncoder(w).Encode(job.Update{End: &job.End{Error: text, Transient: !saysNoRoom(text)}})
+func (f folder) writeCrashEnd(w io.Writer) error {
+	report := f.crashReport()
+	return json.NewEncoder(w).Encode(job.Update{End: &job.End{Error: report.Error(), Transient: !server.DiskFull(report)}})
 }
 
 // watchTime is the pause between looks at a journal, which share the cores
 // with the measurement.
 const watchTime = 100 * time.Millisecond
 
-// obituary stops what a dead job left, and says what is known of its death.
-func (f folder) obituary() string {
+// crashReport stops what a dead job left, and says what is known of its death.
+func (f folder) crashReport() error {
 	const keep = 2000
 	p, _ := f.owner()
-	text := fmt.Sprintf("the agent (pid %d) died before its job was done; `dmesg` there tells if memory ran out", p.PID)
+	report := fmt.Errorf("the agent (pid %d) died before its job was done; `dmesg` there tells if memory ran out", p.PID)
 	if p.Boot != "" && p.Boot != sample.BootID() {
-		text = "the host rebooted before the job was done; `journalctl -b -1` there tells why"
-	} else if err := checkRoom(f.hostDir); err != nil {
-		text = f.fullDisk(err).Error()
+		report = errors.New("the host rebooted before the job was done; `journalctl -b -1` there tells why")
+	} else if err := checkDiskSpace(f.hostDir); err != nil {
+		report = f.explain(err)
 	}
 	if log, _ := os.ReadFile(f.path(logFile)); len(log) > 0 {
-		text += "; the agent's log says: " + strings.TrimSpace(string(log[:min(len(log), keep)]))
+		report = fmt.Errorf("%w; the agent's log says: %w", report, server.Output(strings.TrimSpace(string(log[:min(len(log), keep)]))))
 	}
-	if err := f.reap(); err != nil {
-		text += "; " + err.Error()
+	if err := f.killLeftovers(); err != nil {
+		report = fmt.Errorf("%w; %w", report, err)
 	}
-	return text
+	return report
 }

@@ -24,9 +24,9 @@ type lease struct {
 	Listener process
 }
 
-// guard keeps the host from changing hands until the result is closed. On a
+// lockHost keeps the lease from changing until the result is closed. On a
 // file system without locks it does nothing.
-func guard(dir string, lock func(*flock.Flock) error) io.Closer {
+func lockHost(dir string, lock func(*flock.Flock) error) io.Closer {
 	f := flock.New(dir, flock.SetFlag(os.O_RDONLY))
 	_ = lock(f)
 	return f
@@ -72,7 +72,7 @@ func serveLease(dir string, stdin io.Reader, stdout io.Writer) error {
 
 // decide grants a request unless the host is, or has meanwhile been, another's.
 func decide(dir string, request job.LeaseRequest) (job.LeaseReply, error) {
-	defer guard(dir, (*flock.Flock).Lock).Close()
+	defer lockHost(dir, (*flock.Flock).Lock).Close()
 	path := filepath.Join(dir, leaseFile)
 	last := lastLease(dir)
 	if last.Token != request.Token && (request.Renew || last.Listener.running() && last.Token != request.Dead) {

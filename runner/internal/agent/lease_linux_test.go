@@ -16,6 +16,7 @@ import (
 )
 
 func TestALeaseEndsInSilenceThoughItsConnectionStaysOpen(t *testing.T) {
+	t.Parallel()
 	request, _ := json.Marshal(job.LeaseRequest{Token: "first", Timeout: 10 * time.Millisecond})
 	silent, open := io.Pipe()
 	defer open.Close()
@@ -26,6 +27,7 @@ func TestALeaseEndsInSilenceThoughItsConnectionStaysOpen(t *testing.T) {
 }
 
 func TestWhoGetsAHost(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name    string
 		alive   bool

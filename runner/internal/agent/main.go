@@ -36,7 +36,7 @@ func Main(prefix, args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	if token != "" {
 		// A watch changes nothing, and lasts too long to keep a rival waiting.
 		if args[0] != job.CommandWatch {
-			defer guard(args[1], (*flock.Flock).RLock).Close()
+			defer lockHost(args[1], (*flock.Flock).RLock).Close()
 		}
 		if last := lastLease(args[1]); last.Token != token {
 			if args[0] == job.CommandLeave {

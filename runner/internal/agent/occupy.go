@@ -24,9 +24,9 @@ const warmUps = 32
 
 // occupier takes a run's occupy steps, on its first server.
 type occupier struct {
-	server       server.Server
+	server       *server.Instance
 	arm, address string
-	offer        scenarios.Client
+	client       scenarios.Client
 	held         []held
 	measured     []results.Measurement
 }
@@ -34,49 +34,48 @@ type occupier struct {
 // held is the connections of one step.
 type held struct {
 	step  int
-	crowd *heldconn.Crowd
+	batch *heldconn.Batch
 }
 
-func newOccupier(f *fleet, offer scenarios.Client) *occupier {
+func newOccupier(f *serverSet, client scenarios.Client) *occupier {
 	ip := f.control.Addr().(*net.TCPAddr).IP
 	if ip.IsUnspecified() {
 		ip = net.IPv4(127, 0, 0, 1)
 	}
 	port := f.ready.Servers[f.arms[0]].Port
-	return &occupier{server: f.servers[0], arm: f.arms[0], address: net.JoinHostPort(ip.String(), strconv.Itoa(port)), offer: offer}
+	return &occupier{server: f.servers[0], arm: f.arms[0], address: net.JoinHostPort(ip.String(), strconv.Itoa(port)), client: client}
 }
 
 // take opens the step's connections and leaves them. An error is the lab's.
 func (o *occupier) take(ctx context.Context, number int, step scenarios.Step) (results.Step, error) {
-	client, err := heldconn.NewClient(o.address, o.offer)
+	client, err := heldconn.NewClient(o.address, o.client)
 	if err != nil {
 		return results.Step{}, err
 	}
 	var before int64
-	var crowd *heldconn.Crowd
+	var batch *heldconn.Batch
 	for i := 0; i < min(warmUps, step.Connections) && err == nil; i++ {
-		if crowd, err = client.Gather(ctx, 1, scenarios.StageIdle); err == nil {
-			crowd.End(results.EndReleased)
+		if batch, err = client.Open(ctx, 1, scenarios.StageIdle); err == nil {
+			batch.End(results.EndReleased)
 		}
 	}
 	if err == nil {
 		before = o.pss()
-		crowd, err = client.Gather(ctx, step.Connections, step.Stage)
+		batch, err = client.Open(ctx, step.Connections, step.Stage)
 	}
 	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.EADDRNOTAVAIL) {
 		return results.Step{}, fmt.Errorf("the target cannot open %d connections: %w; "+
 			"ask for fewer, or raise its ulimit -n and net.ipv4.ip_local_port_range", step.Connections, err)
 	}
-	// A wait of no length sends no signal, and finds out what serves.
-	outcome := o.server.Do(ctx, number, scenarios.Step{Kind: scenarios.Wait})
-	_, serving, _ := strings.Cut(outcome.Detail, "; ")
+	outcome := o.server.Serving(ctx, number)
+	serving := outcome.Detail
 	if err != nil {
 		outcome.Outcome, outcome.Detail = scenarios.Failed, fmt.Sprintf("a connection did not reach stage %s: %v; %s", step.Stage, err, serving)
 		return outcome, nil
 	}
-	rise, open, groups := o.pss()-before, crowd.Open(), crowd.Groups()
-	crowd.ReleaseAfter(step.Hold)
-	o.held = append(o.held, held{number, crowd})
+	rise, open, groups := o.pss()-before, batch.Open(), batch.Groups()
+	batch.ReleaseAfter(step.Hold)
+	o.held = append(o.held, held{number, batch})
 	if open < step.Connections {
 		outcome.Outcome = scenarios.Failed
 	} else if len(groups) == 1 {
@@ -95,7 +94,7 @@ func (o *occupier) pss() int64 {
 // close ends every connection.
 func (o *occupier) close() {
 	for _, h := range o.held {
-		h.crowd.End(results.EndOutlasted)
+		h.batch.End(results.EndOutlasted)
 	}
 }
 
@@ -103,7 +102,7 @@ func (o *occupier) close() {
 func (o *occupier) finish(start time.Time, record recorder) []results.Measurement {
 	all := o.measured
 	for _, h := range o.held {
-		endings := h.crowd.End(results.EndOutlasted)
+		endings := h.batch.End(results.EndOutlasted)
 		for _, e := range endings {
 			record(o.arm, e.At, results.Event{Kind: results.EventDisconnect, Step: h.step, Detail: e.How})
 		}
@@ -125,9 +124,9 @@ func ofStep(number int, name string, value float64, unit, label, text string) re
 }
 
 // lingering measures each swap that did not wait for the processes that it replaced.
-func (h *history) lingering(plan []scenarios.Step, seen []results.Step, start time.Time) []results.Measurement {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (l *eventLog) lingering(kind server.Kind, plan []scenarios.Step, seen []results.Step, start time.Time) []results.Measurement {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	var all []results.Measurement
 	for i, step := range seen {
 		if !plan[i].Linger || step.Outcome != scenarios.OK {
@@ -136,7 +135,7 @@ func (h *history) lingering(plan []scenarios.Step, seen []results.Step, start ti
 		// Old has the workers that ran when the step began, and a master that it told to quit.
 		old, exits := map[int]bool{}, map[int]time.Time{}
 		var signalled time.Time
-		for _, e := range h.entries {
+		for _, e := range l.entries {
 			earlier := e.at.Before(start.Add(step.Start))
 			switch event := e.event; {
 			case event.Kind == results.EventSpawn && event.Role == string(server.Worker) && earlier:
@@ -147,7 +146,7 @@ func (h *history) lingering(plan []scenarios.Step, seen []results.Step, start ti
 				exits[event.PID] = e.at
 			case event.Kind == results.EventSignal && event.Step == i+1:
 				signalled = e.at
-				if event.Signal == "QUIT" {
+				if event.Signal == server.SignalName(kind.StopSignal) {
 					old[event.PID] = true
 				}
 			}

@@ -14,7 +14,7 @@ import (
 
 // timePrimitives is a run of primitives. It keeps to the CPUs that a server
 // would have, since the job is pinned to them.
-func timePrimitives(ctx context.Context, spec job.Serve, _ job.Place, _ folder, journal *journal) (results.Run, error) {
+func timePrimitives(ctx context.Context, spec job.Serve, journal *journal) (results.Run, error) {
 	i := slices.IndexFunc(spec.Arms, func(a scenarios.Arm) bool { return a.Name == spec.Run.Arms[0] })
 	if i < 0 {
 		return results.Run{}, fmt.Errorf("the job has no arm %s", spec.Run.Arms[0])

@@ -3,13 +3,12 @@ package agent
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/agent/perf"
+	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/runner/internal/job"
-	"github.com/pqlab/pqlab/scenarios"
 )
 
 // profiles has a profile for each server of a run that asks for them.
@@ -25,17 +24,19 @@ type profile struct {
 
 var errProfiledSteps = errors.New("a step can replace the binary in which perf finds its symbols; profile an experiment without steps")
 
-// startProfiles attaches perf to the processes that h has seen come.
-func startProfiles(ctx context.Context, spec job.Serve, h *history, f folder) (all profiles) {
+// startProfiles attaches perf to the processes that l has seen start.
+func startProfiles(ctx context.Context, spec job.Serve, servers []*server.Instance, l *eventLog, f folder) (all profiles) {
 	if !spec.Run.Profile {
 		return nil
 	}
 	for i, name := range spec.Run.Arms {
 		p := profile{arm: name, err: errProfiledSteps}
 		if len(spec.Run.Steps) == 0 {
-			arm := spec.Arms[slices.IndexFunc(spec.Arms, func(a scenarios.Arm) bool { return a.Name == name })]
-			binary := spec.Binaries[arm.Build]
-			target := perf.Target{PIDs: h.living(name), Server: binary.Server, Static: len(binary.Libraries) == 0, Length: spec.Run.Length}
+			s := servers[i]
+			target := perf.Target{
+				PIDs: l.running(name), Server: s.Kind.Name, OwnsSymbol: s.Kind.OwnsSymbol,
+				Static: len(spec.Binaries[s.Active.Build].Libraries) == 0, Length: spec.Run.Length,
+			}
 			p.recording, p.err = perf.Start(ctx, target, f.path("perf-"+strconv.Itoa(i)+".data"))
 		}
 		all = append(all, p)
@@ -69,20 +70,4 @@ func (all profiles) close() {
 			p.recording.Close()
 		}
 	}
-}
-
-// living lists the processes of the server that started on arm.
-func (h *history) living(arm string) (pids []int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, e := range h.entries {
-		switch {
-		case e.event.Server != arm:
-		case e.event.Kind == results.EventSpawn:
-			pids = append(pids, e.event.PID)
-		case e.event.Kind == results.EventExit:
-			pids = slices.DeleteFunc(pids, func(pid int) bool { return pid == e.event.PID })
-		}
-	}
-	return pids
 }

@@ -38,7 +38,7 @@ type moment struct {
 // trimmed span, and steadily between. Short runs are sampled more often, so
 // that a brief overlap of two masters is still seen.
 func moments(run scenarios.Run) []moment {
-	if run.Interleave != nil {
+	if run.Mode() == scenarios.ModeInterleave {
 		return gapMoments(run)
 	}
 	interval := time.Second
@@ -69,10 +69,10 @@ func gapMoments(run scenarios.Run) []moment {
 	return append(all, moment{due: run.Length - early}, moment{due: run.Length, memory: true})
 }
 
-// gapFaults objects to gaps in which the target cannot be sure to sample.
+// gapFaults reports gaps in which the target cannot be sure to sample.
 func gapFaults(run scenarios.Run, clock results.Clock) []results.Fault {
 	least := gapToUncertainty * clock.Uncertainty
-	if run.Interleave == nil || run.Interleave.Gap > least {
+	if run.Mode() != scenarios.ModeInterleave || run.Interleave.Gap > least {
 		return nil
 	}
 	return []results.Fault{{Blame: results.BlameLab, Detail: fmt.Sprintf(
@@ -82,7 +82,7 @@ func gapFaults(run scenarios.Run, clock results.Clock) []results.Fault {
 
 // sampler writes the samples of one run.
 type sampler struct {
-	fleet *fleet
+	set   *serverSet
 	cpus  []int
 	start time.Time
 	out   *results.SampleWriter
@@ -91,20 +91,20 @@ type sampler struct {
 	tcpAt         time.Time
 }
 
-func newSampler(f *fleet, cpus []int, start time.Time, w io.Writer) *sampler {
-	return &sampler{fleet: f, cpus: cpus, start: start, out: results.NewSampleWriter(w)}
+func newSampler(f *serverSet, cpus []int, start time.Time, w io.Writer) *sampler {
+	return &sampler{set: f, cpus: cpus, start: start, out: results.NewSampleWriter(w)}
 }
 
-// sampleFleet writes the run's samples to the file at path. Done is closed when
+// sampleServers writes the run's samples to the file at path. Done is closed when
 // the load has ended.
-func sampleFleet(ctx context.Context, f *fleet, run scenarios.Run, start time.Time, path string, cpus []int, done <-chan struct{}) error {
+func sampleServers(ctx context.Context, f *serverSet, run scenarios.Run, start time.Time, path string, cpus []int, done <-chan struct{}) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	s := newSampler(f, cpus, start, file)
-	if run.Saturate != nil {
+	if run.Mode() == scenarios.ModeSaturate {
 		err = s.until(ctx, done)
 	} else {
 		err = s.at(ctx, moments(run))
@@ -143,7 +143,7 @@ func (s *sampler) until(ctx context.Context, done <-chan struct{}) error {
 // their readings must fall within a gap.
 func (s *sampler) take(m moment) error {
 	var rows []results.Sample
-	for i, server := range s.fleet.servers {
+	for i, server := range s.set.servers {
 		at := time.Since(s.start)
 		if m.latest > 0 && at >= m.latest {
 			break
@@ -153,14 +153,14 @@ func (s *sampler) take(m moment) error {
 			break
 		}
 		rows = append(rows, results.Sample{
-			At: at, Server: s.fleet.arms[i], Masters: u.Masters, Workers: u.Workers, CPU: u.CPU, Coarse: u.Coarse,
+			At: at, Server: s.set.arms[i], Masters: u.Masters, Workers: u.Workers, CPU: u.CPU, Coarse: u.Coarse,
 			MasterRSS: u.MasterRSS, MasterPSS: u.MasterPSS, WorkerRSS: u.WorkerRSS, WorkerPSS: u.WorkerPSS,
 		})
 	}
 	if len(rows) == 0 {
 		return nil
 	}
-	if err := checkRoom(s.fleet.dir); err != nil {
+	if err := checkDiskSpace(s.set.dir); err != nil {
 		return err
 	}
 	host, err := sample.Host(s.cpus)

@@ -27,6 +27,7 @@ func interleaved(t *testing.T) scenarios.Run {
 }
 
 func TestEveryGapIsSampledLateAndNoBlockIs(t *testing.T) {
+	t.Parallel()
 	run := interleaved(t)
 	all, gap := moments(run), run.Interleave.Gap
 	for _, block := range run.Segments {
@@ -43,6 +44,7 @@ func TestEveryGapIsSampledLateAndNoBlockIs(t *testing.T) {
 }
 
 func TestAGapMustOutlastTheClocksUncertainty(t *testing.T) {
+	t.Parallel()
 	run := interleaved(t)
 	if faults := gapFaults(run, results.Clock{Uncertainty: time.Millisecond}); faults != nil {
 		t.Errorf("close clocks gave %+v", faults)
@@ -73,7 +75,7 @@ func BenchmarkSampling(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			spec := serveSpec(b, "ossl35", "X25519MLKEM768").Serve
 			spec.Run.Arms = slices.Repeat(spec.Run.Arms, c.servers)
-			f, err := startFleet(b.Context(), *spec, "127.0.0.1", b.TempDir(), new(history).record)
+			f, err := startServers(b.Context(), *spec, "127.0.0.1", b.TempDir(), new(eventLog).record)
 			if err != nil {
 				b.Fatal(err)
 			}

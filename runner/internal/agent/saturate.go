@@ -25,9 +25,9 @@ const (
 	drainTime = 10 * time.Second
 )
 
-// prober offers the load of a search for the ceiling. Each probe has a
+// searchLoad generates the load of a search for the ceiling. Each probe has a
 // generator of its own, whose rows pass through the folder scratch.
-type prober struct {
+type searchLoad struct {
 	run     scenarios.Run
 	targets map[string]load.Target
 	scratch string
@@ -38,15 +38,15 @@ type prober struct {
 	requests, errors int64
 }
 
-// newProber checks the client's settings before the run's start is agreed.
-func newProber(run scenarios.Run, targets map[string]load.Target, scratch string) (*prober, error) {
-	p := &prober{run: run, targets: targets, scratch: scratch}
+// newSearchLoad checks the client's settings before the run's start is agreed.
+func newSearchLoad(run scenarios.Run, targets map[string]load.Target, scratch string) (*searchLoad, error) {
+	p := &searchLoad{run: run, targets: targets, scratch: scratch}
 	_, err := p.prepare(run.Rate)
 	return p, err
 }
 
 // Counts is that of a load.Generator.
-func (p *prober) Counts() (requests, errors int64) {
+func (p *searchLoad) Counts() (requests, errors int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.current != nil {
@@ -56,7 +56,7 @@ func (p *prober) Counts() (requests, errors int64) {
 }
 
 // prepare makes the current generator, for a probe that starts at its time zero.
-func (p *prober) prepare(rate int) (scenarios.Segment, error) {
+func (p *searchLoad) prepare(rate int) (scenarios.Segment, error) {
 	segment := scenarios.Segment{Arm: p.run.Arms[0], Rate: rate, Length: p.run.Saturate.Probe}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -72,7 +72,7 @@ func (p *prober) prepare(rate int) (scenarios.Segment, error) {
 }
 
 // Run is that of a load.Generator. It starts no probe that would outlast the run.
-func (p *prober) Run(ctx context.Context, start time.Time, out io.Writer) (results.Load, error) {
+func (p *searchLoad) Run(ctx context.Context, start time.Time, out io.Writer) (results.Load, error) {
 	var all results.Load
 	rows := results.NewRequestWriter(out)
 	s := search{Saturate: *p.run.Saturate, rate: p.run.Rate}
@@ -89,21 +89,21 @@ func (p *prober) Run(ctx context.Context, start time.Time, out io.Writer) (resul
 		if err != nil {
 			return all, err
 		}
-		held, err := p.transcribe(rows, s.made, segment.Start)
+		sustained, err := p.copyRows(rows, s.made, segment.Start)
 		if err != nil {
 			return all, err
 		}
 		all.Segments, all.CPU = append(all.Segments, segment), append(all.CPU, used.CPU...)
 		all.PeakRSSBytes = used.PeakRSSBytes
-		s.learn(held)
-		if !held {
+		s.record(sustained)
+		if !sustained {
 			drain(ctx, p.targets[segment.Arm].Address)
 		}
 	}
 	return all, errors.Join(rows.Close(), sleep.For(ctx, quietTime))
 }
 
-func (p *prober) probe(ctx context.Context, start time.Time) (results.Load, error) {
+func (p *searchLoad) probe(ctx context.Context, start time.Time) (results.Load, error) {
 	file, err := os.Create(filepath.Join(p.scratch, results.RequestsFile))
 	if err != nil {
 		return results.Load{}, err
@@ -112,9 +112,9 @@ func (p *prober) probe(ctx context.Context, start time.Time) (results.Load, erro
 	return used, errors.Join(err, file.Close())
 }
 
-// transcribe adds the last probe's rows to the run's, and says whether its rate
-// was held: no request failed, and at most one in a hundred was too slow.
-func (p *prober) transcribe(rows *results.RequestWriter, segment int, start time.Duration) (held bool, err error) {
+// copyRows adds the last probe's rows to the run's, and says whether its rate
+// was sustained: no request failed, and at most one in a hundred was too slow.
+func (p *searchLoad) copyRows(rows *results.RequestWriter, segment int, start time.Duration) (sustained bool, err error) {
 	var all, failed, slow int
 	err = results.ScanRequests(p.scratch, func(r *results.Request) error {
 		all++

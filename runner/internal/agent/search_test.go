@@ -11,15 +11,16 @@ import (
 )
 
 // play runs a search to its end, and lists the rates that it tried.
-func play(s *search, holds func(rate int) bool) (rates []int) {
+func play(s *search, sustains func(rate int) bool) (rates []int) {
 	for !s.done() {
 		rates = append(rates, s.rate)
-		s.learn(holds(s.rate))
+		s.record(sustains(s.rate))
 	}
 	return rates
 }
 
 func TestASearchGrowsThenBisectsAndRepeatsEachFailure(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		first, ceiling, most, probes int
 		want                         []int
@@ -37,6 +38,7 @@ func TestASearchGrowsThenBisectsAndRepeatsEachFailure(t *testing.T) {
 }
 
 func TestASearchFindsTheCeilingThroughSingleHiccups(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		ceiling := rapid.IntRange(1, 99_999).Draw(t, "ceiling")
 		s := search{Saturate: scenarios.Saturate{Max: 100_000, Probes: 200, PrecisionPct: 3}, rate: rapid.IntRange(1, 100_000).Draw(t, "first")}
@@ -45,8 +47,8 @@ func TestASearchFindsTheCeilingThroughSingleHiccups(t *testing.T) {
 			hiccup = !hiccup && rapid.Bool().Draw(t, "hiccup")
 			return rate <= ceiling && !hiccup
 		})
-		if s.held > ceiling || float64(s.held)*1.03 < float64(ceiling) || s.lost <= ceiling || slices.Max(rates) > s.Max {
-			t.Fatalf("found %d to %d by %v", s.held, s.lost, rates)
+		if s.sustained > ceiling || float64(s.sustained)*1.03 < float64(ceiling) || s.failed <= ceiling || slices.Max(rates) > s.Max {
+			t.Fatalf("found %d to %d by %v", s.sustained, s.failed, rates)
 		}
 	})
 }

@@ -22,7 +22,7 @@ import (
 // serveSpec is two seconds at 10/s on a server of the given build.
 func serveSpec(t testing.TB, build, group string) job.Spec {
 	artifact := labtest.Builds(t)[build]
-	labtest.Turn(t)
+	labtest.SharedTurn(t)
 	return job.Spec{Place: job.Place{Address: "127.0.0.1"}, Serve: &job.Serve{
 		Run: scenarios.Run{
 			Arms: []string{"A"}, Length: 2 * time.Second,
@@ -67,6 +67,7 @@ func await(t *testing.T, f folder) job.Update {
 }
 
 func TestTheArm64AgentOffersLoad(t *testing.T) {
+	t.Parallel()
 	spec := serveSpec(t, "ossl35", "X25519MLKEM768")
 	qemu := labtest.Need(t, "qemu-aarch64-static")
 	binary, err := agentbin.Find(t.Context(), labtest.Cache(t), "arm64", nil)
@@ -104,6 +105,7 @@ func TestTheArm64AgentOffersLoad(t *testing.T) {
 }
 
 func TestAnUpgradedLibraryStopsTheRun(t *testing.T) {
+	t.Parallel()
 	spec := serveSpec(t, "ossl30", "X25519")
 	libraries := spec.Serve.Binaries["ossl30"].Libraries
 	if len(libraries) == 0 {
@@ -120,6 +122,7 @@ func TestAnUpgradedLibraryStopsTheRun(t *testing.T) {
 }
 
 func TestAJobsIDCannotLeaveTheHostsFolder(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	kept := filepath.Join(dir, "kept")
 	if err := os.WriteFile(kept, nil, 0o600); err != nil {

@@ -22,14 +22,14 @@ import (
 
 // A trace runs in a process of its own, whose network is the server's side of
 // the link. commandEnter makes that namespace and becomes commandTrace, which
-// reads a traceOrder, prints true once its link is open, and then a job.End.
+// reads a traceRequest, prints true once its link is open, and then a job.End.
 // It gives up when its input ends, so it never outlasts the job.
 const (
 	commandEnter = "enter"
 	commandTrace = "trace"
 )
 
-type traceOrder struct {
+type traceRequest struct {
 	Spec job.Serve
 	User linkemu.User
 }
@@ -44,7 +44,7 @@ func runTrace(ctx context.Context, spec job.Serve, place job.Place, f folder, jo
 	if err := journal.add(job.Update{Progress: &job.Progress{}}); err != nil {
 		return run, err
 	}
-	argv, err := f.again(commandEnter)
+	argv, err := f.commandLine(commandEnter)
 	if err != nil {
 		return run, err
 	}
@@ -62,25 +62,25 @@ func runTrace(ctx context.Context, spec job.Serve, place job.Place, f folder, jo
 		}
 		return journal.add(job.Update{Progress: &done})
 	}
-	var lacks []string
+	var reasons []string
 	for _, way := range linkemu.Ways(argv, spec.Sudo) {
 		run, err = traceBy(ctx, way, spec)
-		if _, lacking := errors.AsType[noLinkError](err); !lacking {
+		if _, noLink := errors.AsType[noLinkError](err); !noLink {
 			noted := note(1, way.Name)
 			return run, errors.Join(err, noted)
 		}
-		lacks = append(lacks, fmt.Sprintf("with %s, %v", way.Name, err))
+		reasons = append(reasons, fmt.Sprintf("with %s, %v", way.Name, err))
 	}
 	run, err = results.Run{TargetStart: time.Now().UTC()}, nil
 	if wanted := spec.Run.Link; wanted.RTT == 0 && wanted.LossPct == 0 {
 		run, err = f.traceServer(ctx, spec, nil)
 	}
-	noted := note(0, strings.Join(lacks, "; "))
+	noted := note(0, strings.Join(reasons, "; "))
 	return run, errors.Join(err, noted)
 }
 
-// again is this process's own command line, with another command for the same job.
-func (f folder) again(command string) ([]string, error) {
+// commandLine is this process's own command line, with another command for the same job.
+func (f folder) commandLine(command string) ([]string, error) {
 	self, err := os.Executable()
 	prefix := os.Args[1 : len(os.Args)-3]
 	return slices.Concat([]string{self}, prefix, []string{command, f.hostDir, f.id}), err
@@ -88,9 +88,9 @@ func (f folder) again(command string) ([]string, error) {
 
 func traceBy(ctx context.Context, way linkemu.Way, spec job.Serve) (results.Run, error) {
 	var end job.End
-	var said strings.Builder
+	var stderr strings.Builder
 	cmd := way.Command
-	cmd.Stderr = &said
+	cmd.Stderr = &stderr
 	user, userErr := linkemu.CurrentUser()
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
@@ -106,7 +106,7 @@ func traceBy(ctx context.Context, way linkemu.Way, spec job.Serve) (results.Run,
 	}
 	defer context.AfterFunc(ctx, func() { _ = stdin.Close() })()
 	// A process that has no link ends without reading, and says why.
-	_ = json.NewEncoder(stdin).Encode(traceOrder{spec, user})
+	_ = json.NewEncoder(stdin).Encode(traceRequest{spec, user})
 	var linked bool
 	answers := json.NewDecoder(stdout)
 	err := answers.Decode(&linked)
@@ -115,14 +115,14 @@ func traceBy(ctx context.Context, way linkemu.Way, spec job.Serve) (results.Run,
 	}
 	_ = stdin.Close()
 	exit := cmd.Wait()
-	words := strings.Join(strings.Fields(said.String()), " ")
+	output := strings.Join(strings.Fields(stderr.String()), " ")
 	switch {
 	case ctx.Err() != nil:
 		return end.Run, context.Cause(ctx)
-	case !linked && words != "":
-		return end.Run, noLinkError(words)
+	case !linked && output != "":
+		return end.Run, noLinkError(output)
 	case err != nil:
-		return end.Run, fmt.Errorf("the process of the trace died (%w); `dmesg` tells if memory ran out. %s", cmp.Or(exit, err), words)
+		return end.Run, fmt.Errorf("the process of the trace died (%w); `dmesg` tells if memory ran out. %s", cmp.Or(exit, err), output)
 	case end.Error != "":
 		return end.Run, errors.New(end.Error)
 	}
@@ -131,7 +131,7 @@ func traceBy(ctx context.Context, way linkemu.Way, spec job.Serve) (results.Run,
 
 // enter carries out commandEnter.
 func (f folder) enter() error {
-	argv, err := f.again(commandTrace)
+	argv, err := f.commandLine(commandTrace)
 	if err != nil {
 		return err
 	}
@@ -140,16 +140,16 @@ func (f folder) enter() error {
 
 // traceLinked carries out commandTrace. It touches no file until it is the user again.
 func (f folder) traceLinked(stdin io.Reader, stdout io.Writer) error {
-	var order traceOrder
-	if err := json.NewDecoder(stdin).Decode(&order); err != nil {
+	var request traceRequest
+	if err := json.NewDecoder(stdin).Decode(&request); err != nil {
 		return err
 	}
-	line, err := linkemu.Open(*order.Spec.Run.Link)
+	line, err := linkemu.Open(*request.Spec.Run.Link)
 	if err != nil {
 		return err
 	}
 	answers := json.NewEncoder(stdout)
-	if err := order.User.Become(); err != nil {
+	if err := request.User.Become(); err != nil {
 		return err
 	}
 	if err := answers.Encode(true); err != nil {
@@ -162,8 +162,9 @@ func (f folder) traceLinked(stdin io.Reader, stdout io.Writer) error {
 		cancel()
 	}()
 	var end job.End
-	if end.Run, err = f.traceServer(ctx, order.Spec, line); err != nil {
-		end.Error = err.Error()
+	if end.Run, err = f.traceServer(ctx, request.Spec, line); err != nil {
+		// The error's type does not reach the job's process, so it is judged here.
+		end = f.endWithError(ctx, end.Run, err)
 	}
 	if err := line.Close(); err != nil {
 		end.Run.Faults = append(end.Run.Faults, results.Fault{Blame: results.BlameLab, Detail: err.Error()})
@@ -177,25 +178,23 @@ func (f folder) traceServer(ctx context.Context, spec job.Serve, line *linkemu.L
 	if line != nil {
 		address = linkemu.ServerAddress
 	}
-	var history history
-	fleet, err := startFleet(ctx, spec, address, f.path(serversDir), history.record)
+	var log eventLog
+	set, err := startServers(ctx, spec, address, f.path(serversDir), log.record)
 	if err != nil {
 		return run, err
 	}
-	defer fleet.close() // Whatever this leaves is reaped when the job is removed.
-	for _, master := range history.masters() {
-		if err := checkLibraries(master.PID, spec.Binaries[master.Build].Libraries); err != nil {
-			return run, err
-		}
+	defer set.close() // Whatever this leaves is killed when the job is removed.
+	if err := set.checkLibraries(spec.Binaries); err != nil {
+		return run, err
 	}
 	start := time.Now()
 	run.TargetStart = start.UTC()
-	if run.Handshakes, err = trace.Run(ctx, spec.Run, line, fleet.ready.Servers[spec.Run.Arms[0]].Port); err != nil {
+	if run.Handshakes, err = trace.Run(ctx, spec.Run, line, set.ready.Servers[spec.Run.Arms[0]].Port); err != nil {
 		return run, err
 	}
 	// A look at the processes notices a worker that died.
-	fleet.servers[0].Usage(false)
-	events, eventsErr := history.encode(start)
-	run.Servers, run.Faults, err = fleet.collect(f.out())
+	set.servers[0].Usage(false)
+	events, eventsErr := log.encode(start)
+	run.Servers, run.Faults, err = set.collect(f.out())
 	return run, errors.Join(err, eventsErr, results.WriteFile(filepath.Join(f.out(), results.EventsFile), events))
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -47,6 +48,7 @@ func (r traceRig) must(err error) {
 }
 
 func TestTrace(t *testing.T) {
+	t.Parallel()
 	nginx := labtest.Builds(t)["ossl35"].Binary
 	if os.Geteuid() != 0 {
 		labtest.Skip(t, "needs root, to capture packets and to act as another user")
@@ -65,7 +67,7 @@ func TestTrace(t *testing.T) {
 	rig.binary = job.Binary{Server: scenarios.Nginx, Path: filepath.Join(dir, "nginx"), SHA256: file.SHA256, OpenSSL: labtest.OpenSSL(t, "ossl35")}
 	rig.must(os.WriteFile(rig.binary.Path, program, 0o755))
 	rig.must(os.Chmod(dir, 0o755))
-	labtest.Turn(t)
+	labtest.SharedTurn(t)
 	for name, test := range map[string]func(traceRig){
 		"agrees with a packet capture":      traceRig.agreesWithCapture,
 		"the seed fixes the losses":         traceRig.seedFixesLosses,
@@ -76,12 +78,20 @@ func TestTrace(t *testing.T) {
 		"a namespace in use is not touched": traceRig.sparesUsedNamespace,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := rig
-			r.t = t
+			t.Parallel()
+			r := rig.copyFor(t)
 			test(r)
 			r.await("every process has ended", func() bool { return len(r.processes()) == 0 })
 		})
 	}
+}
+
+// copyFor gives a subtest a folder and an agent of its own, by which it knows its processes.
+func (r traceRig) copyFor(t *testing.T) traceRig {
+	own := traceRig{t: t, dir: filepath.Join(r.dir, filepath.Base(t.Name())), binary: r.binary}
+	own.agent = filepath.Join(own.dir, "agent")
+	own.must(errors.Join(os.Mkdir(own.dir, 0o755), os.Chmod(own.dir, 0o755), os.Link(r.agent, own.agent)))
+	return own
 }
 
 func (r traceRig) spec(handshakes int, l scenarios.Link) job.Serve {
@@ -140,7 +150,7 @@ func (r traceRig) sound(end job.End) results.Run {
 }
 
 // enter starts a trace as root, as sudo would, and holds it once its link is open.
-func (r traceRig) enter(f folder, order traceOrder) (pid int, finish func() results.Run) {
+func (r traceRig) enter(f folder, order traceRequest) (pid int, finish func() results.Run) {
 	answers, stdout, err := os.Pipe()
 	r.must(err)
 	defer stdout.Close()
@@ -198,7 +208,7 @@ func (r traceRig) agreesWithCapture() {
 	spec.Arms[0].Certificate, spec.Arms[0].Issuers = "ml-dsa-65", []string{"ml-dsa-65", "ml-dsa-65"}
 	spec.Run.Client.Split = 10
 	nsenter, tcpdump := labtest.Need(r.t, "nsenter"), labtest.Need(r.t, "tcpdump")
-	pid, finish := r.enter(r.folder(0), traceOrder{Spec: spec})
+	pid, finish := r.enter(r.folder(0), traceRequest{Spec: spec})
 	var capture strings.Builder
 	cmd := exec.CommandContext(r.t.Context(), nsenter, "-n", "-t", strconv.Itoa(pid),
 		tcpdump, "-i", linkemu.Device, "-nn", "-q", "-l", "-s", "128", "--immediate-mode", "tcp")
@@ -301,7 +311,7 @@ func (r traceRig) inUserNamespace() {
 
 func (r traceRig) goesBackToUser() {
 	f := r.folder(nobody)
-	_, finish := r.enter(f, traceOrder{r.spec(1, scenarios.Link{MTU: 1500}), linkemu.User{UID: nobody, GID: nobody}})
+	_, finish := r.enter(f, traceRequest{r.spec(1, scenarios.Link{MTU: 1500}), linkemu.User{UID: nobody, GID: nobody}})
 	if run := finish(); run.Handshakes[0].Packets.Server.Segments != 2 {
 		r.t.Errorf("got %+v", run.Handshakes[0].Packets)
 	}
@@ -350,7 +360,7 @@ func (r traceRig) diesWithJob() {
 
 // The namespace in use is the test's own, that of a trace which waits.
 func (r traceRig) sparesUsedNamespace() {
-	f, order := r.folder(0), traceOrder{Spec: r.spec(1, scenarios.Link{MTU: 1500})}
+	f, order := r.folder(0), traceRequest{Spec: r.spec(1, scenarios.Link{MTU: 1500})}
 	pid, finish := r.enter(f, order)
 	defer finish()
 	r.await("its loopback is up", func() bool {

@@ -13,11 +13,12 @@ import (
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/job"
 	"github.com/pqlab/pqlab/runner/internal/sleep"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
-// deferTime is how long a job that has lost its peer holds back its End. The
+// peerEndWait is how long a job that has lost its peer delays its End. The
 // runner reports the first End, and the peer's has the cause.
-const deferTime = 5 * time.Second
+const peerEndWait = 5 * time.Second
 
 // work carries out the job, in the process that launch started.
 func (f folder) work() error {
@@ -38,14 +39,10 @@ func (f folder) work() error {
 	switch {
 	case spec.Build != nil:
 		end, err = build(ctx, *spec.Build, f, journal)
-	case spec.Serve != nil && spec.Serve.Run.Trace != nil:
-		end.Run, err = runTrace(ctx, *spec.Serve, spec.Place, f, journal)
-	case spec.Serve != nil && spec.Serve.Run.Primitives != nil:
-		end.Run, err = timePrimitives(ctx, *spec.Serve, spec.Place, f, journal)
 	case spec.Serve != nil:
-		end.Run, err = serve(ctx, *spec.Serve, spec.Place, f, journal)
+		end.Run, err = runOnTarget(ctx, *spec.Serve, spec.Place, f, journal)
 	case spec.Load != nil:
-		end.Run, err = offer(ctx, *spec.Load, spec.Place, f, journal)
+		end.Run, err = generateLoad(ctx, *spec.Load, spec.Place, f, journal)
 	default:
 		err = errors.New("the job has nothing to do")
 	}
@@ -53,22 +50,28 @@ func (f folder) work() error {
 		end.Files, err = manifest(f.out())
 	}
 	if err != nil {
-		var seen results.Run
-		// A shutdown or a full disk may be what killed a server.
-		if ctx.Err() == nil && !saysNoRoom(err.Error()) {
-			seen.Faults = end.Run.Faults
-		}
-		end = job.End{Error: f.explain(err).Error(), Transient: mayPass(ctx, err) && !serverAtFault(seen), Run: seen}
+		end = f.endWithError(ctx, end.Run, err)
 		// Nothing will be fetched, and a full disk needs the room for the End.
 		_ = os.RemoveAll(f.out())
 	}
 	if end.Transient && errors.Is(err, errPeerLost) {
-		_ = sleep.For(ctx, deferTime)
+		_ = sleep.For(ctx, peerEndWait)
 	}
 	if failed := journal.add(job.Update{End: &end}); failed != nil {
 		return errors.Join(err, failed)
 	}
 	return nil
+}
+
+// runOnTarget is the target's part of a run, by its mode.
+func runOnTarget(ctx context.Context, spec job.Serve, place job.Place, f folder, journal *journal) (results.Run, error) {
+	switch spec.Run.Mode() {
+	case scenarios.ModeTrace:
+		return runTrace(ctx, spec, place, f, journal)
+	case scenarios.ModePrimitives:
+		return timePrimitives(ctx, spec, journal)
+	}
+	return serve(ctx, spec, place, f, journal)
 }
 
 // manifest identifies every file beneath dir, and puts it on the disk, so that

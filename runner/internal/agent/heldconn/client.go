@@ -15,8 +15,8 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// patience bounds one connection's way to its stage.
-const patience = 15 * time.Second
+// stageTimeout bounds one connection's way to its stage.
+const stageTimeout = 15 * time.Second
 
 // unfinishedRequest lacks only its last empty line. Servers keep its path out of
 // their access logs.
@@ -28,38 +28,16 @@ type Client struct {
 	tls     *lean.Client
 }
 
-// NewClient offers the groups and shares of offer to the server at address.
-func NewClient(address string, offer scenarios.Client) (*Client, error) {
-	config := lean.Config{ServerName: builders.ServerName}
-	var err error
-	if config.Groups, err = codePoints(offer.Groups); err != nil {
-		return nil, err
-	}
-	if config.Shares, err = codePoints(offer.Shares); err != nil {
-		return nil, err
-	}
-	tls, err := lean.New(config)
+// NewClient offers the client's groups and shares to the server at address. It never resumes.
+func NewClient(address string, client scenarios.Client) (*Client, error) {
+	client.Resume = false
+	tls, err := lean.ForClient(client, builders.ServerName)
 	return &Client{address, tls}, err
-}
-
-// codePoints keeps the difference between nil and empty.
-func codePoints(groups []string) ([]uint16, error) {
-	if groups == nil {
-		return nil, nil
-	}
-	ids := make([]uint16, len(groups))
-	for i, group := range groups {
-		var known bool
-		if ids[i], known = scenarios.GroupID(group); !known {
-			return nil, fmt.Errorf("group %q cannot be offered; take it out of the client's groups and shares", group)
-		}
-	}
-	return ids, nil
 }
 
 // connect takes one connection to the stage.
 func (c *Client) connect(ctx context.Context, stage string) (*net.TCPConn, *lean.Conn, error) {
-	dialer := net.Dialer{Timeout: patience, KeepAlive: -1}
+	dialer := net.Dialer{Timeout: stageTimeout, KeepAlive: -1}
 	dialled, err := dialer.DialContext(ctx, "tcp", c.address)
 	if err != nil {
 		return nil, nil, err
@@ -69,7 +47,7 @@ func (c *Client) connect(ctx context.Context, stage string) (*net.TCPConn, *lean
 	// Ending with a reset leaves no port in TIME_WAIT. These calls fail only on a
 	// closed connection, as the next read or write will.
 	_ = conn.SetLinger(0)
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(stageTimeout))
 	session, err := c.advance(conn, stage)
 	if err != nil {
 		_ = conn.Close()
@@ -81,7 +59,7 @@ func (c *Client) connect(ctx context.Context, stage string) (*net.TCPConn, *lean
 
 func (c *Client) advance(transport io.ReadWriter, stage string) (*lean.Conn, error) {
 	if stage == scenarios.StageHandshake {
-		transport = mute{transport}
+		transport = dropFinished{transport}
 	}
 	session, err := c.tls.Handshake(transport)
 	if err != nil {
@@ -118,11 +96,11 @@ func fetch(session io.ReadWriter, headers string) error {
 	return err
 }
 
-// mute drops any write with an encrypted record. The client then reads and checks
+// dropFinished drops any write with an encrypted record. The client then reads and checks
 // the server's whole flight, but its Finished never leaves.
-type mute struct{ io.ReadWriter }
+type dropFinished struct{ io.ReadWriter }
 
-func (m mute) Write(p []byte) (int, error) {
+func (m dropFinished) Write(p []byte) (int, error) {
 	const header, encrypted = 5, 23
 	for at := 0; at+header <= len(p); at += header + int(binary.BigEndian.Uint16(p[at+3:])) {
 		if p[at] == encrypted {

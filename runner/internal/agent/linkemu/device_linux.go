@@ -24,9 +24,9 @@ func Enter(argv []string) error {
 	return syscall.Exec(argv[0], argv, os.Environ())
 }
 
-// furnish gives the calling thread's namespace its device, and returns the
+// createDevice gives the calling thread's namespace its device, and returns the
 // device's descriptor. A TUN device has no offloads unless they are asked for.
-func furnish(local, peer string, mtu int) (fd int, err error) {
+func createDevice(local, peer string, mtu int) (fd int, err error) {
 	control, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return 0, os.NewSyscallError("socket", err)
@@ -79,16 +79,16 @@ type opened struct {
 	err error
 }
 
-// inhabit makes the client's namespace and answers with its device, and then
+// runClientNamespace makes the client's namespace and answers with its device, and then
 // each request with a socket. That takes no privilege once it is there. The
 // thread is never unlocked, so it ends with the requests.
-func inhabit(mtu int, requests <-chan struct{}, answers chan<- opened) {
+func runClientNamespace(mtu int, requests <-chan struct{}, answers chan<- opened) {
 	runtime.LockOSThread()
 	if unix.Gettid() == unix.Getpid() {
 		// The first thread cannot end, and /proc/self follows it. While it is
 		// held here, another must take the work.
 		done := make(chan struct{})
-		go func() { inhabit(mtu, requests, answers); close(done) }()
+		go func() { runClientNamespace(mtu, requests, answers); close(done) }()
 		<-done
 		runtime.UnlockOSThread()
 		return
@@ -97,7 +97,7 @@ func inhabit(mtu int, requests <-chan struct{}, answers chan<- opened) {
 		answers <- opened{err: fmt.Errorf("make a network namespace: %w", err)}
 		return
 	}
-	fd, err := furnish(clientAddress, ServerAddress, mtu)
+	fd, err := createDevice(clientAddress, ServerAddress, mtu)
 	answers <- opened{fd, err}
 	for range requests {
 		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)

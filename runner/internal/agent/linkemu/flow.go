@@ -69,20 +69,20 @@ type Flow struct {
 	congestion string
 
 	mu    sync.Mutex
-	sides [2]history
+	sides [2]sideLog
 	late  time.Duration
 }
 
-// history is what one side sent.
-type history struct {
+// sideLog is what one side sent.
+type sideLog struct {
 	firstSeq uint32
 	// heard is the depth of the deepest packet that has reached this side.
 	heard   int
 	counts  map[string]int
-	packets []passage
+	packets []sentPacket
 }
 
-type passage struct {
+type sentPacket struct {
 	kind string
 	// number counts the side's packets of that kind. offset places the payload in its stream.
 	number, offset, payload, depth int
@@ -101,7 +101,7 @@ func (f *Flow) send(from side, s segment) (depth int, dropped bool) {
 		h.firstSeq = s.seq + 1
 	}
 	h.counts[s.kind()]++
-	p := passage{kind: s.kind(), number: h.counts[s.kind()], offset: int(s.seq - h.firstSeq), payload: s.payload, depth: h.heard + 1}
+	p := sentPacket{kind: s.kind(), number: h.counts[s.kind()], offset: int(s.seq - h.firstSeq), payload: s.payload, depth: h.heard + 1}
 	p.dropped = f.loses(from, p.kind, p.number)
 	h.packets = append(h.packets, p)
 	return p.depth, p.dropped
@@ -110,15 +110,15 @@ func (f *Flow) send(from side, s segment) (depth int, dropped bool) {
 // loses depends on nothing that timing can change. Each kind has its own count,
 // since the number of bare acknowledgements does vary with timing.
 func (f *Flow) loses(from side, kind string, number int) bool {
-	if f.link.LossPct == 0 || f.number == Spared {
+	if f.link.LossPct == 0 || f.number == Lossless {
 		return false
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d/%d/%d/%s/%d", f.link.Seed, f.number, from, kind, number))
 	return float64(binary.BigEndian.Uint32(sum[:]))/(1<<32) < f.link.LossPct/100
 }
 
-// Spared is the number of a connection that loses nothing.
-const Spared = 0
+// Lossless is the number of a connection that loses nothing.
+const Lossless = 0
 
 // arrive notes that a packet has reached a side.
 func (f *Flow) arrive(at side, depth int, late time.Duration) {
@@ -145,7 +145,7 @@ func (f *Flow) Packets(helloEnd, clientEnd, serverEnd int) *results.Packets {
 }
 
 // sum also gives the depth at which the first end bytes had all been sent.
-func (h *history) sum(end int) (sent results.Sent, depth int) {
+func (h *sideLog) sum(end int) (sent results.Sent, depth int) {
 	covered := 0
 	for _, p := range h.packets {
 		within := p.payload > 0 && p.offset < end

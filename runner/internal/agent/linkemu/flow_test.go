@@ -7,6 +7,7 @@ import (
 )
 
 func TestLossHasTheRateAskedForAndSparesTheFirstConnection(t *testing.T) {
+	t.Parallel()
 	const connections, packets = 2000, 10
 	lost := 0
 	for number := range 1 + connections {
@@ -16,7 +17,7 @@ func TestLossHasTheRateAskedForAndSparesTheFirstConnection(t *testing.T) {
 				lost++
 			}
 		}
-		if number == Spared && lost > 0 {
+		if number == Lossless && lost > 0 {
 			t.Error("the spared connection lost a packet")
 		}
 	}
@@ -26,6 +27,7 @@ func TestLossHasTheRateAskedForAndSparesTheFirstConnection(t *testing.T) {
 }
 
 func TestAWaitIsARoundTripAndARepeatIsNoSegment(t *testing.T) {
+	t.Parallel()
 	var f Flow
 	// A burst is sent whole before any of it arrives.
 	burst := func(from side, segments ...segment) {

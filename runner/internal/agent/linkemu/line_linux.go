@@ -36,13 +36,13 @@ type Link struct {
 	dialed int
 	flows  map[uint16]*Flow
 	// queue is in order of due time, since all packets wait equally long.
-	queue  []parcel
+	queue  []queuedPacket
 	buffer []byte
 	err    error
 }
 
-// parcel is a packet on its way.
-type parcel struct {
+// queuedPacket is a packet on its way.
+type queuedPacket struct {
 	packet []byte
 	to     side
 	due    time.Time
@@ -64,8 +64,8 @@ func Open(config scenarios.Link) (*Link, error) {
 		return fd, err
 	}
 	var err error
-	if l.devices[server], err = keep(furnish(ServerAddress, clientAddress, config.MTU)); err == nil {
-		go inhabit(config.MTU, l.requests, l.sockets)
+	if l.devices[server], err = keep(createDevice(ServerAddress, clientAddress, config.MTU)); err == nil {
+		go runClientNamespace(config.MTU, l.requests, l.sockets)
 		device := <-l.sockets
 		l.devices[client], err = keep(device.fd, device.err)
 	}
@@ -152,7 +152,7 @@ func (l *Link) drain(from side) {
 			continue
 		}
 		if depth, dropped := flow.send(from, s); !dropped {
-			l.queue = append(l.queue, parcel{bytes.Clone(l.buffer[:n]), from.other(), time.Now().Add(l.config.RTT / 2), flow, depth})
+			l.queue = append(l.queue, queuedPacket{bytes.Clone(l.buffer[:n]), from.other(), time.Now().Add(l.config.RTT / 2), flow, depth})
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"os/exec"
 )
 
-// Way is one way to come by the privilege that a link needs.
+// Way is one way to get the privilege that a link needs.
 type Way struct {
 	Name string
 	// Command has not been started.

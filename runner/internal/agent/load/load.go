@@ -47,7 +47,7 @@ type Config struct {
 	Segments []scenarios.Segment
 }
 
-// Generator offers the load of one run, once.
+// Generator generates the load of one run, once.
 type Generator struct {
 	client   scenarios.Client
 	schedule schedule
@@ -55,7 +55,7 @@ type Generator struct {
 	mixes       []*mix
 	ring        *ring
 	maxInFlight int
-	spent       spent
+	closer      batchCloser
 	// ballast is never touched, so it counts as heap without being resident.
 	ballast []byte
 
@@ -105,7 +105,7 @@ func (g *Generator) Counts() (requests, errors int64) {
 	return g.requests.Load(), errors
 }
 
-// Run offers the load with start as time zero, writes requests.csv.gz to out,
+// Run generates the load with start as time zero, writes requests.csv.gz to out,
 // and returns after the last request has ended. A failed request is a row, not
 // an error. The CPU and memory in the result are those of the whole process.
 //
@@ -124,17 +124,17 @@ func (g *Generator) Run(ctx context.Context, start time.Time, out io.Writer) (re
 
 	var writer sync.WaitGroup
 	var writeErr error
-	offered := make(chan struct{})
+	finished := make(chan struct{})
 	writer.Go(func() {
-		if writeErr = writeError(g.record(rows, offered)); writeErr != nil {
+		if writeErr = writeError(g.record(rows, finished)); writeErr != nil {
 			cancel(writeErr)
 		}
 	})
-	// Start may come from another host. Tied to the monotonic clock, it is proof
-	// against a step in the wall clock during the run.
+	// Start may come from another host. Tied to the monotonic clock, it is
+	// unaffected by a jump of the wall clock during the run.
 	now := time.Now()
-	cpu, err := g.offer(ctx, now.Add(start.Sub(now)))
-	close(offered)
+	cpu, err := g.pace(ctx, now.Add(start.Sub(now)))
+	close(finished)
 	writer.Wait()
 
 	load := results.Load{CPU: cpu}
@@ -150,32 +150,32 @@ func (g *Generator) Run(ctx context.Context, start time.Time, out io.Writer) (re
 	return load, nil
 }
 
-// offer is the pacer. It returns each segment's CPU time once every request has
+// pace is the pacer. It returns each segment's CPU time once every request has
 // ended and every connection is closed.
-func (g *Generator) offer(ctx context.Context, origin time.Time) ([]time.Duration, error) {
+func (g *Generator) pace(ctx context.Context, origin time.Time) ([]time.Duration, error) {
 	alarm, err := newAlarm(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer alarm.close()
 	meter := cpuMeter{marks: make([]time.Duration, 0, len(g.schedule)+1)}
-	crew := crew{limit: g.maxInFlight, work: func(s *slot, scratch []byte) { g.perform(ctx, origin, s, scratch) }}
+	pool := requestPool{limit: g.maxInFlight, work: func(s *slot, scratch []byte) { g.perform(ctx, origin, s, scratch) }}
 
 	sleepUntil := func(at time.Duration) error { return alarm.sleepUntil(origin.Add(at)) }
 	err = g.schedule.pace(sleepUntil, meter.mark, func(segment int, due time.Duration) error {
-		s, err := g.ring.claim(ctx)
+		s, err := g.ring.reserve(ctx)
 		if err != nil {
 			return err
 		}
 		s.from = g.mixes[segment].next()
 		s.row = results.Request{Due: due, Segment: segment, Client: s.from.name}
-		if late := time.Since(origin) - due; late >= g.client.Timeout || !crew.start(s) {
+		if late := time.Since(origin) - due; late >= g.client.Timeout || !pool.start(s) {
 			g.shed(s, late)
 		}
 		return nil
 	})
-	crew.dismiss()
-	g.spent.close()
+	pool.close()
+	g.closer.close()
 	if err == nil {
 		err = context.Cause(ctx)
 	}
@@ -188,15 +188,15 @@ func (g *Generator) offer(ctx context.Context, origin time.Time) ([]time.Duratio
 	return meter.spans(), err
 }
 
-// record writes rows as their requests end, and finishes the file once offered
+// record writes rows as their requests end, and finishes the file once finished
 // is closed.
-func (g *Generator) record(rows *results.RequestWriter, offered <-chan struct{}) error {
+func (g *Generator) record(rows *results.RequestWriter, finished <-chan struct{}) error {
 	tick := time.NewTicker(writeEvery)
 	defer tick.Stop()
 	for last := false; !last; {
 		select {
 		case <-tick.C:
-		case <-offered:
+		case <-finished:
 			last = true
 		}
 		if err := g.ring.drain(rows.Write); err != nil {

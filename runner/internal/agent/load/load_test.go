@@ -19,6 +19,7 @@ import (
 const ms = time.Millisecond
 
 func TestEveryScheduledRequestHasARowInDueOrder(t *testing.T) {
+	t.Parallel()
 	// The first request ends after all the others of its segment.
 	var arrived atomic.Int32
 	others := make(chan struct{})
@@ -67,6 +68,7 @@ func TestEveryScheduledRequestHasARowInDueOrder(t *testing.T) {
 }
 
 func TestAnIdleRunWritesAFileWithoutRows(t *testing.T) {
+	t.Parallel()
 	g, err := New(Config{})
 	if err != nil {
 		t.Fatal(err)
@@ -77,6 +79,7 @@ func TestAnIdleRunWritesAFileWithoutRows(t *testing.T) {
 }
 
 func TestAStallDoesNotSlowTheLoad(t *testing.T) {
+	t.Parallel()
 	// A closed loop would never reach the request that ends this stall.
 	const n = 20
 	var arrived atomic.Int32
@@ -100,6 +103,7 @@ func TestAStallDoesNotSlowTheLoad(t *testing.T) {
 }
 
 func TestLatencyCountsFromDueTime(t *testing.T) {
+	t.Parallel()
 	const behind = 10 * time.Second
 	rows, _ := rowsOf(t, steady(t, serve(t, asWorker(1)), scenarios.Client{}, 5, 100), time.Now().Add(-behind))
 	for _, row := range rows {
@@ -110,6 +114,7 @@ func TestLatencyCountsFromDueTime(t *testing.T) {
 }
 
 func TestRequestsThatCannotBeSentAreTheGeneratorsFault(t *testing.T) {
+	t.Parallel()
 	t.Run("further behind than the time-out", func(t *testing.T) {
 		target := serve(t, func(*tls.Conn) { t.Error("a request was sent") })
 		g := steady(t, target, scenarios.Client{}, 10, 100)
@@ -146,6 +151,7 @@ func TestRequestsThatCannotBeSentAreTheGeneratorsFault(t *testing.T) {
 }
 
 func TestTheServerClosesFirst(t *testing.T) {
+	t.Parallel()
 	after := make(chan error, 1)
 	target := serve(t, func(conn *tls.Conn) {
 		asWorker(1)(conn)
@@ -160,7 +166,8 @@ func TestTheServerClosesFirst(t *testing.T) {
 }
 
 func TestFinishedConnectionsEndAtOnceAndLeaveNoDescriptor(t *testing.T) {
-	ended := make(chan error, spentBatch+1)
+	t.Parallel()
+	ended := make(chan error, closeBatch+1)
 	g := steady(t, serve(t, func(conn *tls.Conn) {
 		asWorker(1)(conn)
 		tcp := conn.NetConn().(*net.TCPConn)
@@ -168,18 +175,19 @@ func TestFinishedConnectionsEndAtOnceAndLeaveNoDescriptor(t *testing.T) {
 		_ = tcp.SetDeadline(time.Now().Add(patient))
 		_, err := tcp.Read(make([]byte, 1))
 		ended <- err
-	}), scenarios.Client{Driver: scenarios.DriverLean}, spentBatch+1, 500)
+	}), scenarios.Client{Driver: scenarios.DriverLean}, closeBatch+1, 500)
 	g.perform(t.Context(), time.Now(), &slot{from: g.mixes[0].next()}, make([]byte, maxHead))
 	if err := <-ended; !errors.Is(err, io.EOF) {
 		t.Errorf("the server read %v, want the client's FIN", err)
 	}
-	first := g.spent.sockets[0]
-	if _, err := g.Run(t.Context(), time.Now(), io.Discard); err != nil || len(g.spent.sockets) > 0 || first.Close() == nil {
+	first := g.closer.sockets[0]
+	if _, err := g.Run(t.Context(), time.Now(), io.Discard); err != nil || len(g.closer.sockets) > 0 || first.Close() == nil {
 		t.Errorf("sockets are left open after %v", err)
 	}
 }
 
 func TestCancellingLeavesAValidFileAndBlamesNobody(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
 	cause := errors.New("interrupted")
@@ -210,6 +218,7 @@ func TestCancellingLeavesAValidFileAndBlamesNobody(t *testing.T) {
 }
 
 func TestAFailedWriteEndsTheRun(t *testing.T) {
+	t.Parallel()
 	file := newFile(t)
 	_ = file.Close()
 	g := steady(t, serve(t, asWorker(1)), scenarios.Client{}, 3600, 10)
@@ -222,6 +231,7 @@ func TestAFailedWriteEndsTheRun(t *testing.T) {
 }
 
 func TestBadConfigsAreRefused(t *testing.T) {
+	t.Parallel()
 	good := serve(t, mute)
 	for want, change := range map[string]func(*Config, *Target){
 		"not overlap":     func(c *Config, _ *Target) { c.Segments = append(c.Segments, c.Segments[0]) },

@@ -14,6 +14,7 @@ import (
 )
 
 func TestAMixKeepsEveryClientCloseToItsShare(t *testing.T) {
+	t.Parallel()
 	target := serve(t, mute)
 	rapid.Check(t, func(t *rapid.T) {
 		var client scenarios.Client
@@ -38,6 +39,7 @@ func TestAMixKeepsEveryClientCloseToItsShare(t *testing.T) {
 }
 
 func TestEachClientOfAMixHasItsOwnSettings(t *testing.T) {
+	t.Parallel()
 	client := scenarios.Client{Mix: []scenarios.MixedClient{
 		{Name: "pq", Weight: 2, Client: scenarios.Client{Driver: scenarios.DriverLean, Keepalive: 3}},
 		{Name: "classical", Weight: 1, Client: scenarios.Client{Groups: []string{"X25519"}}},
@@ -61,6 +63,7 @@ func TestEachClientOfAMixHasItsOwnSettings(t *testing.T) {
 }
 
 func TestAConnectionClosedWithNoticeIsRecorded(t *testing.T) {
+	t.Parallel()
 	target := serve(t, saying("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"))
 	for _, keepalive := range []int{0, 5} {
 		for _, row := range inTurn(t, target, scenarios.Client{Keepalive: keepalive}, 2) {
@@ -72,6 +75,7 @@ func TestAConnectionClosedWithNoticeIsRecorded(t *testing.T) {
 }
 
 func TestClientsThatCannotBeMadeAreRefused(t *testing.T) {
+	t.Parallel()
 	target := serve(t, func(*tls.Conn) {})
 	for want, member := range map[string]scenarios.MixedClient{
 		`client "c": the lean driver cannot speak TLSv1.2`: {Weight: 1, Client: scenarios.Client{Driver: scenarios.DriverLean, Protocol: scenarios.TLS12}},

@@ -6,7 +6,6 @@ import (
 	"encoding/asn1"
 	"encoding/pem"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +21,7 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/runner/internal/agent/server/nginx"
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/servertest"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -72,18 +72,16 @@ func startNginx(t testing.TB, build builders.Artifact, arm scenarios.Arm, kind s
 	certificate := newCertificate(t, kind)
 	file, err := results.HashFile(build.Binary)
 	must(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
+	address := servertest.Address()
 	arm.Name, arm.Build = "A", "nginx"
-	running, err := nginx.Start(t.Context(), server.Spec{
-		Dir: filepath.Join(t.TempDir(), "nginx"), Address: listener.Addr().String(), Start: "A", DefaultWorkers: 1,
+	running, err := server.Start(t.Context(), nginx.Kind(), server.Spec{
+		Dir: filepath.Join(t.TempDir(), "nginx"), Address: address, Start: "A", DefaultWorkers: 1,
 		Arms:   map[string]server.Arm{"A": {Arm: arm, Binary: build.Binary, SHA256: file.SHA256, Certificate: certificate}},
 		Record: func(time.Time, results.Event) {},
 	})
 	must(t, err)
 	t.Cleanup(func() { must(t, running.Stop()) })
-	return load.Target{Address: listener.Addr().String(), ServerName: builders.ServerName, RootPEM: certificate.RootPEM}
+	return load.Target{Address: address, ServerName: builders.ServerName, RootPEM: certificate.RootPEM}
 }
 
 // offer makes n requests, all of which must be answered. It returns their rows
@@ -115,8 +113,9 @@ func offer(t testing.TB, target load.Target, client scenarios.Client, n, rate in
 }
 
 func TestLeanDriverAgainstNginx(t *testing.T) {
+	t.Parallel()
 	builds := labtest.Builds(t)
-	labtest.Turn(t)
+	labtest.SharedTurn(t)
 	agrees := func(t *testing.T, target load.Target, client scenarios.Client, want string) {
 		t.Helper()
 		client.Driver = scenarios.DriverLean
@@ -128,6 +127,7 @@ func TestLeanDriverAgainstNginx(t *testing.T) {
 		}
 	}
 	t.Run("every group, with its share and after a retry", func(t *testing.T) {
+		t.Parallel()
 		groups := []string{hybrid, "SecP256r1MLKEM768", "SecP384r1MLKEM1024", "MLKEM512", "MLKEM768", "MLKEM1024", "X25519", "X448", "P-256", "P-384", "P-521"}
 		target := startNginx(t, builds["ossl35"], scenarios.Arm{Groups: groups}, "ecdsa-p256")
 		for _, group := range groups {
@@ -138,12 +138,15 @@ func TestLeanDriverAgainstNginx(t *testing.T) {
 		agrees(t, target, scenarios.Client{Shares: []string{"X25519"}}, "X25519")
 	})
 	t.Run("OpenSSL 3.0 with RSA", func(t *testing.T) {
+		t.Parallel()
 		agrees(t, startNginx(t, builds["ossl30"], scenarios.Arm{}, "rsa-2048"), scenarios.Client{}, "X25519")
 	})
 	t.Run("an ML-DSA certificate", func(t *testing.T) {
+		t.Parallel()
 		agrees(t, startNginx(t, builds["ossl35"], scenarios.Arm{}, "ml-dsa-65"), scenarios.Client{}, hybrid)
 	})
 	t.Run("resumption, also after a retry", func(t *testing.T) {
+		t.Parallel()
 		target := startNginx(t, builds["ossl35"], scenarios.Arm{Tickets: true}, "ecdsa-p384")
 		for _, shares := range [][]string{nil, {"X25519"}} {
 			rows, _ := offer(t, target, scenarios.Client{Driver: scenarios.DriverLean, Shares: shares, Resume: true}, 10, 20)
@@ -152,11 +155,12 @@ func TestLeanDriverAgainstNginx(t *testing.T) {
 			}
 		}
 	})
-	t.Run("a probe of a group that crypto/tls lacks", func(t *testing.T) {
+	t.Run("a check of a group that crypto/tls lacks", func(t *testing.T) {
+		t.Parallel()
 		target := startNginx(t, builds["ossl35"], scenarios.Arm{Groups: []string{"MLKEM1024"}}, "ecdsa-p256")
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		if reply, err := load.Probe(ctx, target, "/"); err != nil || reply.Group != "MLKEM1024" || reply.Body != "ok\n" {
+		if reply, err := load.Check(ctx, target, "/"); err != nil || reply.Group != "MLKEM1024" || reply.Body != "ok\n" {
 			t.Errorf("got %+v, %v", reply, err)
 		}
 	})
@@ -168,7 +172,7 @@ func BenchmarkNginx(b *testing.B) {
 	builds := labtest.Builds(b)
 	labtest.Turn(b)
 	target := startNginx(b, builds["ossl35"], scenarios.Arm{Groups: []string{hybrid, "X25519"}}, "ecdsa-p256")
-	reply, err := load.Probe(b.Context(), target, "/")
+	reply, err := load.Check(b.Context(), target, "/")
 	must(b, err)
 	var first unix.CPUSet
 	first.Set(0)

@@ -46,7 +46,7 @@ func (g *Generator) perform(ctx context.Context, origin time.Time, s *slot, scra
 	g.end(s)
 	if answer.closing {
 		conn.awaitServerClose(scratch)
-		g.spent.add(conn)
+		g.closer.add(conn)
 	} else {
 		s.from.keep(conn)
 	}

@@ -25,7 +25,7 @@ import (
 func inTurn(t *testing.T, target Target, client scenarios.Client, n int) []results.Request {
 	g := steady(t, target, client, n, 100)
 	defer g.mixes[0].closeKept()
-	defer g.spent.close()
+	defer g.closer.close()
 	rows := make([]results.Request, n)
 	for i := range rows {
 		s := slot{from: g.mixes[0].next()}
@@ -52,6 +52,7 @@ func TestTheNegotiatedGroupIsRecorded(t *testing.T) {
 }
 
 func TestSessionsResumeOnlyIfAsked(t *testing.T) {
+	t.Parallel()
 	target := serve(t, asWorker(1))
 	for _, client := range []scenarios.Client{{}, {Resume: true}, {Driver: scenarios.DriverLean}, {Driver: scenarios.DriverLean, Resume: true}} {
 		for i, row := range inTurn(t, target, client, 3) {
@@ -63,6 +64,7 @@ func TestSessionsResumeOnlyIfAsked(t *testing.T) {
 }
 
 func TestKeepAliveCarriesTheAskedNumberOfRequests(t *testing.T) {
+	t.Parallel()
 	var connections atomic.Int32
 	target := serve(t, func(conn *tls.Conn) { asWorker(int(connections.Add(1)))(conn) })
 	for i, row := range inTurn(t, target, scenarios.Client{Keepalive: 3}, 7) {
@@ -73,6 +75,7 @@ func TestKeepAliveCarriesTheAskedNumberOfRequests(t *testing.T) {
 }
 
 func TestOnlyAKeptConnectionThatEndsInSilenceIsRetried(t *testing.T) {
+	t.Parallel()
 	const head = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n"
 	answer := saying(head + "\r\n")
 	then := func(next func(*tls.Conn)) func(*tls.Conn) {
@@ -127,6 +130,7 @@ func closedPort(t *testing.T) string {
 }
 
 func TestEachFailureHasItsClass(t *testing.T) {
+	t.Parallel()
 	closed, untrusted := serve(t, mute), serve(t, asWorker(1))
 	closed.Address, untrusted.RootPEM = closedPort(t), closed.RootPEM
 	for name, c := range map[string]struct {
@@ -157,6 +161,7 @@ func TestEachFailureHasItsClass(t *testing.T) {
 }
 
 func TestKernelErrorsBlameTheRightSide(t *testing.T) {
+	t.Parallel()
 	for errno, want := range map[syscall.Errno]results.ErrorClass{
 		syscall.EADDRNOTAVAIL: results.ErrNoPorts,
 		syscall.EMFILE:        results.ErrNoDescriptors,
@@ -172,6 +177,7 @@ func TestKernelErrorsBlameTheRightSide(t *testing.T) {
 }
 
 func TestResponsesMayArriveInAnyPieces(t *testing.T) {
+	t.Parallel()
 	body := strings.Repeat("x", 10_000)
 	text := "HTTP/1.1 200 OK\r\ncontent-length:  10000\r\nx-worker-pid: 7\r\nConnection: Close\r\n\r\n" + body
 	for _, split := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader} {
@@ -184,6 +190,7 @@ func TestResponsesMayArriveInAnyPieces(t *testing.T) {
 }
 
 func TestMalformedResponsesAreErrors(t *testing.T) {
+	t.Parallel()
 	const ok = "HTTP/1.1 200 OK\r\n"
 	for _, text := range []string{
 		"HTTP/1.1 20 OK\r\nContent-Length: 0\r\n\r\n",
@@ -203,26 +210,27 @@ func TestMalformedResponsesAreErrors(t *testing.T) {
 	}
 }
 
-func TestProbe(t *testing.T) {
+func TestCheck(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), patient)
 	defer cancel()
 	target := serve(t, asWorker(7))
-	if got, err := Probe(ctx, target, "/who"); err != nil || got != (Reply{Status: 200, WorkerPID: 7, Group: hybrid, Body: "/who"}) {
+	if got, err := Check(ctx, target, "/who"); err != nil || got != (Reply{Status: 200, WorkerPID: 7, Group: hybrid, Body: "/who"}) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := Probe(ctx, target, "/a b"); err == nil {
+	if _, err := Check(ctx, target, "/a b"); err == nil {
 		t.Error("a path with a space was sent")
 	}
 	untrusted := serve(t, asWorker(1))
 	untrusted.RootPEM = target.RootPEM
-	if _, err := Probe(ctx, untrusted, "/"); err == nil {
+	if _, err := Check(ctx, untrusted, "/"); err == nil {
 		t.Error("a certificate that crypto/tls refused was believed")
 	}
 	stalling := serve(t, func(conn *tls.Conn) {
 		cancel()
 		mute(conn)
 	})
-	if _, err := Probe(ctx, stalling, "/"); !errors.Is(err, context.Canceled) {
+	if _, err := Check(ctx, stalling, "/"); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
 	}
 }

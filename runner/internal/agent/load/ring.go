@@ -15,13 +15,13 @@ type slot struct {
 	ended atomic.Bool
 }
 
-// ring puts rows back in due order, in fixed memory. One goroutine claims slots
+// ring puts rows back in due order, in fixed memory. One goroutine reserves slots
 // and one drains them.
 type ring struct {
 	slots   []slot
 	claimed int64
 	drained atomic.Int64
-	// room wakes a claim that found the ring full.
+	// room wakes a call of reserve that found the ring full.
 	room chan struct{}
 }
 
@@ -29,9 +29,9 @@ func newRing(size int) *ring {
 	return &ring{slots: make([]slot, size), room: make(chan struct{}, 1)}
 }
 
-// claim returns the next slot, waiting if the ring is full. Such a wait shows
+// reserve returns the next slot, waiting if the ring is full. Such a wait shows
 // in the rows as lateness.
-func (r *ring) claim(ctx context.Context) (*slot, error) {
+func (r *ring) reserve(ctx context.Context) (*slot, error) {
 	size := int64(len(r.slots))
 	for r.claimed-r.drained.Load() == size {
 		select {

@@ -15,6 +15,7 @@ import (
 )
 
 func TestASocketCarriesMoreThanItsBuffersHold(t *testing.T) {
+	t.Parallel()
 	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
 		listener, err := net.Listen("tcp", address)
 		if err != nil && address[0] == '[' {
@@ -47,6 +48,7 @@ func TestASocketCarriesMoreThanItsBuffersHold(t *testing.T) {
 }
 
 func TestADialThatMustWait(t *testing.T) {
+	t.Parallel()
 	// A listener with a full queue drops a SYN, which is sent again after a second.
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
 	if err != nil {

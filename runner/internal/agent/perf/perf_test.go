@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/server/nginx"
 )
 
 // read feeds text a few bytes at a time, and keys all but the symbols by their labels.
@@ -30,12 +31,13 @@ func read(target Target, text string) (map[string]float64, error) {
 }
 
 func TestSamplesAreWeighedAndAttributed(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		target Target
 		text   string
 		want   map[string]float64
 	}{
-		"static nginx, with counters": {Target{Server: "nginx", Static: true}, `
+		"static nginx, with counters": {Target{Server: "nginx", Static: true, OwnsSymbol: nginx.Kind().OwnsSymbol}, `
 			500 cycles:  5555 fe_mul (/a b (c)/nginx)
 			100 cycles:  5556 ngx_event_accept (/a/nginx (deleted))
 			50 cycles:  5557 [unknown] (/a/nginx)
@@ -61,6 +63,7 @@ func TestSamplesAreWeighedAndAttributed(t *testing.T) {
 }
 
 func TestNoSamplesAndStrangeLinesGiveNoShares(t *testing.T) {
+	t.Parallel()
 	for _, text := range []string{"", "10 cycles: 55 f (/a)\nthis is not a sample\n"} {
 		if got, err := read(Target{}, text); err == nil {
 			t.Errorf("%q gave %v", text, got)
@@ -74,8 +77,8 @@ func TestWhatIsMissingIsNamedWithItsCure(t *testing.T) {
 	exit := errors.New("exit status 255")
 	for cure, err := range map[string]error{
 		"linux-perf":               absent,
-		"linux-tools":              complaint(exit, "WARNING: perf not found for kernel 6.8.0-1021"),
-		"perf_event_paranoid to 1": complaint(exit, "Error:\nConsider adjusting /proc/sys/kernel/perf_event_paranoid setting"),
+		"linux-tools":              explain(exit, "WARNING: perf not found for kernel 6.8.0-1021"),
+		"perf_event_paranoid to 1": explain(exit, "Error:\nConsider adjusting /proc/sys/kernel/perf_event_paranoid setting"),
 	} {
 		if err == nil || !strings.Contains(err.Error(), cure) {
 			t.Errorf("%v does not name %s", err, cure)

@@ -24,9 +24,9 @@ const (
 	// rate. A run longer than brief takes the slower, which keeps its file small.
 	fast, slow = "4999", "997"
 	brief      = 2 * time.Minute
-	// patience bounds perf's start, and its end.
-	patience = 30 * time.Second
-	// mostWords bounds what is quoted of a complaint.
+	// waitLimit bounds perf's start, and its end.
+	waitLimit = 30 * time.Second
+	// mostWords bounds what is quoted of an error from perf.
 	mostWords = 40
 
 	install = "install it (Debian: linux-perf; Ubuntu: linux-tools-$(uname -r))"
@@ -38,6 +38,8 @@ type Target struct {
 	// Server is the program's name. Static is set if OpenSSL lies within it.
 	Server string
 	Static bool
+	// OwnsSymbol, if set, tells the program's own functions from those of OpenSSL.
+	OwnsSymbol func(symbol string) bool
 	// Length is that of the run.
 	Length time.Duration
 }
@@ -76,7 +78,7 @@ func Start(ctx context.Context, target Target, file string) (*Recording, error) 
 	r.cmd.Stderr, r.cmd.SysProcAttr = &r.stderr, &syscall.SysProcAttr{Setpgid: true}
 	if err := r.start(); err != nil {
 		r.Close()
-		return nil, complaint(err, r.stderr.String())
+		return nil, explain(err, r.stderr.String())
 	}
 	return r, nil
 }
@@ -103,7 +105,7 @@ func (r *Recording) start() (err error) {
 	if err := r.cmd.Start(); err != nil {
 		return err
 	}
-	defer time.AfterFunc(patience, func() { _ = echo.Close() }).Stop()
+	defer time.AfterFunc(waitLimit, func() { _ = echo.Close() }).Stop()
 	if err := r.line.Tie(r.cmd.Process.Pid); err != nil {
 		return err
 	}
@@ -112,13 +114,13 @@ func (r *Recording) start() (err error) {
 	return errors.Join(err, unanswered)
 }
 
-func complaint(err error, said string) error {
-	words := strings.Fields(said)
+func explain(err error, output string) error {
+	words := strings.Fields(output)
 	quoted := strings.Join(words[:min(len(words), mostWords)], " ")
 	switch {
-	case strings.Contains(said, "perf_event_paranoid"), strings.Contains(strings.ToLower(said), "permission"):
+	case strings.Contains(output, "perf_event_paranoid"), strings.Contains(strings.ToLower(output), "permission"):
 		return errors.New("perf is not permitted on the target; set the sysctl kernel.perf_event_paranoid to 1, or log in as root")
-	case strings.Contains(said, "perf not found"):
+	case strings.Contains(output, "perf not found"):
 		return errors.New("the target has no perf for its kernel; " + install)
 	case quoted != "":
 		return fmt.Errorf("perf failed, saying %q", quoted)
@@ -129,15 +131,15 @@ func complaint(err error, said string) error {
 // Finish ends the sampling and reads the samples. The server's executable must
 // still be where it was. Every measurement has a map of labels of its own.
 func (r *Recording) Finish() ([]results.Measurement, error) {
-	defer time.AfterFunc(patience, func() { _ = r.cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(waitLimit, func() { _ = r.cmd.Process.Kill() }).Stop()
 	if err := errors.Join(r.input.Close(), r.cmd.Wait()); err != nil {
-		return nil, complaint(err, r.stderr.String())
+		return nil, explain(err, r.stderr.String())
 	}
 	var stderr bytes.Buffer
 	t := tally{target: r.target, weights: map[place]float64{}}
 	r.script.Stdout, r.script.Stderr = &t, &stderr
 	if err := r.script.Run(); err != nil {
-		return nil, complaint(err, stderr.String())
+		return nil, explain(err, stderr.String())
 	}
 	return t.measurements()
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/scenarios"
 )
 
 const (
@@ -76,14 +75,14 @@ func (t Target) library(address uint64, symbol, file string) string {
 		return results.ProfileOpenSSL
 	case name != t.Server || !t.Static:
 		return name
-	case t.Server != scenarios.Nginx:
+	case t.OwnsSymbol == nil:
 		return t.Server + " with OpenSSL"
 	case symbol == unnamed, strings.HasSuffix(symbol, "@plt"):
 		return unnamed
-	case strings.HasPrefix(symbol, "ngx_"), symbol == "main":
+	case t.OwnsSymbol(symbol):
 		return t.Server
 	}
-	// Every function of nginx's own has its prefix, and nothing else is linked in.
+	// Nothing else is linked in.
 	return results.ProfileOpenSSL
 }
 

@@ -90,8 +90,9 @@ func startSpeed(ctx context.Context, program, name string, loops []loop) (timer,
 }
 
 func explain(err error, name string) error {
+	printed, _ := errors.AsType[output](err)
 	switch {
-	case !errors.Is(err, errExited) || !strings.Contains(err.Error(), "Unknown algorithm"):
+	case !errors.Is(err, errExited) || !strings.Contains(string(printed), "Unknown algorithm"):
 		return err
 	case name == "X25519":
 		return unsupported("this OpenSSL's speed times only the derivation")
@@ -112,9 +113,9 @@ func (t *speedTimer) enter(l loop) error {
 }
 
 func (t *speedTimer) take(turn time.Duration) error {
-	said, err := t.runFor(turn)
-	if err == nil && said != "" {
-		err = fmt.Errorf("openssl speed left its loop, saying %q", said)
+	printed, err := t.runFor(turn)
+	if err == nil && printed != "" {
+		err = fmt.Errorf("openssl speed left its loop, saying %q", printed)
 	}
 	return err
 }
@@ -151,17 +152,22 @@ func (t *speedTimer) finish() (int, time.Duration, error) {
 
 var errExited = errors.New("openssl speed ended")
 
+// output is what openssl speed printed before an error.
+type output string
+
+func (o output) Error() string { return strconv.Quote(string(o)) }
+
 // until lets the process go on to a line that begins with prefix.
 func (t *speedTimer) until(prefix string) (string, error) {
 	var before string
 	for {
-		said, err := t.runToLine()
+		printed, err := t.runToLine()
 		if err != nil {
-			return "", fmt.Errorf("%w, saying %q", err, strings.TrimSpace(before+said))
+			return "", fmt.Errorf("%w, saying %w", err, output(strings.TrimSpace(before+printed)))
 		}
-		if strings.HasPrefix(said, prefix) {
-			return strings.TrimSpace(said), nil
+		if strings.HasPrefix(printed, prefix) {
+			return strings.TrimSpace(printed), nil
 		}
-		before += said
+		before += printed
 	}
 }

@@ -45,6 +45,7 @@ func TestCPUAgreesWithGetrusage(t *testing.T) {
 }
 
 func TestChildIsFollowedFromStartToExit(t *testing.T) {
+	t.Parallel()
 	cmd := exec.Command("sleep", "60")
 	must(t, cmd.Start())
 	defer func() { _ = cmd.Process.Kill() }() // It has normally exited.
@@ -104,6 +105,7 @@ func TestHostCountsOurWork(t *testing.T) {
 }
 
 func TestDescribeKeepsToTheCPUSet(t *testing.T) {
+	t.Parallel()
 	own, err := affinity()
 	must(t, err)
 	host, err := Describe([]int{own[0], own[0]}, "127.0.0.1:443")
@@ -114,6 +116,7 @@ func TestDescribeKeepsToTheCPUSet(t *testing.T) {
 }
 
 func TestCPUModel(t *testing.T) {
+	t.Parallel()
 	const arm = "processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: 0xd40\n\nprocessor\t: 1\nCPU implementer\t: 0x99\nCPU part\t: 0x001\n"
 	for _, c := range []struct {
 		cpuinfo string

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"compress/gzip"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -54,31 +53,36 @@ func makeFolder(dir string) error {
 	return os.Chmod(dir, 0o700)
 }
 
-// Equip does the slow work for every arm now, so that a step only renames, and
+// prepare does the slow work for every arm now, so that a step only renames, and
 // installs the first arm's setup.
-func (in *Instance) Equip() error {
+func (in *Instance) prepare() error {
 	err := errors.Join(
 		os.Mkdir(in.Path(KeysDir), 0o700),
 		os.Mkdir(in.Path(buildsDir), 0o700),
 		os.WriteFile(in.Path(opensslFile), []byte(opensslConfig), 0o600),
 		os.WriteFile(in.Path(ErrorFile), nil, 0o600),
 	)
+	if in.Kind.NewKeys != nil {
+		for name, key := range in.Kind.NewKeys() {
+			err = errors.Join(err, os.WriteFile(in.Path(KeysDir, name), key, 0o600))
+		}
+	}
 	if err != nil {
 		return err
 	}
 	for name, arm := range in.Spec.Arms {
-		if err := in.furnish(name, arm); err != nil {
+		if err := in.writeArm(name, arm); err != nil {
 			return err
 		}
 	}
-	return in.Install(Setup{in.Spec.Arms[in.Spec.Start].Build, in.Spec.Start})
+	return in.install(Setup{in.Spec.Arms[in.Spec.Start].Build, in.Spec.Start})
 }
 
-func (in *Instance) furnish(name string, arm Arm) (err error) {
+func (in *Instance) writeArm(name string, arm Arm) (err error) {
 	if err := checkText(arm.Arm); err != nil {
 		return err
 	}
-	if in.configs[name], err = in.kind.Render(in.Site, arm.Arm); err != nil {
+	if in.configs[name], err = in.driver.Render(in.Site, arm.Arm); err != nil {
 		return err
 	}
 	err = errors.Join(
@@ -95,11 +99,11 @@ func (in *Instance) furnish(name string, arm Arm) (err error) {
 	// With a copy of its own, a server shares no pages of its binary with
 	// another, and its processes can be told from any other's.
 	binary := in.Path(buildsDir, Tag(arm.Build))
-	if err := copyFile(binary, arm.Binary, 0o700, Verbatim); err != nil {
+	if err := copyFile(binary, arm.Binary, 0o700, verbatim); err != nil {
 		return fmt.Errorf("the binary of build %s: %w", arm.Build, err)
 	}
 	in.hashes[arm.Build] = arm.SHA256
-	return in.Family.Name(binary, arm.SHA256, arm.Build)
+	return in.Tracker.registerBuild(binary, arm.SHA256, arm.Build)
 }
 
 // checkText refuses the settings that no quoting would keep as text in a config.
@@ -118,22 +122,23 @@ func checkText(arm scenarios.Arm) error {
 	return nil
 }
 
-// Install puts a setup on disk.
-func (in *Instance) Install(s Setup) error {
-	if err := in.InstallConfig(s.Config); err != nil {
+// install puts a setup on disk.
+func (in *Instance) install(s Setup) error {
+	if err := in.installConfig(s.Config); err != nil {
 		return err
 	}
 	return in.installBinary(s.Build)
 }
 
-// InstallConfig puts an arm's config on disk.
-func (in *Instance) InstallConfig(arm string) error {
-	if err := Replace(in.Path(in.kind.Config), in.configs[arm]); err != nil {
+// installConfig puts an arm's config on disk.
+func (in *Instance) installConfig(arm string) error {
+	if err := Replace(in.Path(in.Kind.ConfigFile), in.configs[arm]); err != nil {
 		return err
 	}
-	in.Disk.Config, in.given[arm] = arm, true
-	in.Family.ConfigOnDisk(arm)
-	in.Family.Record(results.Event{Kind: results.EventInstall, Detail: "config " + arm})
+	in.Disk.Config = arm
+	in.Save(in.Kind.Name+"-"+url.PathEscape(arm)+filepath.Ext(in.Kind.ConfigFile), in.configs[arm])
+	in.Tracker.configOnDisk(arm)
+	in.Tracker.Record(results.Event{Kind: results.EventInstall, Detail: "config " + arm})
 	return nil
 }
 
@@ -142,55 +147,20 @@ func (in *Instance) installBinary(build string) error {
 	if build == in.Disk.Build {
 		return nil
 	}
-	staged := in.Path(in.kind.Binary + ".new")
+	staged := in.Path(in.Kind.Name + ".new")
 	if err := os.Link(in.Path(buildsDir, Tag(build)), staged); err != nil {
 		return err
 	}
 	// Two builds may have one hash: it then stands for the one installed last.
-	if err := in.Family.Name(staged, in.hashes[build], build); err != nil {
+	if err := in.Tracker.registerBuild(staged, in.hashes[build], build); err != nil {
 		return errors.Join(err, os.Remove(staged))
 	}
-	if err := os.Rename(staged, in.Path(in.kind.Binary)); err != nil {
+	if err := os.Rename(staged, in.Path(in.Kind.Name)); err != nil {
 		return err
 	}
 	in.Disk.Build = build
-	in.Family.Record(results.Event{Kind: results.EventInstall, Build: build, Detail: "binary"})
+	in.Tracker.Record(results.Event{Kind: results.EventInstall, Build: build, Detail: "binary"})
 	return nil
-}
-
-// Gather does the work of Server.Collect. Convert turns the server's access log
-// into the lines that results.ScanAccessLog reads, before the error log is copied.
-func (in *Instance) Gather(dst string, convert func(io.Writer, io.Reader) error) ([]results.Worker, error) {
-	if len(in.Family.Living()) > 0 {
-		return nil, fmt.Errorf("%s still runs, so its logs are incomplete; stop it first", in.kind.Name)
-	}
-	if err := os.MkdirAll(dst, 0o755); err != nil {
-		return nil, err
-	}
-	// This is done here and not by the server, whose CPU time is being measured.
-	compress := func(dst io.Writer, src io.Reader) error {
-		packed := gzip.NewWriter(dst)
-		return errors.Join(convert(packed, src), packed.Close())
-	}
-	err := errors.Join(
-		copyFile(filepath.Join(dst, results.AccessLogFile), in.Path(AccessFile), 0o644, compress),
-		copyFile(filepath.Join(dst, results.ErrorLogFile), in.Path(ErrorFile), 0o644, Verbatim),
-		copyFile(filepath.Join(dst, opensslFile), in.Path(opensslFile), 0o644, Verbatim),
-	)
-	for arm := range in.given {
-		name := in.kind.Binary + "-" + url.PathEscape(arm) + filepath.Ext(in.kind.Config)
-		err = errors.Join(err, os.WriteFile(filepath.Join(dst, name), in.configs[arm], 0o644))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("collect %s's logs and configs: %w", in.kind.Name, err)
-	}
-	var workers []results.Worker
-	for _, m := range in.Family.Seen() {
-		if m.Role == Worker {
-			workers = append(workers, results.Worker{PID: m.PID, Build: m.Build, Config: m.Config})
-		}
-	}
-	return workers, nil
 }
 
 // Replace writes a file that only its owner can read, in one step.
@@ -214,8 +184,7 @@ func copyFile(dst, src string, mode os.FileMode, transfer func(io.Writer, io.Rea
 	return errors.Join(transfer(out, in), out.Close())
 }
 
-// Verbatim converts nothing.
-func Verbatim(dst io.Writer, src io.Reader) error {
+func verbatim(dst io.Writer, src io.Reader) error {
 	_, err := io.Copy(dst, src)
 	return err
 }

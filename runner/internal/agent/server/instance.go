@@ -1,216 +1,208 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
+	"slices"
+	"sync"
 	"syscall"
-	"time"
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/builders/lifeline"
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/agent/load"
 	"github.com/pqlab/pqlab/runner/internal/agent/sample"
-	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
-// Kind is what tells one kind of server from another, short of its steps.
-type Kind struct {
-	// Name is for messages. Binary and Config name its files.
-	Name, Binary, Config string
-	// Role tells its processes apart.
-	Role func(sample.Process) Role
-	// Render writes an arm's config. That must answer CheckPath with the arm's
-	// Tag, and name the worker's pid in the header X-Worker-Pid.
-	Render func(Site, scenarios.Arm) ([]byte, error)
-	// Workers is the number of worker processes that a config starts.
-	Workers func(Site, scenarios.Arm) int
-}
-
-// Site is what a config takes from the host rather than from the arm.
-type Site struct {
-	Address        netip.AddrPort
-	DefaultWorkers int
-	// Descriptors is how many files a worker may open without needing privilege.
-	Descriptors uint64
-	// StayRoot keeps workers from changing to an unprivileged user.
-	StayRoot bool
-}
-
-// Workers is how many processes or threads answer connections for an arm.
-func (s Site) Workers(arm scenarios.Arm) int { return cmp.Or(arm.Workers, s.DefaultWorkers, 1) }
-
-// Setup is a build with an arm's config: what is on disk, or what a worker runs.
-type Setup struct{ Build, Config string }
-
-func (s Setup) String() string { return "build " + s.Build + " with config " + s.Config }
-
-// Instance is the part of a server that every kind has: a folder, a family of
-// processes, and a way to see which of them answers.
+// Instance is one server: its folder, its processes and its driver. Usage and
+// Faults may be called at any time; no other two calls may overlap.
 type Instance struct {
-	Spec   Spec
-	Site   Site
-	Target load.Target
-	Family *Family
+	Kind    Kind
+	Spec    Spec
+	Site    Site
+	Target  load.Target
+	Tracker *Tracker
 	// Disk is the setup that was installed last.
 	Disk Setup
+	// Active is the pool that takes the next step's signals. Kept is what a
+	// rollback goes back to: the old master, or only its setup if the server keeps
+	// no old master.
+	Active, Kept Pool
 
-	kind Kind
-	// configs is by arm and hashes by build. Given has the arms whose config
-	// has been on disk.
+	driver Driver
+	// configs is by arm and hashes by build.
 	configs map[string][]byte
 	hashes  map[string]string
-	given   map[string]bool
+	// saved has the files for Collect by name, other than the logs.
+	saved map[string][]byte
 	// lines end every process that was started, should the agent die.
 	lines []*lifeline.Line
+	stop  func() error
 }
 
-// NewInstance checks the spec and makes its folder, which is left empty.
-func NewInstance(spec Spec, kind Kind) (*Instance, error) {
+// Start starts a server on the spec's first arm and returns once it serves. After
+// an error, nothing of it runs and its folder is gone.
+func Start(ctx context.Context, kind Kind, spec Spec) (*Instance, error) {
+	failed := func(err error) error {
+		return fmt.Errorf("start %s on arm %s: %w", catalog.ServerNamed(kind.Name).Title(), spec.Start, err)
+	}
+	in, err := newInstance(kind, spec)
+	if err != nil {
+		return nil, failed(err)
+	}
+	if err = in.prepare(); err == nil {
+		err = in.launch(ctx)
+	}
+	if err != nil {
+		cleanup := in.Stop()
+		if cleanup == nil {
+			cleanup = os.RemoveAll(in.Spec.Dir)
+		}
+		return nil, errors.Join(failed(err), cleanup)
+	}
+	return in, nil
+}
+
+// CheckConfig has the binary of the spec's first arm test that arm's config. It
+// returns the server's objection, which is empty if there is none; an error means
+// that the server could not be asked. It starts nothing and leaves no folder.
+func CheckConfig(kind Kind, spec Spec) (objection string, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("test %s's config for arm %s: %w", catalog.ServerNamed(kind.Name).Title(), spec.Start, err)
+		}
+	}()
+	in, err := newInstance(kind, spec)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(in.Spec.Dir)) }()
+	in.Spec.Arms = map[string]Arm{spec.Start: spec.Arms[spec.Start]}
+	if err := in.prepare(); err != nil {
+		return "", err
+	}
+	return in.driver.TestConfig()
+}
+
+// newInstance checks the spec and makes its folder, which is left empty.
+func newInstance(kind Kind, spec Spec) (*Instance, error) {
 	if _, ok := spec.Arms[spec.Start]; !ok {
 		return nil, errors.New("the server was not given that arm")
 	}
-	address, err := netip.ParseAddrPort(spec.Address)
-	if err != nil || address.Port() == 0 || address.Addr().Zone() != "" {
-		return nil, fmt.Errorf("address %q is not of the form IP:PORT", spec.Address)
+	site, err := newSite(spec)
+	if err != nil {
+		return nil, err
 	}
-	// USR2 runs the binary by the path that it was started with.
+	// A master runs a new binary by the path that it was started with.
 	if spec.Dir, err = filepath.Abs(spec.Dir); err != nil {
 		return nil, err
 	}
-	var limit syscall.Rlimit
-	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
-		return nil, fmt.Errorf("read the limit on open files: %w", err)
-	}
 	in := &Instance{
-		Spec: spec, kind: kind,
-		Site:    Site{Address: address, DefaultWorkers: spec.DefaultWorkers, Descriptors: min(limit.Max, 1<<16), StayRoot: mustStayRoot()},
-		Target:  load.Target{Address: reachable(address).String(), ServerName: builders.ServerName},
-		configs: map[string][]byte{}, hashes: map[string]string{}, given: map[string]bool{},
+		Kind: kind, Spec: spec, Site: site,
+		Target:  load.Target{Address: reachable(site.Address).String(), ServerName: builders.ServerName},
+		configs: map[string][]byte{}, hashes: map[string]string{}, saved: map[string][]byte{},
 	}
-	if in.Family, err = NewFamily(spec, kind.Role); err != nil {
+	role := kind.Role
+	if role == nil {
+		role = singleProcess
+	}
+	if in.Tracker, err = newTracker(spec, role); err != nil {
 		return nil, err
 	}
+	in.driver, in.stop = kind.NewDriver(in), sync.OnceValue(in.shutDown)
 	return in, makeFolder(spec.Dir)
 }
 
-// reachable turns "every address" into one that can be dialled.
-func reachable(address netip.AddrPort) netip.AddrPort {
-	switch address.Addr() {
-	case netip.IPv4Unspecified():
-		return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), address.Port())
-	case netip.IPv6Unspecified():
-		return netip.AddrPortFrom(netip.IPv6Loopback(), address.Port())
+func singleProcess(p sample.Process) Role {
+	if p.PID == p.Session {
+		return Worker
 	}
-	return address
+	return ""
 }
 
-// mustStayRoot is true for a root that could not start, observe and signal
-// another user's processes, as in most containers. Elsewhere workers drop their
-// privilege: the master opens every file for them, so a private folder is no bar.
-func mustStayRoot() bool {
-	if os.Geteuid() != 0 {
-		return false
-	}
-	// CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_KILL, CAP_SETGID, CAP_SETUID and CAP_SYS_PTRACE.
-	const needed = 1<<0 | 1<<1 | 1<<5 | 1<<6 | 1<<7 | 1<<19
-	self, err := sample.Find(os.Getpid())
-	if err != nil {
-		return true
-	}
-	held, err := self.StatusMask("CapEff")
-	// A user namespace may map root alone.
-	users, _ := os.ReadFile(self.Path("uid_map"))
-	onlyRoot := strings.HasSuffix(strings.TrimSpace(string(users)), " 1") && strings.Count(string(users), "\n") == 1
-	return err != nil || held&needed != needed || onlyRoot
-}
+func (in *Instance) title() string { return catalog.ServerNamed(in.Kind.Name).Title() }
 
-// CheckPort binds without SO_REUSEPORT. With it, a server would silently share
-// the port, and its connections, with another server of the same user.
-func (in *Instance) CheckPort() error {
-	listener, err := net.Listen("tcp", in.Site.Address.String())
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return fmt.Errorf("%s: %w", in.Site.Address, ErrPortBusy)
-	}
-	if err != nil {
+// launch starts what is on disk, and waits until it serves.
+func (in *Instance) launch(ctx context.Context) error {
+	if err := errors.Join(context.Cause(ctx), CheckPort(in.Site.Address.String())); err != nil {
 		return err
 	}
-	return listener.Close()
+	pid, err := in.driver.Launch(ctx)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%s: %w", in.Site.Address, ErrPortBusy)
+	} else if err != nil {
+		return err
+	}
+	in.Active = Pool{PID: pid, Setup: in.Disk}
+	return in.AwaitServing(ctx, in.Active, nil, CheckTimeout)
 }
 
-// Exec hands run a command for the binary on disk, in the server's folder and
-// under its OpenSSL config. The command is killed when ctx ends.
-func (in *Instance) Exec(ctx context.Context, args []string, run func(*exec.Cmd) error) error {
-	for {
-		cmd := exec.CommandContext(ctx, in.Path(in.kind.Binary), args...)
-		cmd.Dir, cmd.Env = in.Spec.Dir, []string{"OPENSSL_CONF=" + in.Path(opensslFile)}
-		cmd.WaitDelay = Patience
-		// A child that was forked while the binary was being copied holds it
-		// open for writing until its own exec.
-		if err := run(cmd); !errors.Is(err, syscall.ETXTBSY) {
-			return err
+// Usage samples the server, and notices processes that came or went.
+func (in *Instance) Usage(memory bool) sample.Usage { return in.Tracker.Usage(memory) }
+
+// Faults lists what has gone wrong so far outside any step's outcome. The error
+// log adds what only a master can know: a worker that crashed on its way out, or
+// that came and went between two samples.
+func (in *Instance) Faults() []results.Fault {
+	var logged []LoggedFault
+	if in.Kind.LoggedFaults != nil {
+		// The log comes first, so that the tracker has seen every exit in it.
+		logged = in.Kind.LoggedFaults(in.Log().Text())
+	}
+	faults, seen := in.Tracker.Faults(), in.Tracker.Seen()
+	for _, fault := range logged {
+		counted := slices.ContainsFunc(seen, func(p Process) bool { return p.PID == fault.Worker && p.Role != "" && !p.ExitExpected })
+		if !counted {
+			faults = append(faults, fault.Fault)
 		}
-		time.Sleep(Poll)
 	}
+	return faults
 }
 
-// Lifeline attaches a lifeline to cmd, and keeps it until ShutDown.
-func (in *Instance) Lifeline(cmd *exec.Cmd) (*lifeline.Line, error) {
-	line, err := lifeline.Attach(cmd)
-	if err == nil {
-		in.lines = append(in.lines, line)
-	}
-	return line, err
-}
+// Stop ends every process, gracefully at first so that logs are flushed, within
+// a bounded time. Further calls return the first one's result.
+func (in *Instance) Stop() error { return in.stop() }
 
-// Halt ends every process with the graceful signal, and turns to TERM if
-// requests outlast the grace.
-func (in *Instance) Halt(ctx context.Context, graceful syscall.Signal) error {
-	err := in.halt(ctx, graceful)
-	if err != nil && ctx.Err() == nil {
-		err = in.halt(ctx, syscall.SIGTERM)
-	}
-	return err
-}
-
-// halt sends sig to one master at a time, the newest first, and waits until no
-// process is left. An old master that is stopped before the new one may exit
-// without its workers.
-func (in *Instance) halt(ctx context.Context, sig syscall.Signal) error {
-	told := map[int]bool{}
-	return Await(ctx, grace, in.kind.Name+" to stop", func() (bool, error) {
-		living := in.Family.Living()
-		in.Family.Dismiss(living)
-		if heads := living.Heads(); len(heads) > 0 {
-			if last := heads[len(heads)-1].PID; !told[last] {
-				// It fails for a process that has just exited; any other stays in view.
-				_, err := in.Family.Signal(last, sig)
-				told[last] = err == nil
-			}
-		}
-		return len(living) == 0, nil
-	})
-}
-
-// ShutDown halts the server for good, and kills whatever that leaves.
-func (in *Instance) ShutDown(graceful syscall.Signal) error {
-	err := in.Halt(context.Background(), graceful)
+func (in *Instance) shutDown() error {
+	err := in.stopProcesses(context.Background())
 	if err != nil {
 		err = fmt.Errorf("%w; it was killed, so its access log may be incomplete", err)
 	}
-	err = errors.Join(err, Reap(in.Spec.Dir))
+	err = errors.Join(err, KillLeftovers(in.Spec.Dir))
 	for _, line := range in.lines {
 		err = errors.Join(err, line.Cut())
 	}
 	return err
 }
 
-// Usage implements Server.
-func (in *Instance) Usage(memory bool) sample.Usage { return in.Family.Usage(memory) }
+// stopProcesses sends the stop signal, and TERM if requests outlast stopTimeout.
+func (in *Instance) stopProcesses(ctx context.Context) error {
+	err := in.stopWith(ctx, in.Kind.StopSignal)
+	if err != nil && ctx.Err() == nil {
+		err = in.stopWith(ctx, syscall.SIGTERM)
+	}
+	return err
+}
+
+// stopWith sends sig to one master at a time, the newest first, and waits until no
+// process is left. An old master that is stopped before the new one may exit
+// without its workers.
+func (in *Instance) stopWith(ctx context.Context, sig syscall.Signal) error {
+	signalled := map[int]bool{}
+	return Await(ctx, stopTimeout, in.title()+" to stop", func() (bool, error) {
+		running := in.Tracker.Running()
+		in.Tracker.ExpectExit(running)
+		if leaders := running.Leaders(); len(leaders) > 0 {
+			if last := leaders[len(leaders)-1].PID; !signalled[last] {
+				// It fails for a process that has just exited; any other stays in view.
+				_, err := in.Tracker.Signal(last, sig)
+				signalled[last] = err == nil
+			}
+		}
+		return len(running) == 0, nil
+	})
+}

@@ -1,23 +1,22 @@
-// Package server drives a TLS server as an operator would, and observes it.
+// Package server starts a TLS server, changes it as an operator would, and
+// observes what happens. An [Instance] owns the lifecycle, which is the same for
+// every server; a [Kind] and its [Driver] supply the rest.
 //
 // A master is a process that reads the config and starts workers; a worker
-// answers connections. A server's family is every process in the session of
-// its first master. Each kind of server has a subpackage with a Start function.
+// answers connections. A setup is a build with an arm's config. A pool serves
+// once all its workers run and one of them has answered a handshake with the
+// expected setup.
 package server
 
 import (
-	"context"
-	"errors"
+	"cmp"
+	"net/netip"
 	"time"
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 	"github.com/pqlab/pqlab/scenarios"
 )
-
-// ErrPortBusy means that something else listens on a server's address.
-var ErrPortBusy = errors.New("the port is in use")
 
 // Arm is an arm with the files that it needs.
 type Arm struct {
@@ -37,7 +36,7 @@ type Spec struct {
 	// Dir is made by Start, and must not hold anything. It holds keys: the
 	// caller removes it after Collect.
 	Dir string
-	// Address is the ip:port to listen on and to probe.
+	// Address is the ip:port to listen on.
 	Address string
 	// Start names the first arm. Arms has it and every arm that a step names.
 	Start string
@@ -45,24 +44,36 @@ type Spec struct {
 	// DefaultWorkers applies to an arm that sets no number.
 	DefaultWorkers int
 	// Record receives events, without At and Server. It must be safe for
-	// concurrent use and must not call the Server.
+	// concurrent use and must not call the Instance.
 	Record func(at time.Time, e results.Event)
 }
 
-// Server is a running server.
-type Server interface {
-	// Do carries out a step, counted from 1, and reports what was observed,
-	// without Start and End. It must not overlap another Do, or Stop.
-	Do(ctx context.Context, number int, step scenarios.Step) results.Step
-	// Usage samples the server, and notices processes that came or went. It
-	// may be called during Do.
-	Usage(memory bool) sample.Usage
-	// Faults lists what has gone wrong so far outside any step's outcome.
-	Faults() []results.Fault
-	// Stop ends every process, gracefully at first so that logs are flushed,
-	// within a bounded time. Further calls return the first one's result.
-	Stop() error
-	// Collect, after Stop, writes the logs and every config into the folder
-	// dst, never a key, and lists the workers that were seen.
-	Collect(dst string) ([]results.Worker, error)
+// Site is what a config takes from the host rather than from the arm.
+type Site struct {
+	Address        netip.AddrPort
+	DefaultWorkers int
+	// Descriptors is how many files a worker may open without needing privilege.
+	Descriptors uint64
+	// StayRoot keeps workers from changing to an unprivileged user.
+	StayRoot bool
+}
+
+// Workers is how many processes or threads answer connections for an arm.
+func (s Site) Workers(arm scenarios.Arm) int { return cmp.Or(arm.Workers, s.DefaultWorkers, 1) }
+
+// Setup is a build with an arm's config: what is on disk, or what a worker runs.
+type Setup struct{ Build, Config string }
+
+func (s Setup) String() string { return "build " + s.Build + " with config " + s.Config }
+
+// Pool is a master and the setup that its workers run. In a server of one
+// process, PID is that process. It is 0 if nothing runs.
+type Pool struct {
+	PID int
+	Setup
+}
+
+// Has reports whether p is one of the pool's workers.
+func (pool Pool) Has(p Process) bool {
+	return p.Role == Worker && (p.Parent == pool.PID || p.PID == pool.PID)
 }

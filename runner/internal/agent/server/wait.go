@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// Patience bounds the wait for anything that a server does in milliseconds
+	// WaitLimit bounds the wait for anything that a server does in milliseconds
 	// on a quiet machine.
-	Patience = 15 * time.Second
-	// grace is how long workers get to finish their requests when a server is stopped.
-	grace = 5 * time.Second
+	WaitLimit = 15 * time.Second
+	// stopTimeout is how long workers get to finish their requests when a server is stopped.
+	stopTimeout = 5 * time.Second
 	// watchPoll lies between looks at a process that is leaving in its own time.
 	watchPoll = 20 * time.Millisecond
 )
@@ -34,18 +34,18 @@ func Await(ctx context.Context, limit time.Duration, what string, done func() (b
 	}
 }
 
-// AwaitExit waits until none of the members runs.
-func (f *Family) AwaitExit(ctx context.Context, what string, members Members) error {
-	return Await(ctx, Patience, what+" to exit", func() (bool, error) {
-		return len(members.Without(f.Living())) == len(members), nil
+// AwaitExit waits until none of the processes runs.
+func (t *Tracker) AwaitExit(ctx context.Context, what string, processes Processes) error {
+	return Await(ctx, WaitLimit, what+" to exit", func() (bool, error) {
+		return len(processes.Without(t.Running())) == len(processes), nil
 	})
 }
 
-// Watch keeps looking, in the background, until none of the members runs. Looking
+// Watch keeps looking, in the background, until none of the processes runs. Looking
 // is what records an exit, and samples are too far apart to time it.
-func (f *Family) Watch(members Members) {
+func (t *Tracker) Watch(processes Processes) {
 	go func() {
-		for len(members.Without(f.Living())) < len(members) {
+		for len(processes.Without(t.Running())) < len(processes) {
 			time.Sleep(watchPoll)
 		}
 	}()

@@ -22,33 +22,33 @@ const (
 	p384MLKEM1024  = 0x11ed
 )
 
-// recipe names the halves of a group. One that it lacks is 0.
-type recipe struct {
+// groupParts names the halves of a group. One that it lacks is 0.
+type groupParts struct {
 	curve, kem uint16
 	// kemFirst gives the order of the halves, in shares and in the secret.
 	kemFirst bool
 }
 
-func recipeOf(id uint16) recipe {
+func partsOf(id uint16) groupParts {
 	switch id {
 	case p256, p384, p521, x25519, x448:
-		return recipe{curve: id}
+		return groupParts{curve: id}
 	case mlkem512, mlkem768, mlkem1024:
-		return recipe{kem: id, kemFirst: true}
+		return groupParts{kem: id, kemFirst: true}
 	case x25519MLKEM768:
-		return recipe{curve: x25519, kem: mlkem768, kemFirst: true}
+		return groupParts{curve: x25519, kem: mlkem768, kemFirst: true}
 	case p256MLKEM768:
-		return recipe{curve: p256, kem: mlkem768}
+		return groupParts{curve: p256, kem: mlkem768}
 	case p384MLKEM1024:
-		return recipe{curve: p384, kem: mlkem1024}
+		return groupParts{curve: p384, kem: mlkem1024}
 	}
-	return recipe{}
+	return groupParts{}
 }
 
 // group is the client's side of one key exchange.
 type group struct {
 	id uint16
-	recipe
+	groupParts
 	// point is the curve's generator: the public key of the private key 1. The
 	// server multiplies it like any other point, and so arrives at its own public
 	// key, which is therefore the shared secret.
@@ -57,8 +57,8 @@ type group struct {
 }
 
 func newGroup(id uint16) (g *group, err error) {
-	g = &group{id: id, recipe: recipeOf(id)}
-	if g.recipe == (recipe{}) {
+	g = &group{id: id, groupParts: partsOf(id)}
+	if g.groupParts == (groupParts{}) {
 		return nil, fmt.Errorf("group %#04x is unknown; take it out of the client's groups", id)
 	}
 	if g.kem != 0 {

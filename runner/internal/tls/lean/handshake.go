@@ -37,7 +37,7 @@ func (c *Conn) handshake(o offer) error {
 	if c.scratch, err = o.appendSecret(c.scratch[:0], reply.group, reply.share); err != nil {
 		return err
 	}
-	stage, hellos := k.next(k.early(psk), c.scratch), k.soFar()
+	stage, hellos := k.next(k.early(psk), c.scratch), k.transcriptHash()
 	if err := c.in.rekey(k, k.derive(stage, "s hs traffic", hellos)); err != nil {
 		return err
 	}
@@ -48,14 +48,14 @@ func (c *Conn) handshake(o offer) error {
 	if err != nil {
 		return err
 	}
-	master, flight := k.next(stage, zeros[:k.size]), k.soFar()
+	master, flight := k.next(stage, zeros[:k.size]), k.transcriptHash()
 	if asked {
 		c.queueMessage(typeCertificate, []byte{0, 0, 0, 0}) // We have none.
 	}
 	finished := k.finished(c.out.traffic)
 	c.queueMessage(typeFinished, finished[:k.size])
 	if c.client.resume {
-		c.resumption = k.derive(master, "res master", k.soFar())
+		c.resumption = k.derive(master, "res master", k.transcriptHash())
 	}
 	if err := c.in.rekey(k, k.derive(master, "s ap traffic", flight)); err != nil {
 		return err
@@ -83,7 +83,7 @@ func (c *Conn) exchangeHellos(o offer) (serverHello, *ticket, error) {
 		c.queue(recordChangeCipherSpec, versionTLS12, []byte{1})
 	}
 	if reply.retry {
-		retry, first := reply, c.keys.soFar()
+		retry, first := reply, c.keys.transcriptHash()
 		before := append([]byte{typeMessageHash, 0, 0, byte(c.keys.size)}, first[:c.keys.size]...)
 		before = append(before, message...)
 		if err := o.amend(retry); err != nil {
@@ -140,7 +140,7 @@ func (c *Conn) readServerHello() (reply serverHello, message []byte, err error) 
 // server asked for a certificate. Its own certificate and signature are only
 // hashed, which is why they may be of any type.
 func (c *Conn) readFlight() (asked bool, err error) {
-	message, err := c.absorb(typeEncryptedExtensions)
+	message, err := c.readAndHash(typeEncryptedExtensions)
 	if err != nil {
 		return false, err
 	}
@@ -149,11 +149,11 @@ func (c *Conn) readFlight() (asked bool, err error) {
 		return false, violation("its EncryptedExtensions is malformed")
 	}
 	if !c.resumed {
-		if message, err = c.absorb(typeCertificateRequest, typeCertificate); err != nil {
+		if message, err = c.readAndHash(typeCertificateRequest, typeCertificate); err != nil {
 			return false, err
 		}
 		if asked = message[0] == typeCertificateRequest; asked {
-			if message, err = c.absorb(typeCertificate); err != nil {
+			if message, err = c.readAndHash(typeCertificate); err != nil {
 				return false, err
 			}
 		}
@@ -162,12 +162,12 @@ func (c *Conn) readFlight() (asked bool, err error) {
 				return false, err
 			}
 		}
-		if _, err = c.absorb(typeCertificateVerify); err != nil {
+		if _, err = c.readAndHash(typeCertificateVerify); err != nil {
 			return false, err
 		}
 	}
 	want := c.keys.finished(c.in.traffic)
-	if message, err = c.absorb(typeFinished); err != nil {
+	if message, err = c.readAndHash(typeFinished); err != nil {
 		return false, err
 	}
 	if !hmac.Equal(message[messageHeader:], want[:c.keys.size]) {
@@ -176,8 +176,8 @@ func (c *Conn) readFlight() (asked bool, err error) {
 	return asked, c.atBoundary()
 }
 
-// absorb reads a message into the transcript.
-func (c *Conn) absorb(types ...byte) ([]byte, error) {
+// readAndHash reads a message into the transcript.
+func (c *Conn) readAndHash(types ...byte) ([]byte, error) {
 	message, err := c.readMessage(types...)
 	c.keys.transcript.Write(message)
 	return message, err

@@ -93,9 +93,9 @@ func (s *schedule) derive(from secret, label string, messages secret) secret {
 	return s.expand(from, label, messages[:s.size], s.size)
 }
 
-func (s *schedule) soFar() secret { return s.digest(s.transcript) }
+func (s *schedule) transcriptHash() secret { return s.digest(s.transcript) }
 
-func (s *schedule) noMessages() secret {
+func (s *schedule) emptyHash() secret {
 	s.work.Reset()
 	return s.digest(s.work)
 }
@@ -104,12 +104,12 @@ func (s *schedule) early(psk secret) secret { return s.mac(secret{}, psk[:s.size
 
 // next mixes input into one stage's secret to give that of the next.
 func (s *schedule) next(stage secret, input []byte) secret {
-	return s.mac(s.derive(stage, "derived", s.noMessages()), input)
+	return s.mac(s.derive(stage, "derived", s.emptyHash()), input)
 }
 
 // finished is the MAC of the transcript so far (4.4.4).
 func (s *schedule) finished(base secret) secret {
-	messages := s.soFar()
+	messages := s.transcriptHash()
 	return s.mac(s.expand(base, "finished", nil, s.size), messages[:s.size])
 }
 

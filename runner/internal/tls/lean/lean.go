@@ -58,7 +58,7 @@ func New(config Config) (*Client, error) {
 	shares := config.Shares
 	if shares == nil {
 		shares = []uint16{ids[0]}
-		if half := recipeOf(ids[0]).curve; slices.Contains(ids, half) {
+		if half := partsOf(ids[0]).curve; slices.Contains(ids, half) {
 			shares = append(shares, half)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package tlswatch reads a TLS handshake as a bystander would: from the records
+// Package tlswatch reads a TLS handshake as a passive observer would: from the records
 // that pass over the client's connection, with no keys.
 package tlswatch
 

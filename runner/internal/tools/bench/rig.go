@@ -36,7 +36,7 @@ type rig struct {
 	host                 results.Host
 	build                results.Build
 	serverCPU, clientCPU int
-	server               server.Server
+	server               *server.Instance
 	target               load.Target
 	clients              map[string]*process
 	// answered counts the responses that the clients say they had.
@@ -126,7 +126,7 @@ func (r *rig) start(ctx context.Context, o options, binary string) error {
 		Record: func(time.Time, results.Event) {},
 	}
 	if err := onCPU(r.serverCPU, func() (err error) {
-		r.server, err = nginx.Start(ctx, spec)
+		r.server, err = server.Start(ctx, nginx.Kind(), spec)
 		return err
 	}); err != nil {
 		return err

@@ -94,7 +94,7 @@ func render(site server.Site, arm scenarios.Arm) ([]byte, error) {
 	return []byte(text.String()), err
 }
 
-// connections is the most that HAProxy will start with. It claims two files for
+// connections is the most that HAProxy will start with. It reserves two files for
 // each, and some for itself and for each thread.
 func connections(descriptors uint64, threads int) int {
 	return max((int(descriptors)-100-10*threads)/2, 1)
@@ -105,12 +105,12 @@ func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\'
 
 // ticketKeys makes the three keys that HAProxy wants: the last, the present and
 // the next. 80 bytes select AES-256.
-func ticketKeys() []byte {
+func ticketKeys() map[string][]byte {
 	var text []byte
 	for range 3 {
 		key := make([]byte, 80)
 		rand.Read(key)
 		text = append(base64.StdEncoding.AppendEncode(text, key), '\n')
 	}
-	return text
+	return map[string][]byte{ticketFile: text}
 }

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -38,10 +36,6 @@ func logDescriptors() []int {
 // stamp ends a log format: "#PID.REQUEST".
 const stamp = "#%pid.%rt"
 
-func (h *haproxy) openLog(name string) (*os.File, error) {
-	return os.OpenFile(h.Path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-}
-
 // sortLog writes each stamped line of raw once, without its stamp, to access or
 // to failures. Lines without one are notices, which the error log has already.
 func sortLog(access, failures io.Writer, raw io.Reader) error {
@@ -70,8 +64,8 @@ func sortLog(access, failures io.Writer, raw io.Reader) error {
 	return errors.Join(lines.Err(), requests.Flush(), others.Flush())
 }
 
-// complaint is HAProxy's first alert in text, or empty if there is none.
-func complaint(text string) string {
+// firstAlert is HAProxy's first alert in text, or empty if there is none.
+func firstAlert(text string) string {
 	match := regexp.MustCompile(`(?m)^\[ALERT\] +\(\d+\) : (?:config : )?(.*?)\.?$`).FindStringSubmatch(text)
 	if match == nil {
 		return ""
@@ -79,41 +73,36 @@ func complaint(text string) string {
 	return match[1]
 }
 
-func reason(text string) string {
-	if said := complaint(text); said != "" {
-		return "[ALERT] " + said
+// reason is why HAProxy failed, by its output.
+func reason(text string) server.Output {
+	if said := firstAlert(text); said != "" {
+		return server.Output("[ALERT] " + said)
 	}
-	// The loader's words, if the binary could not run, are the last.
+	// If the binary could not run, the last line is the dynamic loader's.
 	last := strings.TrimSpace(text)
 	if last = last[strings.LastIndexByte(last, '\n')+1:]; last == "" || strings.HasPrefix(last, "[") {
 		return "HAProxy gave no reason"
 	}
-	return last
+	return server.Output(last)
 }
 
-// Faults implements server.Server. To the deaths that were seen it adds those
-// that only the master can know of: a worker that crashed on its way out, or that
-// came and went between two samples.
-func (h *haproxy) Faults() []results.Fault {
-	faults, seen := h.Family.Faults(), h.Family.Seen()
-	log := h.Log().Text()
+// loggedFaults finds the workers that crashed.
+func loggedFaults(log string) (faults []server.LoggedFault) {
 	for _, match := range regexp.MustCompile(`worker \((\d+)\) exited with code (\d+) \((.*)\)`).FindAllStringSubmatch(log, -1) {
-		pid, _ := strconv.Atoi(match[1])
-		counted := slices.ContainsFunc(seen, func(m server.Member) bool { return m.PID == pid && m.Role != "" && !m.Dismissed })
-		if !counted && !endedAsAsked(log, match[1], match[2]) {
-			faults = append(faults, results.Fault{
+		if pid, _ := strconv.Atoi(match[1]); !exitedNormally(log, match[1], match[2]) {
+			faults = append(faults, server.LoggedFault{Worker: pid, Fault: results.Fault{
 				Blame: results.BlameServer, Detail: fmt.Sprintf("worker %d ended with status %s (%s)", pid, match[2], match[3]),
-			})
+			}})
 		}
 	}
 	return faults
 }
 
-// endedAsAsked reports whether a worker's exit status is no fault. 143 is the
+// exitedNormally reports whether a worker's exit status is no fault. 143 is the
 // answer to TERM. 138 is death by USR1, which the master sends to former workers
 // again when it stops: one that obeyed the first dies of that only once it has
 // finished its work and dropped its handlers.
-func endedAsAsked(log, pid, status string) bool {
+func exitedNormally(log, pid, status string) bool {
 	return status == "0" || status == "143" ||
 		status == "138" && regexp.MustCompile(`\(`+pid+`\) : Proxy \S+ stopped`).MatchString(log)
 }

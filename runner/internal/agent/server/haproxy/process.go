@@ -12,15 +12,13 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
 )
 
-// testConfig has the binary on disk test the config on disk. It returns the
-// binary's objection, or an error if the binary could not give one.
-func (h *haproxy) testConfig() (objection string, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), server.Patience)
+// TestConfig implements server.Driver.
+func (h *haproxy) TestConfig() (objection string, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), server.WaitLimit)
 	defer cancel()
 	var output []byte
 	err = h.Exec(ctx, []string{"-c", "-f", configFile}, func(cmd *exec.Cmd) (err error) {
@@ -28,52 +26,22 @@ func (h *haproxy) testConfig() (objection string, err error) {
 		return err
 	})
 	detail := "haproxy -c accepts config " + h.Disk.Config
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() && complaint(string(output)) != "" {
-		objection, err = complaint(string(output)), nil
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() && firstAlert(string(output)) != "" {
+		objection, err = firstAlert(string(output)), nil
 		detail = "haproxy -c rejects config " + h.Disk.Config + ": " + objection
 	} else if err != nil {
-		err = fmt.Errorf("build %s cannot run: %s", h.Disk.Build, strings.TrimSpace(err.Error()+" "+string(output)))
+		err = fmt.Errorf("build %s cannot run: %w", h.Disk.Build, server.Output(strings.TrimSpace(err.Error()+" "+string(output))))
 		detail = "haproxy -c: " + err.Error()
 	}
-	h.Family.Record(results.Event{Kind: results.EventCheck, Build: h.Disk.Build, Detail: detail})
+	h.RecordConfigTest(detail)
+	h.cannotRun = err
 	return objection, err
 }
 
-// launch starts what is on disk, and waits until it serves.
-func (h *haproxy) launch(ctx context.Context) error {
-	if err := errors.Join(context.Cause(ctx), h.CheckPort()); err != nil {
-		return err
-	}
-	log := h.Tail()
-	pid, err := h.spawn()
-	if err == nil {
-		err = h.awaitLoaded(ctx, pid, log)
-	}
-	switch {
-	case err != nil && strings.Contains(log.Text(), "Address already in use"):
-		return fmt.Errorf("%s: %w", h.Site.Address, server.ErrPortBusy)
-	case errors.Is(err, errMasterGone):
-		// A master that never served has not died of anything.
-		h.Family.Dismiss(h.Family.Seen().Where(func(m server.Member) bool { return m.PID == pid }))
-		return fmt.Errorf("%v cannot start: %s", h.Disk, reason(log.Text()))
-	case err != nil:
-		return err
-	}
-	h.active = server.Pool{PID: pid, Setup: h.Disk}
-	return h.AwaitServing(ctx, h.active, nil, server.CheckTimeout)
-}
-
-var errMasterGone = errors.New("the master exited")
-
-// spawn starts a master in a session of its own. It stays in the foreground,
-// since a daemon would close the stream on which it reports a failed reload.
-func (h *haproxy) spawn() (pid int, err error) {
-	errorLog, err := h.openLog(server.ErrorFile)
-	if err != nil {
-		return 0, err
-	}
-	defer errorLog.Close()
-	accessLog, err := h.openLog(server.AccessFile)
+// Launch implements server.Driver. The master stays in the foreground, since a
+// daemon would close the stream on which it reports a failed reload.
+func (h *haproxy) Launch(ctx context.Context) (int, error) {
+	accessLog, err := h.OpenLog(server.AccessFile)
 	if err != nil {
 		return 0, err
 	}
@@ -82,29 +50,19 @@ func (h *haproxy) spawn() (pid int, err error) {
 	if _, err := accessLog.Seek(0, io.SeekEnd); err != nil {
 		return 0, err
 	}
-	err = h.Exec(context.Background(), []string{"-W", "-f", configFile}, func(cmd *exec.Cmd) error {
-		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = errorLog, errorLog, slices.Repeat([]*os.File{accessLog}, logCopies)
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-		line, err := h.Lifeline(cmd)
-		if err != nil {
-			return err
-		}
-		if err := cmd.Start(); err != nil {
-			return err
-		}
-		if err = line.Tie(cmd.Process.Pid); err == nil {
-			pid, err = h.Family.Adopt(h.Path(binaryFile))
-		}
-		if err == nil {
-			// The family waits for it.
-			return cmd.Process.Release()
-		}
-		_ = cmd.Process.Kill()
-		if _ = cmd.Wait(); cmd.ProcessState.Exited() {
-			return errMasterGone
-		}
-		return err
-	})
+	log := h.Tail()
+	pid, err := h.Spawn([]string{"-W", "-f", configFile}, slices.Repeat([]*os.File{accessLog}, logCopies)...)
+	if err == nil {
+		err = h.awaitLoaded(ctx, pid, log)
+	}
+	switch {
+	case err != nil && errors.Is(server.Output(log.Text()), syscall.EADDRINUSE):
+		return 0, syscall.EADDRINUSE
+	case errors.Is(err, server.ErrExited):
+		// The exit of a master that never served is this error, and no fault besides.
+		h.Tracker.ExpectExit(h.Tracker.Seen().Where(func(p server.Process) bool { return p.PID == pid }))
+		return 0, fmt.Errorf("%v cannot start: %w", h.Disk, reason(log.Text()))
+	}
 	return pid, err
 }
 
@@ -112,9 +70,9 @@ func (h *haproxy) spawn() (pid int, err error) {
 // waits for its next signal.
 func (h *haproxy) awaitLoaded(ctx context.Context, pid int, log server.Tail) error {
 	over := regexp.MustCompile(`Loading success|Loading failure|Failed to load worker|Failed to reexecute`)
-	return server.Await(ctx, server.Patience, fmt.Sprintf("master %d to read its config", pid), func() (bool, error) {
-		if !h.Family.Living().Has(pid) {
-			return false, errMasterGone
+	return server.Await(ctx, server.WaitLimit, fmt.Sprintf("master %d to read its config", pid), func() (bool, error) {
+		if !h.Tracker.Running().Has(pid) {
+			return false, server.ErrExited
 		}
 		return over.MatchString(log.Text()) && idle(pid), nil
 	})

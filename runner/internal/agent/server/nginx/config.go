@@ -2,8 +2,6 @@ package nginx
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // Paths are relative to the server's folder, so no config names the host's.
@@ -97,9 +96,7 @@ type dialect struct {
 func dialectOf(arms map[string]server.Arm) dialect {
 	var d dialect
 	for _, arm := range arms {
-		release := make([]int, 3)
-		_, err := fmt.Sscanf(arm.Version, "%d.%d.%d", &release[0], &release[1], &release[2])
-		d.ListenHTTP2 = d.ListenHTTP2 || err == nil && slices.Compare(release, []int{1, 25, 1}) < 0
+		d.ListenHTTP2 = d.ListenHTTP2 || arm.Version != "" && catalog.CompareVersions(arm.Version, "1.25.1") < 0
 		d.Supplied = d.Supplied || arm.Supplied
 	}
 	return d

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"os"
 	"os/user"
-	"path/filepath"
 	"slices"
 
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
@@ -26,21 +25,12 @@ func (n *nginx) writePaths(build string) error {
 	}
 	for _, arm := range n.Spec.Arms {
 		if arm.Build == build {
-			n.pathsGiven[build] = paths(arm.Flags)
-			return server.Replace(n.Path(pathsFile), n.pathsGiven[build])
+			text := paths(arm.Flags)
+			n.Save("paths-"+url.PathEscape(build)+".conf", text)
+			return server.Replace(n.Path(pathsFile), text)
 		}
 	}
 	return fmt.Errorf("no arm has the build %s", build)
-}
-
-// collectPaths keeps the file as each build was given it.
-func (n *nginx) collectPaths(dst string) error {
-	for build, text := range n.pathsGiven {
-		if err := os.WriteFile(filepath.Join(dst, "paths-"+url.PathEscape(build)+".conf"), text, 0o644); err != nil {
-			return fmt.Errorf("collect nginx's %s: %w", pathsFile, err)
-		}
-	}
-	return nil
 }
 
 // paths gives the folders the names that they have by default.

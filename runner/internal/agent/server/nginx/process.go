@@ -2,26 +2,24 @@ package nginx
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"strings"
-	"syscall"
 
 	"github.com/pqlab/pqlab/builders/lifeline"
-	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
 )
 
 // run runs the binary on disk, on the config on disk, and returns what it printed.
 // It waits for the output to close, which a daemon does once it has its own
-// session. Only the time limit ends it early, lest a daemon be left unfollowed.
+// session. Only the time limit ends it early, or a daemon could be left untracked.
 // A daemon is given a lifeline, for the caller to tie.
 func (n *nginx) run(daemon bool, args ...string) (output string, line *lifeline.Line, err error) {
 	if err := n.writePaths(n.Disk.Build); err != nil {
 		return "", nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), server.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), server.WaitLimit)
 	defer cancel()
 	err = n.Exec(ctx, append([]string{"-p", n.Spec.Dir + "/", "-c", configFile}, args...), func(cmd *exec.Cmd) (err error) {
 		if daemon {
@@ -36,52 +34,41 @@ func (n *nginx) run(daemon bool, args ...string) (output string, line *lifeline.
 	return output, line, err
 }
 
-// explain prefers nginx's own words to its exit status.
-func explain(output string, err error) string {
+// explain prefers nginx's own message to its exit status.
+func explain(output string, err error) server.Output {
 	if strings.Contains(output, "[emerg]") {
-		return complaint(output)
+		return firstError(output)
 	}
-	return strings.TrimSpace(err.Error() + " " + output)
+	return server.Output(strings.TrimSpace(err.Error() + " " + output))
 }
 
-// testConfig says whether the setup on disk could start. It stops no step:
-// what nginx does with a bad setup is the thing to be measured.
-func (n *nginx) testConfig() bool {
+// TestConfig implements server.Driver.
+func (n *nginx) TestConfig() (objection string, err error) {
 	output, _, err := n.run(false, "-e", "stderr", "-t")
-	detail := "nginx -t accepts config " + n.Disk.Config
-	if err != nil {
-		detail = "nginx -t rejects config " + n.Disk.Config + ": " + explain(output, err)
+	if err == nil {
+		n.RecordConfigTest("nginx -t accepts config " + n.Disk.Config)
+		return "", nil
 	}
-	n.Family.Record(results.Event{Kind: results.EventCheck, Build: n.Disk.Build, Detail: detail})
-	return err == nil
+	reason := explain(output, err)
+	n.RecordConfigTest("nginx -t rejects config " + n.Disk.Config + ": " + string(reason))
+	// A failed system call is the host's doing, and says nothing of the arm.
+	if !strings.Contains(output, "[emerg]") || regexp.MustCompile(`(bind|socket|open|mkdir|write)\(\) .*failed \(\d+: `).MatchString(output) {
+		return "", reason
+	}
+	return regexp.MustCompile(`^\[emerg\] (\d+#\d+: )?`).ReplaceAllString(strings.ReplaceAll(string(reason), n.Spec.Dir+"/", ""), ""), nil
 }
 
-// launch starts what is on disk, and waits until it serves.
-func (n *nginx) launch(ctx context.Context) error {
-	if err := errors.Join(context.Cause(ctx), n.CheckPort()); err != nil {
-		return err
-	}
+// Launch implements server.Driver. nginx makes itself a daemon.
+func (n *nginx) Launch(context.Context) (int, error) {
 	log := n.Tail()
 	output, line, runErr := n.run(true, "-e", server.ErrorFile)
-	pid, err := n.Family.Adopt(n.Path(binaryFile))
+	pid, err := n.Adopt()
 	switch {
-	case runErr != nil && strings.Contains(output, "Address already in use"):
-		return fmt.Errorf("%s: %w", n.Site.Address, server.ErrPortBusy)
 	case runErr != nil:
-		return fmt.Errorf("%v cannot start: %s", n.Disk, explain(output, runErr))
+		return 0, fmt.Errorf("%v cannot start: %w", n.Disk, explain(output, runErr))
 	case err != nil:
-		return fmt.Errorf("%w: %s", err, complaint(log.Text()))
+		return 0, fmt.Errorf("%w: %w", err, firstError(log.Text()))
 	}
 	// Workers and later masters stay in the daemon's process group.
-	if err := line.Tie(pid); err != nil {
-		return err
-	}
-	n.active = master{PID: pid, Setup: n.Disk}
-	return n.awaitServing(ctx, n.active, nil)
-}
-
-// stopAll ends every process. QUIT and TERM both flush the logs.
-func (n *nginx) stopAll(ctx context.Context) error {
-	n.active, n.kept = master{}, master{}
-	return n.Halt(ctx, syscall.SIGQUIT)
+	return pid, line.Tie(pid)
 }

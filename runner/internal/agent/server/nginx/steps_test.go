@@ -2,10 +2,6 @@ package nginx
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,202 +9,62 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pqlab/pqlab/runner/internal/agent/sample"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/heldconn"
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
+	"github.com/pqlab/pqlab/runner/internal/testkit/servertest"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-const (
-	ok      = scenarios.OK
-	refused = scenarios.Refused
-	failed  = scenarios.Failed
+func TestASecondSwapIsRefusedWhileTheOldMasterIsKept(t *testing.T) {
+	t.Parallel()
+	r := start(t, "A")
+	finish := r.Load()
+	r.Step(servertest.KeepOld(servertest.Swap("B", "B")), servertest.OnB("USR2 WINCH"))
+	r.Step(servertest.Swap("Bc", "Bc"), servertest.OnB("USR2").As(scenarios.Refused), "signal is ignored")
+	r.Step(servertest.Rollback(), servertest.OnA("HUP QUIT"))
+	r.AssertProcesses(1, 2)
+	// This needs the old binary and config to be back on disk.
+	r.Step(servertest.Reload(""), servertest.OnA("HUP"))
+	r.AssertClean(finish(), servertest.Classical, servertest.Classical)
+	r.Audit(finish())
+}
 
-	wholeSwap = "USR2 WINCH QUIT"
-)
-
-func keepingOld(step scenarios.Step) scenarios.Step {
-	step.KeepOld = true
+func unchecked(binary, config string) scenarios.Step {
+	step := servertest.Swap(binary, config)
+	// The hazard needs the new master dead before WINCH, even on a busy machine.
+	step.Unchecked, step.Overlap = true, 2*time.Second
 	return step
 }
 
-func rollBack() scenarios.Step { return scenarios.Step{Kind: scenarios.Rollback, Overlap: overlap} }
-
-func TestSwapNaiveRollbackAndLateRollback(t *testing.T) {
-	arms := studyArms(t)
-	for _, reuseport := range []bool{true, false} {
-		t.Run(fmt.Sprint("reuseport=", reuseport), func(t *testing.T) {
-			for name, arm := range arms {
-				arm.Reuseport = reuseport
-				arms[name] = arm
-			}
-			r := startRig(t, newSpec(t, arms, "A"))
-			finish := r.offerLoad()
-			r.do(swapTo("B", "B"), onB(ok, wholeSwap))
-			r.assertProcesses(1, 2)
-			master := r.active.PID
-			r.do(swapTo("A", "B"), onB(refused, "USR2", "[emerg]", hybrid, "build ossl35 still serves").cannotStart())
-			if !r.Family.Living().Has(master) {
-				t.Error("the master did not outlive a refused swap")
-			}
-			finish().assertClean(t, classical, hybrid)
-			r.do(swapTo("A", "A"), onA(ok, wholeSwap))
-			r.assertProcesses(1, 2)
-			dst := r.audit(finish())
-
-			entries, err := os.ReadDir(dst)
-			must(t, err)
-			var names []string
-			for _, entry := range entries {
-				names = append(names, entry.Name())
-				text, err := os.ReadFile(filepath.Join(dst, entry.Name()))
-				if err != nil || strings.Contains(string(text), "PRIVATE KEY") {
-					t.Errorf("%s holds a key, or cannot be read: %v", entry.Name(), err)
-				}
-			}
-			if !slices.Equal(names, []string{"access.log.gz", "error.log", "nginx-A.conf", "nginx-B.conf", "openssl.cnf"}) {
-				t.Errorf("collected %v", names)
-			}
-		})
-	}
+func TestAnUncheckedSwapWorksByLuckAndThenTakesTheServerDown(t *testing.T) {
+	t.Parallel()
+	r := start(t, "A")
+	r.Step(unchecked("B", "B"), servertest.OnB(wholeSwap))
+	r.Step(unchecked("A", "B"), servertest.Outage(wholeSwap), "[emerg]", "nothing serves")
+	r.AssertProcesses(0, 0)
+	r.AssertNoFaults()
 }
 
-func TestEveryWayBackLosesNoRequest(t *testing.T) {
-	r := startRig(t, newSpec(t, studyArms(t), "A"))
-	finish, first := r.offerLoad(), r.active.PID
-	r.do(keepingOld(swapTo("B", "B")), onB(ok, "USR2 WINCH"))
-	r.assertProcesses(2, 2)
-	r.do(swapTo("Bc", "Bc"), onB(refused, "USR2", "signal is ignored"))
-	r.do(rollBack(), onA(ok, "HUP QUIT"))
-	r.assertProcesses(1, 2)
-	if r.active.PID != first {
-		t.Errorf("master %d serves after the fast rollback, want %d", r.active.PID, first)
-	}
-	// These need the old binary and config to be back on disk.
-	r.do(scenarios.Step{Kind: scenarios.Reload}, onA(ok, "HUP"))
-	r.do(rollBack(), onA(failed, "", "keep_old"))
-
-	r.do(swapTo("B", "A"), want{outcome: ok, signals: wholeSwap, build: "ossl35", config: "A", group: classical})
-	r.do(reloadWith("B"), onB(ok, "HUP"))
-	r.do(swapTo("A", "A"), onA(ok, wholeSwap))
-	seen := finish()
-	seen.assertClean(t, classical, classical)
-	if !slices.Contains(seen.groups, hybrid) {
-		t.Error("no request was post-quantum")
-	}
-	r.audit(seen)
-}
-
-func TestCPUTimeOutlivesWorkersAndMasters(t *testing.T) {
-	r := startRig(t, newSpec(t, studyArms(t), "B"))
-	finish := r.offerLoad()
-	if u := r.Usage(true); u.WorkerPSS <= 0 || u.WorkerRSS <= u.WorkerPSS || u.MasterRSS <= u.MasterPSS {
-		t.Errorf("usage at the start: %+v", u)
-	}
-	waitedFor := func() time.Duration {
-		var usage syscall.Rusage
-		must(t, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	// Each generation of workers uses more than rounding to ticks can lose.
-	const each, rounding = 80 * time.Millisecond, 20 * time.Millisecond
-	earlier, least := waitedFor(), -rounding
-	for _, step := range []scenarios.Step{reloadWith("B"), reloadWith("B"), swapTo("B", "B"), reloadWith("B")} {
-		r.eventually("the workers to use some CPU time", func() bool {
-			var used time.Duration
-			for _, worker := range r.WorkersOf(r.active.PID) {
-				p, err := sample.Find(worker.PID)
-				must(t, err)
-				own, _ := p.CPU()
-				used += own
-			}
-			return used > each
-		})
-		r.do(step, onB(ok, map[scenarios.StepKind]string{scenarios.Reload: "HUP", scenarios.Swap: wholeSwap}[step.Kind]))
-		r.assertProcesses(1, 2)
-		least += each
-	}
-	running := r.Usage(false)
-	seen := finish()
-	seen.assertClean(t, hybrid, hybrid)
-	r.audit(seen)
-	// The kernel's own total is an upper bound, since it also has each nginx -t.
-	if end, most := r.Usage(false), waitedFor()-earlier; !running.Coarse || running.CPU < least || end.CPU > most {
-		t.Errorf("usage was %+v and ended as %+v, want between %v and %v", running, end, least, most)
-	}
-}
-
-func TestRefusedReloadKeepsTheOldWorkers(t *testing.T) {
-	r := startRig(t, newSpec(t, studyArms(t), "A"))
-	finish, workers := r.offerLoad(), r.WorkersOf(r.active.PID)
-	r.do(reloadWith("B"), onA(refused, "HUP", "[emerg]", hybrid, "build ossl30 still serves").cannotStart())
-	if now := r.WorkersOf(r.active.PID); !slices.Equal(now, workers) {
-		t.Errorf("workers were %+v and are %+v", workers, now)
-	}
-	r.do(reloadWith("nowhere"), onA(failed, "", `"nowhere"`).cannotStart())
-	r.do(reloadWith("A"), onA(ok, "HUP"))
-	finish().assertClean(t, classical, classical)
-	r.audit(finish())
-}
-
-func TestRestartClosesThePort(t *testing.T) {
-	r := startRig(t, newSpec(t, studyArms(t), "B"))
-	finish, first := r.offerLoad(), r.active.PID
-	r.do(scenarios.Step{Kind: scenarios.Restart}, onB(ok, "QUIT"))
-	seen := finish()
-	if !slices.ContainsFunc(seen.errors, func(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) }) {
-		t.Errorf("no connection was refused: %v", seen.errors)
-	}
-	if r.active.PID == first {
-		t.Error("the master is the same")
-	}
-	r.assertProcesses(1, 2)
-	r.audit(seen)
-}
-
-func TestRestartAfterNaiveRollbackIsAnOutage(t *testing.T) {
-	r := startRig(t, newSpec(t, studyArms(t), "B"))
-	r.do(swapTo("A", "B"), onB(refused, "USR2").cannotStart())
-	r.do(scenarios.Step{Kind: scenarios.Restart}, want{outcome: failed, signals: "QUIT", unstartable: true, says: []string{"[emerg]", "nothing serves"}})
-	r.do(reloadWith("A"), want{outcome: failed, unstartable: true, says: []string{"no master runs"}})
-	r.assertProcesses(0, 0)
-}
-
-func TestUncheckedSwap(t *testing.T) {
-	arms := studyArms(t)
-	unchecked := func(binary, config string) scenarios.Step {
-		step := swapTo(binary, config)
-		// The hazard needs the new master dead before WINCH, even on a busy machine.
-		step.Unchecked, step.Overlap = true, time.Second
-		return step
-	}
-	outage := want{outcome: failed, unstartable: true, says: []string{"[emerg]", "nothing serves"}}
-	t.Run("works by luck, then takes the server down", func(t *testing.T) {
-		r := startRig(t, newSpec(t, arms, "A"))
-		r.do(unchecked("B", "B"), onB(ok, wholeSwap))
-		outage.signals = wholeSwap
-		r.do(unchecked("A", "B"), outage)
-		r.assertProcesses(0, 0)
-		r.assertNoFaults()
-	})
-	t.Run("leaves a master without workers, which a rollback revives", func(t *testing.T) {
-		r := startRig(t, newSpec(t, arms, "A"))
-		outage.signals = "USR2 WINCH"
-		r.do(keepingOld(unchecked("A", "B")), outage)
-		r.assertProcesses(1, 0)
-		r.do(rollBack(), onA(ok, "HUP"))
-		r.assertProcesses(1, 2)
-		r.assertNoFaults()
-	})
+func TestARollbackRestartsTheWorkersThatAnUncheckedSwapStopped(t *testing.T) {
+	t.Parallel()
+	r := start(t, "A")
+	r.Step(servertest.KeepOld(unchecked("A", "B")), servertest.Outage("USR2 WINCH"), "[emerg]", "nothing serves")
+	r.AssertProcesses(1, 0)
+	r.Step(servertest.Rollback(), servertest.OnA("HUP"))
+	r.AssertProcesses(1, 2)
+	r.AssertNoFaults()
 }
 
 func TestOldMasterIsSparedWhenTheNewOneDiesInTheOverlap(t *testing.T) {
-	r := startRig(t, newSpec(t, studyArms(t), "A"))
-	before := r.Family.Living()
+	t.Parallel()
+	r := start(t, "A")
+	before := r.Tracker.Running()
 	var killer sync.WaitGroup
 	defer killer.Wait()
 	killer.Go(func() {
-		err := server.Await(t.Context(), server.Patience, "the new workers", func() (bool, error) {
-			fresh := r.Family.Living().Without(before).Where(func(m server.Member) bool { return m.Role != "" })
+		err := server.Await(t.Context(), server.WaitLimit, "the new workers", func() (bool, error) {
+			fresh := r.Tracker.Running().Without(before).Where(func(m server.Process) bool { return m.Role != "" })
 			if len(fresh) < 3 {
 				return false, nil
 			}
@@ -218,12 +74,12 @@ func TestOldMasterIsSparedWhenTheNewOneDiesInTheOverlap(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	step := swapTo("B", "B")
-	step.Overlap = 2 * time.Second
+	step := servertest.Swap("B", "B")
+	step.Overlap = 3 * time.Second
 	// Only the workers that the new master left behind are told to quit.
-	r.do(step, onA(failed, "USR2 QUIT QUIT", "old master was left"))
-	if living := r.Family.Living(); !slices.Equal(living, before) {
-		t.Errorf("processes were %+v and are %+v", before, living)
+	r.Step(step, servertest.OnA("USR2 QUIT QUIT").As(scenarios.Failed), "old master was left")
+	if running := r.Tracker.Running(); !slices.Equal(running, before) {
+		t.Errorf("processes were %+v and are %+v", before, running)
 	}
 	if faults := r.Faults(); len(faults) != 1 || !strings.Contains(faults[0].Detail, "master") {
 		t.Errorf("faults: %+v", faults)
@@ -231,12 +87,50 @@ func TestOldMasterIsSparedWhenTheNewOneDiesInTheOverlap(t *testing.T) {
 }
 
 func TestCancelledSwapCanStillBeStopped(t *testing.T) {
-	r := startRig(t, newSpec(t, studyArms(t), "A"))
-	ctx, cancel := context.WithTimeout(t.Context(), overlap)
+	t.Parallel()
+	spec := subject().Spec(t, "A")
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	step := swapTo("B", "B")
-	step.Overlap = time.Hour
-	if got := r.Do(ctx, 1, step); got.Outcome != failed || strings.Contains(r.signals(1), "WINCH") {
-		t.Errorf("got %+v after %q", got, r.signals(1))
+	spec.Record = func(_ time.Time, e results.Event) {
+		if e.Signal == "USR2" {
+			time.AfterFunc(servertest.Overlap, cancel)
+		}
 	}
+	r := subject().Start(t, spec)
+	step := servertest.Swap("B", "B")
+	step.Overlap = time.Hour
+	if got, err := r.Do(ctx, 1, step); err != nil || got.Outcome != scenarios.Failed || strings.Contains(r.Sent(1), "WINCH") {
+		t.Errorf("got %+v, %v after %q", got, err, r.Sent(1))
+	}
+}
+
+func TestHeldConnectionsKeepTheOldMasterAndBlockBothRollbacks(t *testing.T) {
+	t.Parallel()
+	spec := subject().Spec(t, "A")
+	servertest.Derive(spec, "A", "A", func(arm *server.Arm) { arm.ShutdownTimeout = time.Millisecond })
+	r := subject().Start(t, spec)
+	client, err := heldconn.NewClient(spec.Address, scenarios.Client{})
+	servertest.Must(t, err)
+	open := func(stage string) *heldconn.Batch {
+		batch, err := client.Open(t.Context(), 3, stage)
+		servertest.Must(t, err)
+		t.Cleanup(func() { batch.End(results.EndOutlasted) })
+		return batch
+	}
+	idle, body := open(scenarios.StageIdle), open(scenarios.StageBody)
+	request, handshake := open(scenarios.StageRequest), open(scenarios.StageHandshake)
+	r.Step(servertest.Linger(servertest.Swap("B", "B")), servertest.OnB(wholeSwap))
+	servertest.Eventually(t, "nginx to cut what it can", func() bool { return idle.Open()+body.Open() == 0 })
+	r.Step(scenarios.Step{Kind: scenarios.Rollback}, servertest.OnB("HUP").As(scenarios.Refused), "is quitting")
+	r.Step(servertest.Swap("A", "A"), servertest.OnB("USR2").As(scenarios.Refused), "signal is ignored")
+	for _, batch := range []*heldconn.Batch{request, handshake} {
+		for _, e := range batch.End(results.EndReleased) {
+			if e.How != results.EndReleased {
+				t.Errorf("the timeout ended a connection that had no request yet: %+v", e)
+			}
+		}
+	}
+	servertest.Eventually(t, "the old master to exit", func() bool { return r.Usage(false).Masters == 1 })
+	r.Step(servertest.Swap("A", "A"), servertest.OnA(wholeSwap))
+	r.AssertNoFaults()
 }

@@ -16,8 +16,8 @@ import (
 // swap is nginx's binary upgrade: USR2, WINCH, QUIT. The new master must be seen
 // to serve just before each of the last two, since it may die at any time.
 func (n *nginx) swap(ctx context.Context, step scenarios.Step) (string, error) {
-	old, known, log := n.active, len(n.Family.Seen()), n.Tail()
-	began, err := n.Family.Signal(old.PID, syscall.SIGUSR2)
+	old, known, log := n.Active, len(n.Tracker.Seen()), n.Tail()
+	began, err := n.Tracker.Signal(old.PID, syscall.SIGUSR2)
 	if err != nil {
 		return "", err
 	}
@@ -31,18 +31,18 @@ func (n *nginx) swap(ctx context.Context, step scenarios.Step) (string, error) {
 	if err := n.servesAt(ctx, next, nil, began.Add(step.Overlap)); err != nil {
 		return "", errors.Join(fmt.Errorf("%w, so the old master was left as it was", err), n.quit(ctx, next))
 	}
-	n.active, n.kept = next, old
+	n.Active, n.Kept = next, old
 	retired, winched, err := n.winch(old)
 	if err != nil {
 		return "", err
 	}
 	if step.KeepOld {
-		return fmt.Sprintf("master %d took over, and master %d is kept", next.PID, old.PID), n.Family.AwaitExit(ctx, "the old workers", retired)
+		return fmt.Sprintf("master %d took over, and master %d is kept", next.PID, old.PID), n.Tracker.AwaitExit(ctx, "the old workers", retired)
 	}
 	if err := n.servesAt(ctx, next, nil, winched.Add(step.Hold)); err != nil {
-		if !n.Family.Living().Has(next.PID) {
+		if !n.Tracker.Running().Has(next.PID) {
 			// The old master starts workers again when it sees the new one die.
-			n.active, n.kept = old, master{}
+			n.Active, n.Kept = old, master{}
 			err = errors.Join(err, n.awaitServing(ctx, old, retired))
 		}
 		return "", fmt.Errorf("%w, so the old master was not stopped", err)
@@ -54,19 +54,19 @@ func (n *nginx) swap(ctx context.Context, step scenarios.Step) (string, error) {
 // waited for, and stays the kept master for a rollback to try.
 func (n *nginx) retire(ctx context.Context, old master, linger bool) error {
 	if !linger {
-		n.kept = master{}
+		n.Kept = master{}
 		return n.quit(ctx, old)
 	}
 	if _, err := n.tellToQuit(old); err != nil {
 		return err
 	}
-	n.Family.Watch(n.Family.Living().Where(func(m server.Member) bool { return m.PID == old.PID }))
+	n.Tracker.Watch(n.Tracker.Running().Where(func(m server.Process) bool { return m.PID == old.PID }))
 	return nil
 }
 
 // swapUnchecked goes by the clock alone, and looks only afterwards.
 func (n *nginx) swapUnchecked(ctx context.Context, step scenarios.Step, began time.Time, known int, log server.Tail) (string, error) {
-	old := n.active
+	old := n.Active
 	if err := sleep.Until(ctx, began.Add(step.Overlap)); err != nil {
 		return "", err
 	}
@@ -74,7 +74,7 @@ func (n *nginx) swapUnchecked(ctx context.Context, step scenarios.Step, began ti
 	if err != nil {
 		return "", err
 	}
-	n.kept = old
+	n.Kept = old
 	if !step.KeepOld {
 		if err := sleep.Until(ctx, winched.Add(step.Hold)); err != nil {
 			return "", err
@@ -84,40 +84,43 @@ func (n *nginx) swapUnchecked(ctx context.Context, step scenarios.Step, began ti
 		}
 	}
 	if !step.Linger {
-		if err := n.Family.AwaitExit(ctx, "the old workers", retired); err != nil {
+		if err := n.Tracker.AwaitExit(ctx, "the old workers", retired); err != nil {
 			return "", err
 		}
 	}
 	next, err := n.awaitSuccessor(ctx, old, known, log)
-	if err != nil {
-		// Not a refusal: nginx no longer runs what it ran.
-		return "", errors.New("the old workers were stopped with no new master to take over: " + err.Error())
+	if refusal, ok := errors.AsType[server.Refusal](err); ok {
+		// It is a failure, since nginx no longer runs what it ran.
+		err = refusal.Reason
 	}
-	n.active = next
+	if err != nil {
+		return "", fmt.Errorf("the old workers were stopped with no new master to take over: %w", err)
+	}
+	n.Active = next
 	return fmt.Sprintf("master %d took over from master %d, unchecked", next.PID, old.PID), n.awaitServing(ctx, next, nil)
 }
 
 // awaitSuccessor waits for the master that USR2 starts, which is not among the
-// known first members of the family. A binary that rejects the config can come
+// known first processes. A binary that rejects the config can come
 // and go between two looks, so the old master's log says when there is no more
 // to wait for.
 func (n *nginx) awaitSuccessor(ctx context.Context, old master, known int, log server.Tail) (master, error) {
 	over := regexp.MustCompile(`new binary process \d+ exited|changing binary signal is ignored|before executing new binary process`)
 	next := master{Setup: n.Disk}
-	err := server.Await(ctx, server.Patience, "a new master", func() (bool, error) {
+	err := server.Await(ctx, server.WaitLimit, "a new master", func() (bool, error) {
 		text := log.Text()
-		living := n.Family.Living()
-		for _, m := range n.Family.Seen()[known:] {
+		running := n.Tracker.Running()
+		for _, m := range n.Tracker.Seen()[known:] {
 			if m.Role == server.Master {
 				next.PID = m.PID
 				return true, nil
 			}
 		}
-		if len(living) == 0 {
-			return false, errors.New("no master is left: " + complaint(log.Text()))
+		if len(running) == 0 {
+			return false, fmt.Errorf("no master is left: %w", firstError(log.Text()))
 		}
 		if over.MatchString(text) {
-			return false, server.Refusal(complaint(text))
+			return false, server.Refusal{Reason: firstError(text)}
 		}
 		return false, nil
 	})
@@ -125,7 +128,7 @@ func (n *nginx) awaitSuccessor(ctx context.Context, old master, known int, log s
 }
 
 // servesAt sees m serve now and, if that is still to come, again at when.
-func (n *nginx) servesAt(ctx context.Context, m master, before server.Members, when time.Time) error {
+func (n *nginx) servesAt(ctx context.Context, m master, before server.Processes, when time.Time) error {
 	if err := n.awaitServing(ctx, m, before); err != nil || time.Now().After(when) {
 		return err
 	}
@@ -136,10 +139,10 @@ func (n *nginx) servesAt(ctx context.Context, m master, before server.Members, w
 }
 
 // winch has a master stop its workers, and returns them.
-func (n *nginx) winch(m master) (server.Members, time.Time, error) {
-	workers := n.WorkersOf(m.PID)
-	n.Family.Dismiss(workers)
-	at, err := n.Family.Signal(m.PID, syscall.SIGWINCH)
+func (n *nginx) winch(m master) (server.Processes, time.Time, error) {
+	workers := n.WorkersOf(m)
+	n.Tracker.ExpectExit(workers)
+	at, err := n.Tracker.Signal(m.PID, syscall.SIGWINCH)
 	return workers, at, err
 }
 
@@ -149,46 +152,46 @@ func (n *nginx) quit(ctx context.Context, m master) error {
 	if err != nil {
 		return err
 	}
-	return n.Family.AwaitExit(ctx, fmt.Sprintf("master %d and its workers", m.PID), leaving)
+	return n.Tracker.AwaitExit(ctx, fmt.Sprintf("master %d and its workers", m.PID), leaving)
 }
 
 // tellToQuit returns the master and its workers. Workers whose master has died get
 // the signal themselves.
-func (n *nginx) tellToQuit(m master) (server.Members, error) {
-	leaving := n.Family.Living().Where(func(p server.Member) bool {
-		return p.PID == m.PID || p.Parent == m.PID && p.Role == server.Worker
+func (n *nginx) tellToQuit(m master) (server.Processes, error) {
+	leaving := n.Tracker.Running().Where(func(p server.Process) bool {
+		return p.PID == m.PID || m.Has(p)
 	})
-	n.Family.Dismiss(leaving)
-	for _, head := range leaving.Heads() {
-		if _, err := n.Family.Signal(head.PID, syscall.SIGQUIT); err != nil && n.Family.Living().Has(head.PID) {
+	n.Tracker.ExpectExit(leaving)
+	for _, leader := range leaving.Leaders() {
+		if _, err := n.Tracker.Signal(leader.PID, syscall.SIGQUIT); err != nil && n.Tracker.Running().Has(leader.PID) {
 			return nil, err
 		}
 	}
 	return leaving, nil
 }
 
-// rollback revives the kept master with HUP, and then stops the active one.
+// rollback has the kept master start workers with HUP, and then stops the active one.
 func (n *nginx) rollback(ctx context.Context, step scenarios.Step) (string, error) {
-	old, abandoned := n.kept, n.active
-	before, began := n.WorkersOf(old.PID), time.Now()
+	old, abandoned := n.Kept, n.Active
+	before, began := n.WorkersOf(old), time.Now()
 	// Without a new master, HUP is a reload: it replaces any workers.
-	quitting := n.Family.Living().Where(func(m server.Member) bool { return m.Dismissed })
-	n.Family.Dismiss(before)
+	quitting := n.Tracker.Running().Where(func(m server.Process) bool { return m.ExitExpected })
+	n.Tracker.ExpectExit(before)
 	if err := n.hangUp(ctx, old.PID, n.Tail()); err != nil {
-		n.Family.Recall(before.Without(quitting))
+		n.Tracker.ExpectToStay(before.Without(quitting))
 		if _, refused := errors.AsType[server.Refusal](err); refused && quitting.Has(old.PID) {
-			err = server.Refusal(fmt.Sprintf("master %d is quitting, and started no worker on HUP", old.PID))
+			err = server.Refusal{Reason: fmt.Errorf("master %d is quitting, and started no worker on HUP", old.PID)}
 		}
 		return "", err
 	}
 	if err := n.servesAt(ctx, old, before, began.Add(step.Overlap)); err != nil {
 		return "", fmt.Errorf("%w, so the new master was not stopped", err)
 	}
-	n.active, n.kept = old, master{}
+	n.Active, n.Kept = old, master{}
 	if abandoned.PID != old.PID {
 		if err := n.quit(ctx, abandoned); err != nil {
 			return "", err
 		}
 	}
-	return fmt.Sprintf("master %d took over again", old.PID), n.Family.AwaitExit(ctx, "its earlier workers", before)
+	return fmt.Sprintf("master %d took over again", old.PID), n.Tracker.AwaitExit(ctx, "its earlier workers", before)
 }

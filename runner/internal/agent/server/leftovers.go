@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	rosterFile = "processes.json"
+	sessionFile = "processes.json"
 	// killTimeout bounds the wait for the kernel to end killed processes.
 	killTimeout = 10 * time.Second
 	// Poll is the interval between looks at the process table while waiting.
@@ -33,9 +33,9 @@ func (id identity) find() (sample.Process, bool) {
 	return p, err == nil && p.Start == id.Start
 }
 
-// Signal signals the living process with that pid and start time, or returns
+// Signal signals the running process with that pid and start time, or returns
 // os.ErrProcessDone. It takes its handle (a pidfd, where the kernel has them) before
-// checking the start time, so the pid cannot pass to a stranger in between.
+// checking the start time, so the pid cannot pass to another process in between.
 func Signal(pid int, start uint64, sig syscall.Signal) error {
 	handle, err := os.FindProcess(pid)
 	if err != nil {
@@ -48,26 +48,26 @@ func Signal(pid int, start uint64, sig syscall.Signal) error {
 	return handle.Signal(sig)
 }
 
-// roster is what a family saves for Reap.
-type roster struct {
+// savedSession is what a tracker saves for KillLeftovers.
+type savedSession struct {
 	Boot      string     `json:"boot"`
 	Session   int        `json:"session"`
 	Processes []identity `json:"processes"`
 }
 
-func (r roster) save(dir string) error {
+func (r savedSession) save(dir string) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	return Replace(filepath.Join(dir, rosterFile), data)
+	return Replace(filepath.Join(dir, sessionFile), data)
 }
 
-// Reap kills what a dead agent left of the server in dir. It acts only if a
+// KillLeftovers kills what a dead agent left of the server in dir. It acts only if a
 // process saved there still lives with its pid and start time, which proves
 // that the session is still the server's; workers born since die with it.
-func Reap(dir string) error {
-	path := filepath.Join(dir, rosterFile)
+func KillLeftovers(dir string) error {
+	path := filepath.Join(dir, sessionFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -80,7 +80,7 @@ func Reap(dir string) error {
 	if len(data) == 0 {
 		return os.Remove(path)
 	}
-	var saved roster
+	var saved savedSession
 	if err := json.Unmarshal(data, &saved); err != nil {
 		return fmt.Errorf("%s is damaged, so nothing was stopped; end any server that runs from that folder, then remove it: %w", path, err)
 	}

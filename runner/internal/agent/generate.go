@@ -24,21 +24,21 @@ import (
 
 const progressTime = time.Second
 
-// source is a load.Generator or a prober.
+// source is a load.Generator or a searchLoad.
 type source interface {
 	Run(ctx context.Context, start time.Time, out io.Writer) (results.Load, error)
 	Counts() (requests, errors int64)
 }
 
 func newSource(run scenarios.Run, targets map[string]load.Target, scratch string) (source, error) {
-	if run.Saturate != nil {
-		return newProber(run, targets, scratch)
+	if run.Mode() == scenarios.ModeSaturate {
+		return newSearchLoad(run, targets, scratch)
 	}
 	return load.New(load.Config{Client: run.Client, Targets: targets, Segments: run.Segments})
 }
 
-// offer is the load host's side of a run.
-func offer(ctx context.Context, spec job.Load, place job.Place, f folder, journal *journal) (results.Run, error) {
+// generateLoad is the load host's side of a run.
+func generateLoad(ctx context.Context, spec job.Load, place job.Place, f folder, journal *journal) (results.Run, error) {
 	var run results.Run
 	address := func(port int) string { return net.JoinHostPort(spec.Host, strconv.Itoa(port)) }
 	targets := map[string]load.Target{}
@@ -78,7 +78,7 @@ func offer(ctx context.Context, spec job.Load, place job.Place, f folder, journa
 	}
 	stopReports := every(progressTime, report)
 	run.Load, err = generator.Run(ctx, start, file)
-	if err == nil && spec.Run.Saturate == nil {
+	if err == nil && spec.Run.Mode() != scenarios.ModeSaturate {
 		err = sleep.Until(ctx, start.Add(spec.Run.Length))
 	}
 	stopReports()

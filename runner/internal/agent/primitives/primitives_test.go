@@ -59,6 +59,7 @@ func TestGoTimesEveryOperationInEveryPass(t *testing.T) {
 }
 
 func TestOpenSSL35TimesEveryFamily(t *testing.T) {
+	t.Parallel()
 	want := map[string]string{"X25519": kemOnce + " derive1"}
 	for _, kem := range []string{"ML-KEM-512", "ML-KEM-768", "ML-KEM-1024", "X25519MLKEM768", "SecP256r1MLKEM768", "SecP384r1MLKEM1024"} {
 		want[kem] = kemOnce
@@ -73,6 +74,7 @@ func TestOpenSSL35TimesEveryFamily(t *testing.T) {
 }
 
 func TestWhatOpenSSL30CannotTimeIsUnsupportedOnce(t *testing.T) {
+	t.Parallel()
 	want := map[string]string{
 		"X25519": "keygen! encapsulate! decapsulate! derive1 derive2", "ML-KEM-768": "keygen! encapsulate! decapsulate!",
 		"ML-DSA-65": "sign! verify!", "ECDSA-P256": signatureOnce + " sign2 verify2", "RSA-2048": signatureOnce + " sign2 verify2",
@@ -84,6 +86,7 @@ func TestWhatOpenSSL30CannotTimeIsUnsupportedOnce(t *testing.T) {
 }
 
 func TestABrokenProgramIsAnErrorAndNotUnsupported(t *testing.T) {
+	t.Parallel()
 	labtest.OpenSSL(t, "ossl30")
 	spec := scenarios.Primitives{Library: scenarios.LibraryOpenSSL, Algorithms: []string{"X25519"}, Passes: 1, Time: turn}
 	for _, program := range []string{"/bin/false", filepath.Join(t.TempDir(), "absent")} {
@@ -122,6 +125,7 @@ func TestCancellingLeavesNoProcess(t *testing.T) {
 // The secret is compared through the only window that crypto/hpke has on it: an
 // export, by RFC 9180's key schedule.
 func TestXWingIsThatOfCryptoHPKE(t *testing.T) {
+	t.Parallel()
 	check := func(err error) {
 		t.Helper()
 		if err != nil {

@@ -7,10 +7,15 @@ import (
 )
 
 // Tail reads what a log has gained since some moment. A log says when to look
-// and gives the server's own words; it never decides an outcome alone.
+// and gives the server's own message; it never decides an outcome alone.
 type Tail struct {
 	path string
 	from int64
+}
+
+// OpenLog opens AccessFile or ErrorFile for appending.
+func (in *Instance) OpenLog(name string) (*os.File, error) {
+	return os.OpenFile(in.Path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
 // Log returns the whole error log, and all that it will gain.

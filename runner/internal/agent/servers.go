@@ -17,18 +17,19 @@ import (
 	"github.com/pqlab/pqlab/infra/lab"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
+	"github.com/pqlab/pqlab/runner/internal/agent/server/drivers"
 	"github.com/pqlab/pqlab/runner/internal/job"
 )
 
-// portBlock is how many ports a run claims by listening on the first of them.
+// portBlock is how many ports a run reserves by listening on the first of them.
 // Its servers take the others.
 const portBlock = 20
 
-// fleet is the servers of one run, in the order of the plan's arms.
-type fleet struct {
+// serverSet is the servers of one run, in the order of the plan's arms.
+type serverSet struct {
 	dir     string
 	arms    []string
-	servers []server.Server
+	servers []*server.Instance
 	control *net.TCPListener
 	ready   job.Ready
 }
@@ -36,12 +37,12 @@ type fleet struct {
 // recorder takes the events of the server that started on arm.
 type recorder func(arm string, at time.Time, event results.Event)
 
-// startFleet starts the servers in the first block of ports that is free.
-func startFleet(ctx context.Context, spec job.Serve, address, dir string, record recorder) (*fleet, error) {
+// startServers starts the servers in the first block of ports that is free.
+func startServers(ctx context.Context, spec job.Serve, address, dir string, record recorder) (*serverSet, error) {
 	if len(spec.Run.Arms) >= portBlock {
 		return nil, fmt.Errorf("a run can have %d servers at most; split the experiment's arms", portBlock-1)
 	}
-	arms, roots, err := equip(ctx, spec.Arms, spec.Binaries)
+	arms, roots, err := prepareArms(ctx, spec.Arms, spec.Binaries)
 	if err != nil {
 		return nil, err
 	}
@@ -53,14 +54,18 @@ func startFleet(ctx context.Context, spec job.Serve, address, dir string, record
 		} else if err != nil {
 			return nil, err
 		}
-		f := &fleet{
+		set := &serverSet{
 			dir: dir, arms: spec.Run.Arms, control: listener.(*net.TCPListener),
 			ready: job.Ready{ControlPort: first, Token: rand.Text(), Servers: map[string]job.Endpoint{}},
 		}
-		for i, arm := range f.arms {
+		for i, arm := range set.arms {
 			port := first + 1 + i
-			var s server.Server
-			s, err = programOf(spec.Binaries[arms[arm].Build]).start(ctx, server.Spec{
+			var kind server.Kind
+			if kind, err = drivers.Named(spec.Binaries[arms[arm].Build].Server); err != nil {
+				break
+			}
+			var s *server.Instance
+			s, err = server.Start(ctx, kind, server.Spec{
 				Dir: filepath.Join(dir, strconv.Itoa(i)), Address: net.JoinHostPort(host, strconv.Itoa(port)),
 				Start: arm, Arms: arms, DefaultWorkers: runtime.NumCPU(),
 				Record: func(at time.Time, e results.Event) { record(arm, at, e) },
@@ -68,13 +73,13 @@ func startFleet(ctx context.Context, spec job.Serve, address, dir string, record
 			if err != nil {
 				break
 			}
-			f.servers = append(f.servers, s)
-			f.ready.Servers[arm] = job.Endpoint{Port: port, RootPEM: roots}
+			set.servers = append(set.servers, s)
+			set.ready.Servers[arm] = job.Endpoint{Port: port, RootPEM: roots}
 		}
 		if err == nil {
-			return f, nil
+			return set, nil
 		}
-		if closeErr := f.close(); closeErr != nil || !errors.Is(err, server.ErrPortBusy) {
+		if closeErr := set.close(); closeErr != nil || !errors.Is(err, server.ErrPortBusy) {
 			return nil, errors.Join(err, closeErr)
 		}
 	}
@@ -85,30 +90,40 @@ func startFleet(ctx context.Context, spec job.Serve, address, dir string, record
 // listen on. That is every address behind a NAT, and where the host knows its
 // own name as a loopback address, as Debian and Ubuntu do.
 func listenHost(address string) string {
-	probe, err := net.Listen("tcp", net.JoinHostPort(address, "0"))
+	listener, err := net.Listen("tcp", net.JoinHostPort(address, "0"))
 	if err != nil {
 		return net.IPv4zero.String()
 	}
-	defer probe.Close()
-	ip := probe.Addr().(*net.TCPAddr).IP
+	defer listener.Close()
+	ip := listener.Addr().(*net.TCPAddr).IP
 	if ip.IsLoopback() && net.ParseIP(address) == nil && address != "localhost" {
 		return net.IPv4zero.String()
 	}
 	return ip.String()
 }
 
+// checkLibraries fails if a server has loaded other libraries than its build's.
+func (set *serverSet) checkLibraries(binaries map[string]job.Binary) error {
+	for _, s := range set.servers {
+		if err := checkLibraries(s.Active.PID, binaries[s.Active.Build].Libraries); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // collect stops the servers, and writes the logs and configs of each beneath out.
-func (f *fleet) collect(out string) (servers []results.Server, faults []results.Fault, err error) {
-	for i, s := range f.servers {
+func (set *serverSet) collect(out string) (servers []results.Server, faults []results.Fault, err error) {
+	for i, s := range set.servers {
 		faults = append(faults, s.Faults()...)
 		if err := s.Stop(); err != nil {
 			faults = append(faults, results.Fault{Blame: results.BlameLab, Detail: "could not stop the server in good order: " + err.Error()})
 		}
 		// Stopping flushed the logs, or failed to.
-		if err := checkRoom(f.dir); err != nil {
+		if err := checkDiskSpace(set.dir); err != nil {
 			return nil, nil, err
 		}
-		record := results.Server{Arm: f.arms[i], Dir: path.Join(serversDir, f.arms[i])}
+		record := results.Server{Arm: set.arms[i], Dir: path.Join(serversDir, set.arms[i])}
 		dst := filepath.Join(out, record.Dir)
 		if err := os.MkdirAll(dst, 0o700); err != nil {
 			return nil, nil, err
@@ -122,14 +137,14 @@ func (f *fleet) collect(out string) (servers []results.Server, faults []results.
 }
 
 // close frees the ports and removes the servers' folders, keys included. The
-// folder of a server that would not stop is kept, so that it can be reaped.
-func (f *fleet) close() error {
+// folder of a server that would not stop is kept, for server.KillLeftovers.
+func (set *serverSet) close() error {
 	var err error
-	for _, s := range f.servers {
+	for _, s := range set.servers {
 		err = errors.Join(err, s.Stop())
 	}
 	if err == nil {
-		err = os.RemoveAll(f.dir)
+		err = os.RemoveAll(set.dir)
 	}
-	return errors.Join(err, f.control.Close())
+	return errors.Join(err, set.control.Close())
 }

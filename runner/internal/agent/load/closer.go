@@ -2,34 +2,34 @@ package load
 
 import "sync"
 
-// spentBatch is how many finished sockets are closed at once.
-const spentBatch = 32
+// closeBatch is how many finished sockets are closed at once.
+const closeBatch = 32
 
-// spent holds sockets whose connections have ended. Closing a descriptor wakes
+// batchCloser holds sockets whose connections have ended. Closing a descriptor wakes
 // the runtime's monitor thread, at a sixth of a lean request's CPU time, so they
 // are closed in batches. The server sees no delay.
-type spent struct {
+type batchCloser struct {
 	mu      sync.Mutex
 	sockets []stream
 }
 
 // add ends a connection that the server has closed.
-func (s *spent) add(c *connection) {
+func (s *batchCloser) add(c *connection) {
 	c.detach()
 	_ = c.tcp.CloseWrite() // This fails only if the connection is gone already.
 	s.mu.Lock()
 	s.sockets = append(s.sockets, c.tcp)
-	full := len(s.sockets) >= spentBatch
+	full := len(s.sockets) >= closeBatch
 	s.mu.Unlock()
 	if full {
 		s.close()
 	}
 }
 
-func (s *spent) close() {
+func (s *batchCloser) close() {
 	s.mu.Lock()
 	sockets := s.sockets
-	s.sockets = make([]stream, 0, spentBatch)
+	s.sockets = make([]stream, 0, closeBatch)
 	s.mu.Unlock()
 	for _, socket := range sockets {
 		_ = socket.Close()

@@ -9,16 +9,16 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
 )
 
-// strandedTimeout bounds a handshake while some sockets are known to have no
-// worker, so that a few unlucky ones do not use up all patience.
-const strandedTimeout = 500 * time.Millisecond
+// unreadSocketTimeout bounds a handshake while some sockets are known to have no
+// worker, so that a few unlucky ones do not use up server.WaitLimit.
+const unreadSocketTimeout = 500 * time.Millisecond
 
 // awaitServing waits until m serves with workers other than those in before.
-func (n *nginx) awaitServing(ctx context.Context, m master, before server.Members) error {
+func (n *nginx) awaitServing(ctx context.Context, m master, before server.Processes) error {
 	timeout := server.CheckTimeout
 	// With reuseport, a kept master holds a socket for each worker that it had.
-	if kept := n.Spec.Arms[n.kept.Config].Arm; kept.Reuseport && n.Site.Workers(kept) > n.Site.Workers(n.Spec.Arms[m.Config].Arm) {
-		timeout = strandedTimeout
+	if kept := n.Spec.Arms[n.Kept.Config].Arm; kept.Reuseport && n.Site.Workers(kept) > n.Site.Workers(n.Spec.Arms[m.Config].Arm) {
+		timeout = unreadSocketTimeout
 	}
 	return n.AwaitServing(ctx, m, before, timeout)
 }

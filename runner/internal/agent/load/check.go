@@ -13,37 +13,37 @@ import (
 )
 
 const (
-	probeTimeout = 5 * time.Second
-	maxProbeBody = 1 << 20
+	checkTimeout = 5 * time.Second
+	maxCheckBody = 1 << 20
 	// alertProtocolVersion is from RFC 8446, section 6.
 	alertProtocolVersion = 70
 )
 
-// Reply is a server's answer to a probe.
+// Reply is a server's answer to a check.
 type Reply struct {
 	// WorkerPID is 0 if the server did not name its worker.
 	Status, WorkerPID int
 	Group, Body       string
 }
 
-// Probe makes one request on a new connection, offering every group that
+// Check makes one request on a new connection, offering every group that
 // crypto/tls has. If the server refuses that offer it tries the lean driver, which
 // has more groups and signature algorithms but checks no certificate. If the
 // server refuses TLS 1.3 it tries TLS 1.2. Any status is a reply, not an error.
 // It gives up when ctx ends, or after five seconds if ctx has no deadline.
-func Probe(ctx context.Context, t Target, path string) (Reply, error) {
+func Check(ctx context.Context, t Target, path string) (Reply, error) {
 	deadline, ok := ctx.Deadline()
 	if !ok {
-		deadline = time.Now().Add(probeTimeout)
+		deadline = time.Now().Add(checkTimeout)
 	}
-	reply, err := probe(ctx, deadline, scenarios.Client{Driver: scenarios.DriverGo}, t, path)
+	reply, err := checkWith(ctx, deadline, scenarios.Client{Driver: scenarios.DriverGo}, t, path)
 	// This is how crypto/tls reports an alert from the server.
 	op, ok := errors.AsType[*net.OpError](err)
 	alert := ok && op.Op == "remote error"
 	if alert && op.Err.Error() == tls.AlertError(alertProtocolVersion).Error() {
-		reply, err = probe(ctx, deadline, scenarios.Client{Driver: scenarios.DriverGo, Protocol: scenarios.TLS12}, t, path)
+		reply, err = checkWith(ctx, deadline, scenarios.Client{Driver: scenarios.DriverGo, Protocol: scenarios.TLS12}, t, path)
 	} else if alert {
-		reply, err = probe(ctx, deadline, scenarios.Client{Driver: scenarios.DriverLean, Groups: []string{
+		reply, err = checkWith(ctx, deadline, scenarios.Client{Driver: scenarios.DriverLean, Groups: []string{
 			"X25519MLKEM768", "SecP256r1MLKEM768", "SecP384r1MLKEM1024", "MLKEM768", "MLKEM1024", "MLKEM512",
 			"X25519", "P-256", "P-384", "P-521", "X448",
 		}}, t, path)
@@ -57,7 +57,7 @@ func Probe(ctx context.Context, t Target, path string) (Reply, error) {
 	return reply, nil
 }
 
-func probe(ctx context.Context, deadline time.Time, client scenarios.Client, t Target, path string) (Reply, error) {
+func checkWith(ctx context.Context, deadline time.Time, client scenarios.Client, t Target, path string) (Reply, error) {
 	e, err := newEndpoint(client, t, path)
 	if err != nil {
 		return Reply{}, err
@@ -70,7 +70,7 @@ func probe(ctx context.Context, deadline time.Time, client scenarios.Client, t T
 	if conn.session, err = e.driver.handshake(conn.tcp); err != nil {
 		return Reply{}, fmt.Errorf("handshake: %w", err)
 	}
-	var body probeBody
+	var body checkBody
 	scratch := make([]byte, maxHead)
 	answer, err := conn.exchange(e.lastRequest, scratch, &body)
 	if err != nil {
@@ -80,13 +80,13 @@ func probe(ctx context.Context, deadline time.Time, client scenarios.Client, t T
 	return Reply{Status: answer.status, WorkerPID: answer.workerPID, Group: conn.group, Body: body.text.String()}, nil
 }
 
-// probeBody collects a body of bounded size.
-type probeBody struct {
+// checkBody collects a body of bounded size.
+type checkBody struct {
 	text strings.Builder
 }
 
-func (b *probeBody) Write(p []byte) (int, error) {
-	if b.text.Len()+len(p) > maxProbeBody {
+func (b *checkBody) Write(p []byte) (int, error) {
+	if b.text.Len()+len(p) > maxCheckBody {
 		return 0, errors.New("the body is larger than 1 MiB")
 	}
 	return b.text.Write(p)

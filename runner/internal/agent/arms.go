@@ -8,40 +8,25 @@ import (
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
-	"github.com/pqlab/pqlab/runner/internal/agent/server/haproxy"
-	"github.com/pqlab/pqlab/runner/internal/agent/server/nginx"
+	"github.com/pqlab/pqlab/runner/internal/agent/server/drivers"
 	"github.com/pqlab/pqlab/runner/internal/job"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// program is one kind of server.
-type program struct {
-	start func(context.Context, server.Spec) (server.Server, error)
-	// check returns what the server has against the spec's first arm, if anything.
-	check func(server.Spec) (objection string, err error)
-}
-
-func programOf(binary job.Binary) program {
-	return map[string]program{
-		scenarios.Nginx:   {nginx.Start, nginx.Check},
-		scenarios.HAProxy: {haproxy.Start, haproxy.Check},
-	}[binary.Server]
-}
-
-// equip gives each arm its binary and a new certificate, one for each kind of
+// prepareArms gives each arm its binary and a new certificate, one for each kind of
 // chain, and returns the roots of all.
-func equip(ctx context.Context, wanted []scenarios.Arm, binaries map[string]job.Binary) (arms map[string]server.Arm, roots []byte, err error) {
+func prepareArms(ctx context.Context, wanted []scenarios.Arm, binaries map[string]job.Binary) (arms map[string]server.Arm, roots []byte, err error) {
 	kind := func(arm scenarios.Arm) string { return arm.Certificate + " " + strings.Join(arm.Issuers, " ") }
 	certificates := map[string]builders.Certificate{}
 	// An arm whose OpenSSL cannot make its chain may still be given it, to see it refused.
-	lacking := map[string]error{}
+	unsupported := map[string]error{}
 	for _, arm := range wanted {
 		if _, made := certificates[kind(arm)]; made {
 			continue
 		}
 		certificate, err := builders.NewChain(ctx, arm.Certificate, arm.Issuers, binaries[arm.Build].OpenSSL)
 		if errors.Is(err, builders.ErrUnsupported) {
-			lacking[kind(arm)] = err
+			unsupported[kind(arm)] = err
 			continue
 		} else if err != nil {
 			return nil, nil, fmt.Errorf("arm %s: %w", arm.Name, err)
@@ -53,7 +38,7 @@ func equip(ctx context.Context, wanted []scenarios.Arm, binaries map[string]job.
 	for _, arm := range wanted {
 		certificate, made := certificates[kind(arm)]
 		if !made {
-			return nil, nil, fmt.Errorf("arm %s: %w", arm.Name, lacking[kind(arm)])
+			return nil, nil, fmt.Errorf("arm %s: %w", arm.Name, unsupported[kind(arm)])
 		}
 		binary := binaries[arm.Build]
 		arms[arm.Name] = server.Arm{
@@ -69,15 +54,7 @@ func equip(ctx context.Context, wanted []scenarios.Arm, binaries map[string]job.
 func findUnsupported(ctx context.Context, arms []scenarios.Arm, binaries map[string]job.Binary, dir string) ([]scenarios.Unsupported, error) {
 	var found []scenarios.Unsupported
 	for _, arm := range arms {
-		equipped, _, err := equip(ctx, []scenarios.Arm{arm}, binaries)
-		objection := ""
-		if errors.Is(err, builders.ErrUnsupported) {
-			objection, err = errors.Unwrap(err).Error(), nil
-		} else if err == nil {
-			objection, err = programOf(binaries[arm.Build]).check(server.Spec{
-				Dir: dir, Address: checkAddress, Start: arm.Name, Arms: equipped,
-			})
-		}
+		objection, err := checkArm(ctx, arm, binaries, dir)
 		if err != nil {
 			return nil, err
 		}
@@ -86,6 +63,20 @@ func findUnsupported(ctx context.Context, arms []scenarios.Arm, binaries map[str
 		}
 	}
 	return found, nil
+}
+
+func checkArm(ctx context.Context, arm scenarios.Arm, binaries map[string]job.Binary, dir string) (objection string, err error) {
+	kind, err := drivers.Named(binaries[arm.Build].Server)
+	if err != nil {
+		return "", err
+	}
+	prepared, _, err := prepareArms(ctx, []scenarios.Arm{arm}, binaries)
+	if errors.Is(err, builders.ErrUnsupported) {
+		return errors.Unwrap(err).Error(), nil
+	} else if err != nil {
+		return "", err
+	}
+	return server.CheckConfig(kind, server.Spec{Dir: dir, Address: checkAddress, Start: arm.Name, Arms: prepared})
 }
 
 // checkAddress is in a config that is only tested.

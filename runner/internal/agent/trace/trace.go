@@ -42,13 +42,13 @@ const (
 // Loopback if line is nil. One more comes first, unrecorded and without loss,
 // which warms the server and fetches a ticket.
 func Run(ctx context.Context, plan scenarios.Run, line *linkemu.Link, port int) ([]results.Handshake, error) {
-	client, err := newClient(plan.Client)
+	client, err := lean.ForClient(plan.Client, builders.ServerName)
 	if err != nil {
 		return nil, err
 	}
 	t := tracer{plan.Client, client, line, port}
 	gap := max(leastGap, spread/time.Duration(plan.Trace.Handshakes))
-	if first := t.connect(ctx, linkemu.Spared).record(); first.Error == "" && first.Packets != nil {
+	if first := t.connect(ctx, linkemu.Lossless).record(); first.Error == "" && first.Packets != nil {
 		work := first.Handshake - time.Duration(first.Packets.RoundTrips)*plan.Link.RTT
 		gap = max(gap, 3*work)
 	}
@@ -73,33 +73,6 @@ func Run(ctx context.Context, plan scenarios.Run, line *linkemu.Link, port int) 
 		handshakes[i] = c.record()
 	}
 	return handshakes, nil
-}
-
-func newClient(client scenarios.Client) (*lean.Client, error) {
-	config := lean.Config{ServerName: builders.ServerName, Resume: client.Resume}
-	var err error
-	if config.Groups, err = groupIDs(client.Groups); err != nil {
-		return nil, err
-	}
-	if config.Shares, err = groupIDs(client.Shares); err != nil {
-		return nil, err
-	}
-	return lean.New(config)
-}
-
-// groupIDs keeps the difference between nil and empty.
-func groupIDs(names []string) ([]uint16, error) {
-	if names == nil {
-		return nil, nil
-	}
-	ids := make([]uint16, len(names))
-	for i, name := range names {
-		var ok bool
-		if ids[i], ok = scenarios.GroupID(name); !ok {
-			return nil, fmt.Errorf("a trace cannot offer group %q; take it out of the client's groups and shares", name)
-		}
-	}
-	return ids, nil
 }
 
 type tracer struct {
