@@ -79,11 +79,16 @@ func (p *parser) overrideArm(arm Arm, f map[string]*node) Arm {
 // whether f gives the setting or gives the build to an arm that has it.
 func (p *parser) checkServerSupports(arm Arm, f map[string]*node) {
 	server := catalog.ServerNamed(p.build(arm.Build).Server)
-	for _, key := range arm.optionalKeys() {
-		if at := cmp.Or(f[key], f["build"]); at != nil && !server.Supports(key) {
+	for _, key := range arm.UnsupportedKeys(server) {
+		if at := cmp.Or(f[key], f["build"]); at != nil {
 			at.Failf("%s is for %s, but arm %s is of %s (remove %[1]s, or give the arm another build)", key, serversWith(key), arm.Name, server.Title())
 		}
 	}
+}
+
+// UnsupportedKeys lists the arm's settings that a server cannot honour.
+func (a Arm) UnsupportedKeys(server catalog.Server) []string {
+	return slices.DeleteFunc(a.optionalKeys(), server.Supports)
 }
 
 // optionalKeys lists the features that the arm turns on, which a server may lack.

@@ -46,8 +46,9 @@ func checkServers(m *scenarios.Matrix, plan *scenarios.Plan) error {
 			start, _ := m.Arm(run.Arms[0])
 			arm, _ := m.Arm(name)
 			first, server := servers[start.Build], servers[arm.Build]
-			if arm.NamedGroups != "" && !server.Supports("named_groups") {
-				return fmt.Errorf("arm %s has named_groups, and the binary of build %s is %s, which does not support them; use groups", name, arm.Build, server.Title())
+			if keys := arm.UnsupportedKeys(server); len(keys) > 0 {
+				return fmt.Errorf("arm %s has %s, and the binary of build %s is %s, which does not support it; remove %[2]s, or give the arm another build",
+					name, keys[0], arm.Build, server.Title())
 			}
 			if len(run.Steps) > 0 && len(run.Arms) == 1 && server.Name() != first.Name() {
 				return fmt.Errorf("experiment %s goes from arm %s, which is %s, to arm %s, which is %s; no step turns one server into the other, so give both the same",
