@@ -73,7 +73,7 @@ func (o *occupier) take(ctx context.Context, number int, step scenarios.Step) (r
 		outcome.Outcome, outcome.Detail = scenarios.Failed, fmt.Sprintf("a connection did not reach stage %s: %v; %s", step.Stage, err, serving)
 		return outcome, nil
 	}
-	rise, open, groups := o.pss()-before, batch.Open(), batch.Groups()
+	rise, open, groups := o.pss()-before, batch.Count(), batch.Groups()
 	batch.ReleaseAfter(step.Hold)
 	o.held = append(o.held, held{number, batch})
 	if open < step.Connections {

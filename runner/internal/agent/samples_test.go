@@ -62,6 +62,7 @@ func TestAGapMustOutlastTheClocksUncertainty(t *testing.T) {
 // that waking up and cold caches count, and reports the share of a core.
 func BenchmarkSampling(b *testing.B) {
 	labtest.Builds(b)
+	labtest.Turn(b)
 	for _, c := range []struct {
 		name     string
 		servers  int

@@ -22,7 +22,6 @@ import (
 // serveSpec is two seconds at 10/s on a server of the given build.
 func serveSpec(t testing.TB, build, group string) job.Spec {
 	artifact := labtest.Builds(t)[build]
-	labtest.SharedTurn(t)
 	return job.Spec{Place: job.Place{Address: "127.0.0.1"}, Serve: &job.Serve{
 		Run: scenarios.Run{
 			Arms: []string{"A"}, Length: 2 * time.Second,
@@ -66,7 +65,7 @@ func await(t *testing.T, f folder) job.Update {
 	return job.Update{}
 }
 
-func TestTheArm64AgentOffersLoad(t *testing.T) {
+func TestTheArm64AgentGeneratesLoad(t *testing.T) {
 	t.Parallel()
 	spec := serveSpec(t, "ossl35", "X25519MLKEM768")
 	qemu := labtest.Need(t, "qemu-aarch64-static")
@@ -74,6 +73,7 @@ func TestTheArm64AgentOffersLoad(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	labtest.SharedTurn(t)
 	target := prepared(t, spec)
 	served := make(chan error, 1)
 	go func() { served <- target.work() }()
@@ -107,6 +107,7 @@ func TestTheArm64AgentOffersLoad(t *testing.T) {
 func TestAnUpgradedLibraryStopsTheRun(t *testing.T) {
 	t.Parallel()
 	spec := serveSpec(t, "ossl30", "X25519")
+	labtest.SharedTurn(t)
 	libraries := spec.Serve.Binaries["ossl30"].Libraries
 	if len(libraries) == 0 {
 		t.Skip("this system's OpenSSL is not 3.0, so no build loads a shared library")

@@ -105,8 +105,8 @@ func (b *Batch) drop(conn *net.TCPConn, how string) {
 	}
 }
 
-// Open counts the connections that have not ended.
-func (b *Batch) Open() int {
+// Count is the number of connections that have not ended.
+func (b *Batch) Count() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return len(b.open)

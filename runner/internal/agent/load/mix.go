@@ -8,14 +8,14 @@ import (
 
 // mix is the clients of one server. A plain client is a mix of one, without a name.
 type mix struct {
-	callers []*caller
+	clients []*mixClient
 	// Only the pacer uses these.
 	weights, credit []int
 	total           int
 }
 
-// caller is one client of one server, with its own session and connections.
-type caller struct {
+// mixClient is one client of one server, with its own session and connections.
+type mixClient struct {
 	*endpoint
 	name      string
 	keepalive int
@@ -41,11 +41,11 @@ func newMix(client scenarios.Client, target Target) (*mix, error) {
 			}
 			return nil, err
 		}
-		c := &caller{endpoint: e, name: member.Name, keepalive: member.Client.Keepalive}
+		c := &mixClient{endpoint: e, name: member.Name, keepalive: member.Client.Keepalive}
 		if c.keepalive > 1 {
 			c.kept = make(chan *connection, maxInFlight)
 		}
-		m.callers, m.weights, m.total = append(m.callers, c), append(m.weights, member.Weight), m.total+member.Weight
+		m.clients, m.weights, m.total = append(m.clients, c), append(m.weights, member.Weight), m.total+member.Weight
 	}
 	return m, nil
 }
@@ -53,7 +53,7 @@ func newMix(client scenarios.Client, target Target) (*mix, error) {
 // next picks the client of the server's next request: the one furthest behind
 // its share. Any stretch of as many requests as the weights add up to holds each
 // client exactly as often as its weight, so arms that are compared get the same work.
-func (m *mix) next() *caller {
+func (m *mix) next() *mixClient {
 	best := 0
 	for i, weight := range m.weights {
 		m.credit[i] += weight
@@ -62,12 +62,12 @@ func (m *mix) next() *caller {
 		}
 	}
 	m.credit[best] -= m.total
-	return m.callers[best]
+	return m.clients[best]
 }
 
 // closeKept is for when no request is in flight.
 func (m *mix) closeKept() {
-	for _, c := range m.callers {
+	for _, c := range m.clients {
 		for len(c.kept) > 0 {
 			(<-c.kept).close()
 		}

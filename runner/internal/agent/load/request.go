@@ -68,7 +68,7 @@ func (g *Generator) end(s *slot) {
 
 // attempt sends the request on kept or, if that is nil, on a new connection, and
 // notes how in row. A connection that comes with an error is the caller's to close.
-func (c *caller) attempt(ctx context.Context, kept *connection, deadline time.Time, row *results.Request, scratch []byte) (conn *connection, answer response, err error) {
+func (c *mixClient) attempt(ctx context.Context, kept *connection, deadline time.Time, row *results.Request, scratch []byte) (conn *connection, answer response, err error) {
 	if conn = kept; conn != nil {
 		row.Reused = true
 		conn.setDeadline(deadline)
@@ -93,7 +93,7 @@ func endedByPeer(err error) bool {
 }
 
 // connect makes a connection and its session, and times both in row.
-func (c *caller) connect(ctx context.Context, deadline time.Time, row *results.Request) (*connection, error) {
+func (c *mixClient) connect(ctx context.Context, deadline time.Time, row *results.Request) (*connection, error) {
 	began := time.Now()
 	conn, err := c.dial(ctx, deadline)
 	if err != nil {
@@ -108,7 +108,7 @@ func (c *caller) connect(ctx context.Context, deadline time.Time, row *results.R
 }
 
 // take returns a kept connection, or nil if there is none.
-func (c *caller) take() *connection {
+func (c *mixClient) take() *connection {
 	select {
 	case conn := <-c.kept:
 		return conn
@@ -117,7 +117,7 @@ func (c *caller) take() *connection {
 	}
 }
 
-func (c *caller) keep(conn *connection) {
+func (c *mixClient) keep(conn *connection) {
 	select {
 	case c.kept <- conn:
 	default:

@@ -11,7 +11,7 @@ import (
 // belongs to whoever carries out the request until ended is set.
 type slot struct {
 	row   results.Request
-	from  *caller
+	from  *mixClient
 	ended atomic.Bool
 }
 

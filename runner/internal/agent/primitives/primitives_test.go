@@ -49,6 +49,7 @@ func outline(t *testing.T, library, program string, passes int, algorithms ...st
 const kemOnce, signatureOnce = "keygen1 encapsulate1 decapsulate1", "sign1 verify1"
 
 func TestGoTimesEveryOperationInEveryPass(t *testing.T) {
+	t.Parallel()
 	algorithms := []string{"X25519", "ML-KEM-768", "ML-KEM-1024", "X-Wing", "HKDF-hybrid"}
 	got := outline(t, scenarios.LibraryGo, "", 2, algorithms...)
 	for _, algorithm := range algorithms {
@@ -96,6 +97,7 @@ func TestABrokenProgramIsAnErrorAndNotUnsupported(t *testing.T) {
 	}
 }
 
+// This test is not parallel: it counts all the process's children.
 func TestCancellingLeavesNoProcess(t *testing.T) {
 	program := labtest.OpenSSL(t, "ossl30")
 	children := func() (n int) {

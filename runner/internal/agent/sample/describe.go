@@ -104,18 +104,18 @@ func mtu(address string, proc procfs.FS) int {
 	}
 	ip := net.ParseIP(address)
 	interfaces, _ := net.Interfaces()
-	for _, link := range interfaces {
-		held, _ := link.Addrs()
-		for _, a := range held {
+	for _, device := range interfaces {
+		addresses, _ := device.Addrs()
+		for _, a := range addresses {
 			prefix, ok := a.(*net.IPNet)
 			if ok && (prefix.IP.Equal(ip) || prefix.IP.IsLoopback() && prefix.Contains(ip)) {
-				return link.MTU
+				return device.MTU
 			}
 		}
 	}
 	routes, _ := proc.NetRoute()
 	for _, route := range routes {
-		i := slices.IndexFunc(interfaces, func(link net.Interface) bool { return link.Name == route.Iface })
+		i := slices.IndexFunc(interfaces, func(device net.Interface) bool { return device.Name == route.Iface })
 		if route.Mask == 0 && i >= 0 {
 			return interfaces[i].MTU
 		}

@@ -32,6 +32,7 @@ func burn(t *testing.T, cpu time.Duration) {
 	}
 }
 
+// The tests that read this process's own CPU time or memory are not parallel.
 func TestCPUAgreesWithGetrusage(t *testing.T) {
 	burn(t, 200*time.Millisecond)
 	before := ownCPU(t)

@@ -14,7 +14,8 @@ import (
 // usually embeds its [Instance], which never calls two of its methods at once.
 //
 // To add a server, write a package with a Driver and a function that returns its
-// [Kind], add that to drivers.All, and run servertest.Conformance on it.
+// [Kind], add that to drivers.All, and run servertest.Conformance on it if it has a
+// master and workers. single_linux_test.go has the smallest example.
 type Driver interface {
 	// Render returns an arm's config. Paths are relative to the server's folder,
 	// which is its working directory. Under that config the server must

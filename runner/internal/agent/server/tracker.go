@@ -62,7 +62,7 @@ func newTracker(spec Spec, role func(sample.Process) Role) (*Tracker, error) {
 }
 
 // adopt finds the daemon that the caller has just started from binary, a file
-// that nothing else runs, and follows its session from now on.
+// that no other server runs, and follows its session from now on.
 func (t *Tracker) adopt(binary string) (pid int, err error) {
 	want, err := os.Stat(binary)
 	if err != nil {
@@ -77,6 +77,10 @@ func (t *Tracker) adopt(binary string) (pid int, err error) {
 	for _, p := range all {
 		// A process that leads no session may still be in ours.
 		if p.Parent != os.Getpid() || p.Session != p.PID {
+			continue
+		}
+		// A predecessor may still run the same file.
+		if known := t.byPID(p.PID); known != nil && known.id.Start == p.Start {
 			continue
 		}
 		if exe, err := os.Stat(p.Path("exe")); err == nil && os.SameFile(exe, want) {

@@ -120,7 +120,7 @@ func TestHeldConnectionsKeepTheOldMasterAndBlockBothRollbacks(t *testing.T) {
 	idle, body := open(scenarios.StageIdle), open(scenarios.StageBody)
 	request, handshake := open(scenarios.StageRequest), open(scenarios.StageHandshake)
 	r.Step(servertest.Linger(servertest.Swap("B", "B")), servertest.OnB(wholeSwap))
-	servertest.Eventually(t, "nginx to cut what it can", func() bool { return idle.Open()+body.Open() == 0 })
+	servertest.Eventually(t, "nginx to cut what it can", func() bool { return idle.Count()+body.Count() == 0 })
 	r.Step(scenarios.Step{Kind: scenarios.Rollback}, servertest.OnB("HUP").As(scenarios.Refused), "is quitting")
 	r.Step(servertest.Swap("A", "A"), servertest.OnB("USR2").As(scenarios.Refused), "signal is ignored")
 	for _, batch := range []*heldconn.Batch{request, handshake} {
