@@ -107,7 +107,7 @@ func TestAWorkerOrMasterThatDiesUnaskedFailsItsRun(t *testing.T) {
 	for _, role := range []string{"worker", "master"} {
 		d.awaitStart(r, role+"-B-50-1")
 		pid := d.killFirst("nginx: " + role + " process")
-		said = append(said, fmt.Sprintf("%s %d of build ossl35 died unasked; see its error log in runs/%[1]s-B-50-1", role, pid))
+		said = append(said, fmt.Sprintf("%s %d of build ossl35 exited unexpectedly; see its error log in runs/%[1]s-B-50-1", role, pid))
 	}
 	r.expect(1, append(said, "verdict: fail")...)
 	for _, run := range d.summary().Runs {
@@ -133,7 +133,7 @@ func TestAWorkersDeathIsNotLostWithTheLoadAgent(t *testing.T) {
 	pid := d.killFirst("nginx: worker process")
 	eventually(t, "the worker has gone", func() bool { return d.labProcesses()[pid] == "" })
 	d.killFirst(d.agentOf("load"))
-	r.expect(1, fmt.Sprintf("before that, worker %d of build ossl35 died unasked", pid), "in an attempt that then broke", "verdict: fail")
+	r.expect(1, fmt.Sprintf("before that, worker %d of build ossl35 exited unexpectedly", pid), "in an attempt that then broke", "verdict: fail")
 }
 
 func TestServersDieWithTheirAgentThoughNobodyWatches(t *testing.T) {

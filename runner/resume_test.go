@@ -91,7 +91,7 @@ func TestWhatTheServerDidWrongOutlivesItsAgentItsRunnerAndItsLab(t *testing.T) {
 		return len(workers) == 1
 	})
 	d.succeed(syscall.Kill(workers[0], syscall.SIGKILL))
-	awaitWords("died unasked")
+	awaitWords("exited unexpectedly")
 	d.killAgentOn("target")
 	eventually(t, "the second attempt's step has gone wrong", func() bool {
 		_, since, _ := strings.Cut(r.stderr.String(), "attempt 2 of 3")
@@ -104,7 +104,7 @@ func TestWhatTheServerDidWrongOutlivesItsAgentItsRunnerAndItsLab(t *testing.T) {
 	r = d.study()
 	awaitWords("building on the target")
 	d.succeed(r.Process.Signal(os.Interrupt))
-	r.expect(130, fmt.Sprintf("in an attempt that then broke, worker %d of build ossl35 died unasked", workers[0]), "verdict: fail")
+	r.expect(130, fmt.Sprintf("in an attempt that then broke, worker %d of build ossl35 exited unexpectedly", workers[0]), "verdict: fail")
 	discarded := d.studyRecord().Discarded
 	if len(discarded) < 2 {
 		t.Fatalf("got %+v, want two attempts", discarded)

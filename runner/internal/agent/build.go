@@ -31,7 +31,7 @@ func build(ctx context.Context, spec job.Build, f folder, journal *journal) (end
 	for _, wanted := range spec.Builds {
 		artifact, err := builder.Build(ctx, wanted)
 		if _, ran := errors.AsType[*exec.ExitError](err); ran {
-			return end, fmt.Errorf("%w\nmend what that output names, or give build %s other versions in the matrix", err, wanted.Name)
+			return end, fmt.Errorf("%w\nfix what that output names, or give build %s other versions in the matrix", err, wanted.Name)
 		} else if err != nil {
 			return end, err
 		}

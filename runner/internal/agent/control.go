@@ -55,7 +55,7 @@ func acceptControl(ctx context.Context, listener *net.TCPListener, token string)
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if err != nil && ctx.Err() == nil {
-			return nil, fmt.Errorf("the load host did not come within %v: %w", connectTimeout, err)
+			return nil, fmt.Errorf("the load host did not connect within %v: %w", connectTimeout, err)
 		} else if err != nil {
 			break
 		}

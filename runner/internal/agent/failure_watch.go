@@ -12,6 +12,7 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/job"
 	"github.com/pqlab/pqlab/runner/internal/sleep"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // confirmTime is how long the agent must outlive a server's process for the exit to
@@ -63,10 +64,11 @@ func (w failureWatcher) poll(ctx context.Context, servers []*server.Instance, ev
 }
 
 // checkStep reports a step whose outcome is not the planned one.
-func (w failureWatcher) checkStep(ctx context.Context, number int, step scenarios.Step, seen results.Step) {
+func (w failureWatcher) checkStep(ctx context.Context, s *server.Instance, number int, step scenarios.Step, seen results.Step) {
 	// A wait only asks what serves, and expects nothing.
 	if step.Kind != scenarios.Wait && seen.Outcome != step.Expect {
-		w.report(ctx, fmt.Sprintf("step %d (%s) was expected to be %s but was %s: %s", number, step, step.Expect, seen.Outcome, seen.Detail))
+		w.report(ctx, fmt.Sprintf("step %d (%s) was expected to be %s but was %s: %s",
+			number, step.Describe(catalog.ServerNamed(s.Kind.Name)), step.Expect, seen.Outcome, seen.Detail))
 	}
 }
 

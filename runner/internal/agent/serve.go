@@ -106,7 +106,7 @@ func takeSteps(ctx context.Context, s *server.Instance, o *occupier, w failureWa
 		if step.Kind == scenarios.Occupy {
 			outcome, err = o.take(ctx, i+1, step)
 		} else if outcome, err = s.Do(ctx, i+1, step); err == nil {
-			w.checkStep(ctx, i+1, step, outcome)
+			w.checkStep(ctx, s, i+1, step, outcome)
 		}
 		if errors.Is(err, server.ErrPortBusy) {
 			err = fmt.Errorf("%w; %w", err, errPortTaken)

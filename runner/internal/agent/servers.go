@@ -117,7 +117,7 @@ func (set *serverSet) collect(out string) (servers []results.Server, faults []re
 	for i, s := range set.servers {
 		faults = append(faults, s.Faults()...)
 		if err := s.Stop(); err != nil {
-			faults = append(faults, results.Fault{Blame: results.BlameLab, Detail: "could not stop the server in good order: " + err.Error()})
+			faults = append(faults, results.Fault{Blame: results.BlameLab, Detail: "could not stop the server cleanly: " + err.Error()})
 		}
 		// Stopping flushed the logs, or failed to.
 		if err := checkDiskSpace(set.dir); err != nil {

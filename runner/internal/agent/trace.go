@@ -122,7 +122,7 @@ func traceBy(ctx context.Context, way linkemu.Way, spec job.Serve) (results.Run,
 	case !linked && output != "":
 		return end.Run, noLinkError(output)
 	case err != nil:
-		return end.Run, fmt.Errorf("the process of the trace died (%w); `dmesg` tells if memory ran out. %s", cmp.Or(exit, err), output)
+		return end.Run, fmt.Errorf("the trace process died (%w); `dmesg` tells if memory ran out. %s", cmp.Or(exit, err), output)
 	case end.Error != "":
 		return end.Run, errors.New(end.Error)
 	}

@@ -111,7 +111,7 @@ func checkText(arm scenarios.Arm) error {
 	groups := arm.RawGroups + strings.Join(arm.Groups, ":")
 	for _, setting := range [][2]string{{"groups", groups}, {"named groups", arm.NamedGroups}, {"ciphers", arm.Ciphers}} {
 		if strings.ContainsFunc(setting[1], unicode.IsControl) {
-			return fmt.Errorf("the %s of arm %s, %q, hold a control character; write them on one line", setting[0], arm.Name, setting[1])
+			return fmt.Errorf("the %s of arm %s, %q, contain a control character; write them on one line", setting[0], arm.Name, setting[1])
 		}
 	}
 	for _, protocol := range arm.Protocols {

@@ -224,7 +224,7 @@ func (t *Tracker) Faults() []results.Fault {
 		if p.exited && !p.ExitExpected && p.Role != "" {
 			faults = append(faults, results.Fault{
 				Blame:  results.BlameServer,
-				Detail: fmt.Sprintf("%s %d of build %s died unasked", p.Role, p.PID, p.Build),
+				Detail: fmt.Sprintf("%s %d of build %s exited unexpectedly", p.Role, p.PID, p.Build),
 			})
 		}
 	}

@@ -40,7 +40,7 @@ func TestAKilledWorkerTakesItsMasterWithIt(t *testing.T) {
 	worker := r.Workers()[0].PID
 	servertest.Must(t, syscall.Kill(worker, syscall.SIGKILL))
 	servertest.Eventually(t, "the master to follow its worker", func() bool { return len(r.Tracker.Running()) == 0 })
-	if faults := r.Faults(); len(faults) != 2 || !strings.Contains(faults[1].Detail, fmt.Sprintf("worker %d of build ossl30 died unasked", worker)) {
+	if faults := r.Faults(); len(faults) != 2 || !strings.Contains(faults[1].Detail, fmt.Sprintf("worker %d of build ossl30 exited unexpectedly", worker)) {
 		t.Errorf("faults: %+v", faults)
 	}
 }

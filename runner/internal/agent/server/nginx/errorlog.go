@@ -27,7 +27,7 @@ func loggedFaults(log string) (faults []server.LoggedFault) {
 	for _, match := range regexp.MustCompile(`worker process (\d+) exited on signal (\d+)`).FindAllStringSubmatch(log, -1) {
 		pid, _ := strconv.Atoi(match[1])
 		faults = append(faults, server.LoggedFault{Worker: pid, Fault: results.Fault{
-			Blame: results.BlameServer, Detail: fmt.Sprintf("worker %d died of signal %s", pid, match[2]),
+			Blame: results.BlameServer, Detail: fmt.Sprintf("worker %d exited on signal %s", pid, match[2]),
 		}})
 	}
 	if line := regexp.MustCompile(`.*\(28: No space left on device\).*`).FindString(log); line != "" {
