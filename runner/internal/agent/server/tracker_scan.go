@@ -98,7 +98,7 @@ func (t *Tracker) scan() (changed bool) {
 			}
 		}
 	}
-	// Only a dead master's last children can be missed by asking those that run for theirs.
+	// A dead master's last children have no running parent that lists them.
 	if orphans {
 		all, err := sample.All()
 		t.keepError(err)
