@@ -97,7 +97,7 @@ func fillDisk(t *testing.T, dir string) (free func()) {
 	return func() { orFatal(t, os.Remove(ballast.Name())) }
 }
 
-func TestAWorkerOrMasterThatDiesUnaskedFailsItsRun(t *testing.T) {
+func TestAWorkerOrMasterThatExitsUnexpectedlyFailsItsRun(t *testing.T) {
 	d := newSharedDesk(t, `
   - {name: worker, arms: B, rates: 50, duration: 1500ms}
   - {name: master, arms: B, rates: 50, duration: 1500ms}
