@@ -5,30 +5,37 @@ export PATH := $(TOOLS)/bin:$(PATH)
 PREFIX ?= $(HOME)/.local
 DIST ?= dist
 
-.PHONY: test race lint check tools dist install uninstall
+.PHONY: test race lint build check tools dist install uninstall
 
-# Tests in these packages need the cores to themselves, so the packages run one at a time.
-# Their parallel tests mostly wait, so more of those run than there are cores.
-TAKE_TURNS := ./infra ./runner $(addprefix ./runner/internal/,agent agent/load agent/server/haproxy agent/server/nginx tools/bench tools/dist)
+# `make check` runs all of go vet, so the tests do not run part of it again.
+GO_TEST := PQLAB_SOURCES=apt go test -vet=off -timeout 40m
 
+# These packages have tests that measure CPU or latency, so no compiler of C and no
+# busy test may run beside them. Among themselves they take turns (see docs/testing.md).
+TIMED := ./runner ./runner/internal/agent/... ./runner/internal/tools/bench
+
+# Most tests wait for much of their time, so more of them run than there are cores.
+# The first line also compiles the servers that the second needs.
 test: tools
-	PQLAB_SOURCES=apt go test -timeout 40m $$(go list ./... | grep -vxF "$$(go list $(TAKE_TURNS))")
-	PQLAB_SOURCES=apt go test -p 1 -parallel 4 -timeout 40m $(TAKE_TURNS)
+	$(GO_TEST) -p 3 -parallel 3 $$(go list ./... | grep -vxF "$$(go list $(TIMED))")
+	$(GO_TEST) -p 2 -parallel 6 $(TIMED)
 
 # The race detector needs cgo, which the product does not. It sees every package
 # that starts goroutines but infra, whose Pulumi takes minutes to compile. The analysis
 # is slow under it, and is covered by the report of the study in the second line.
-# The two packages left out by name start no goroutine, and are slow under it too.
+# The packages left out by name start no goroutine, and are slow under it too.
 race: tools
-	PQLAB_SOURCES=apt CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short $$(go list ./runner/... ./builders/... | grep -vE '/(draft|schematest)$$')
-	PQLAB_SOURCES=apt CGO_ENABLED=1 go test -race -count=1 -run NoDataRace ./runner
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -short $$(go list ./runner/... ./builders/... | grep -vE '/(draft|schematest|apitest)$$')
+	CGO_ENABLED=1 $(GO_TEST) -race -count=1 -run NoDataRace ./runner
 
 lint: tools
-	golangci-lint run ./...
+	golangci-lint run $(LINT_FLAGS) ./...
 
-check:
-	go vet ./...
+build:
 	go build ./...
+
+check: build
+	go vet ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -trimpath -o /dev/null ./runner
 
 # VERSION overrides the commit's tag. PLATFORMS narrows the archives, as in PLATFORMS=linux/amd64.

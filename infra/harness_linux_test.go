@@ -85,33 +85,33 @@ func newNetwork(t *testing.T) *netlab.Network {
 	return network
 }
 
-// desk is a user with a stack and an AWS account. All its programs run in a
+// testEnv is a user with a stack and an AWS account. All its programs run in a
 // network that leads nowhere else.
-type desk struct {
+type testEnv struct {
 	*testing.T
 	aws     *fakeaws.Account
 	network *netlab.Network
 	// dir is the project's folder, bin is first on PATH, and state is the backend.
 	dir, bin, state string
-	env             []string
+	vars            []string
 	// caller is the address that the user seems to have.
 	caller *atomic.Value
 }
 
-// newDesk does what the walk-through does before the first `pulumi up`. The
+// newTestEnv does what the walk-through does before the first `pulumi up`. The
 // program is the executable that the project's main package builds to.
-func newDesk(t *testing.T, program string) *desk {
-	d := &desk{T: t, aws: fakeaws.NewAccount(), network: newNetwork(t), dir: t.TempDir(), bin: t.TempDir(), state: t.TempDir(), caller: new(atomic.Value)}
+func newTestEnv(t *testing.T, program string) *testEnv {
+	env := &testEnv{T: t, aws: fakeaws.NewAccount(), network: newNetwork(t), dir: t.TempDir(), bin: t.TempDir(), state: t.TempDir(), caller: new(atomic.Value)}
 	var provider, whoAmI net.Listener
 	for _, listener := range []*net.Listener{&provider, &whoAmI} {
-		check(t, d.network.Do(func() (err error) {
+		check(t, env.network.Do(func() (err error) {
 			*listener, err = net.Listen("tcp4", "127.0.0.1:0")
 			return err
 		}))
 	}
-	t.Cleanup(d.aws.Serve(provider))
-	d.caller.Store(netlab.UserAddress)
-	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, d.caller.Load()) })}
+	t.Cleanup(env.aws.Serve(provider))
+	env.caller.Store(netlab.UserAddress)
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, env.caller.Load()) })}
 	go func() { _ = server.Serve(whoAmI) }()
 	t.Cleanup(func() { _ = server.Close() })
 
@@ -119,28 +119,28 @@ func newDesk(t *testing.T, program string) *desk {
 	check(t, err)
 	project, main := readProject(t)
 	check(t, errors.Join(
-		os.WriteFile(filepath.Join(d.dir, "Pulumi.yaml"), project, 0o644),
-		os.MkdirAll(filepath.Join(d.dir, main), 0o755),
-		os.Symlink(program, filepath.Join(d.dir, main, langhost.Program)),
-		os.Symlink(self, filepath.Join(d.bin, langhost.Name)),
-		os.Symlink(need(t, "pulumi"), filepath.Join(d.bin, "pulumi")),
+		os.WriteFile(filepath.Join(env.dir, "Pulumi.yaml"), project, 0o644),
+		os.MkdirAll(filepath.Join(env.dir, main), 0o755),
+		os.Symlink(program, filepath.Join(env.dir, main, langhost.Program)),
+		os.Symlink(self, filepath.Join(env.bin, langhost.Name)),
+		os.Symlink(need(t, "pulumi"), filepath.Join(env.bin, "pulumi")),
 	))
-	d.env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+	env.vars = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "AWS_") || strings.HasPrefix(v, "PULUMI_") || strings.HasPrefix(v, "TF_")
 	})
-	d.env = append(d.env,
-		"PATH="+d.bin+":"+os.Getenv("PATH"),
+	env.vars = append(env.vars,
+		"PATH="+env.bin+":"+os.Getenv("PATH"),
 		"TMPDIR="+t.TempDir(),
 		"PQLAB_SOURCES=apt",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test",
 		"CHECKPOINT_DISABLE=1",
 		"PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
-		"PULUMI_HOME="+t.TempDir(), "PULUMI_BACKEND_URL=file://"+d.state, "PULUMI_CONFIG_PASSPHRASE=test",
+		"PULUMI_HOME="+t.TempDir(), "PULUMI_BACKEND_URL=file://"+env.state, "PULUMI_CONFIG_PASSPHRASE=test",
 		fmt.Sprint("PULUMI_DEBUG_PROVIDERS=aws:", provider.Addr().(*net.TCPAddr).Port),
 	)
-	d.pulumi("stack", "init", "dev")
-	d.pulumi("config", "set-all", "--plaintext", "aws:region="+fakeaws.Region, "--plaintext", "callerUrl=http://"+whoAmI.Addr().String())
-	return d
+	env.pulumi("stack", "init", "dev")
+	env.pulumi("config", "set-all", "--plaintext", "aws:region="+fakeaws.Region, "--plaintext", "callerUrl=http://"+whoAmI.Addr().String())
+	return env
 }
 
 // readProject returns the real Pulumi.yaml and the folder that it names.
@@ -168,69 +168,69 @@ type outcome struct {
 }
 
 // try runs a program in the project's folder.
-func (d *desk) try(program string, args ...string) outcome {
-	d.Helper()
+func (env *testEnv) try(program string, args ...string) outcome {
+	env.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = d.dir, d.env, &stdout, &stderr
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = env.dir, env.vars, &stdout, &stderr
 	// As the first process of a namespace, it takes its children with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Pdeathsig: syscall.SIGKILL}
-	check(d.T, d.network.Do(cmd.Start))
+	check(env.T, env.network.Do(cmd.Start))
 	defer time.AfterFunc(10*time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
 	_ = cmd.Wait()
 	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String(), stderr.String() + stdout.String()}
 }
 
 // run is try for a program that must succeed.
-func (d *desk) run(program string, args ...string) outcome {
-	d.Helper()
-	got := d.try(program, args...)
+func (env *testEnv) run(program string, args ...string) outcome {
+	env.Helper()
+	got := env.try(program, args...)
 	if got.status != 0 {
-		d.Fatalf("%s %s: exit status %d:\n%s", filepath.Base(program), strings.Join(args, " "), got.status, got.text)
+		env.Fatalf("%s %s: exit status %d:\n%s", filepath.Base(program), strings.Join(args, " "), got.status, got.text)
 	}
 	return got
 }
 
-func (d *desk) pulumi(args ...string) outcome {
-	d.Helper()
-	return d.run(filepath.Join(d.bin, "pulumi"), args...)
+func (env *testEnv) pulumi(args ...string) outcome {
+	env.Helper()
+	return env.run(filepath.Join(env.bin, "pulumi"), args...)
 }
 
 // up runs `pulumi up`, and returns what that did to the account.
-func (d *desk) up(args ...string) []string {
-	d.Helper()
-	if text := d.pulumi(append([]string{"up", "--yes"}, args...)...).text; strings.Contains(text, "PRIVATE KEY") {
-		d.Error("`pulumi up` shows a private key")
+func (env *testEnv) up(args ...string) []string {
+	env.Helper()
+	if text := env.pulumi(append([]string{"up", "--yes"}, args...)...).text; strings.Contains(text, "PRIVATE KEY") {
+		env.Error("`pulumi up` shows a private key")
 	}
-	return d.aws.Changes()
+	return env.aws.Changes()
 }
 
 // lab reads the stack as the runner does.
-func (d *desk) lab() (s lab.Stack) {
-	d.Helper()
-	check(d.T, json.Unmarshal([]byte(d.pulumi("stack", "output", lab.StackOutput, "--json", "--show-secrets").stdout), &s))
+func (env *testEnv) lab() (s lab.Stack) {
+	env.Helper()
+	check(env.T, json.Unmarshal([]byte(env.pulumi("stack", "output", lab.StackOutput, "--json", "--show-secrets").stdout), &s))
 	return s
 }
 
-func (d *desk) resource(name string) fakeaws.Resource {
-	d.Helper()
-	all := d.aws.Resources()
+func (env *testEnv) resource(name string) fakeaws.Resource {
+	env.Helper()
+	all := env.aws.Resources()
 	i := slices.IndexFunc(all, func(r fakeaws.Resource) bool { return r.Name == name })
 	if i < 0 {
-		d.Fatalf("the account has no %s", name)
+		env.Fatalf("the account has no %s", name)
 	}
 	return all[i]
 }
 
-func (d *desk) wantNothingLeft() {
-	d.Helper()
-	for _, r := range d.aws.Resources() {
-		d.Errorf("%s (%s) is left in the account", r.Name, r.ID)
+func (env *testEnv) wantNothingLeft() {
+	env.Helper()
+	for _, r := range env.aws.Resources() {
+		env.Errorf("%s (%s) is left in the account", r.Name, r.ID)
 	}
 	var stacks []struct{ ResourceCount int }
-	check(d.T, json.Unmarshal([]byte(d.pulumi("stack", "ls", "--json").stdout), &stacks))
+	check(env.T, json.Unmarshal([]byte(env.pulumi("stack", "ls", "--json").stdout), &stacks))
 	if len(stacks) != 1 || stacks[0].ResourceCount != 0 {
-		d.Errorf("the stacks are %+v, want one that is empty", stacks)
+		env.Errorf("the stacks are %+v, want one that is empty", stacks)
 	}
 }
 

@@ -26,21 +26,22 @@ import (
 // than the run.
 const localPorts = 700
 
-func theWholeJourney(d *desk, runner string) {
-	sshd := need(d.T, "sshd")
+func theWholeJourney(env *testEnv, runner string) {
+	sshd := need(env.T, "sshd")
 	matrix, err := filepath.Abs("testdata/journey.yaml")
-	check(d.T, err)
-	cache, sources := fillCache(d.T, matrix)
+	check(env.T, err)
+	cache, sources, entries := fillCache(env.T, matrix)
+	// It measures no CPU, so its turn is shared.
 	turn := flock.New(filepath.Join(cache, "test-turn.lock"))
-	check(d.T, turn.Lock())
-	d.Cleanup(func() { _ = turn.Close() })
+	check(env.T, turn.RLock())
+	env.Cleanup(func() { _ = turn.Close() })
 
 	machines := map[string]*netlab.Machine{}
-	dirs := map[string]string{"target": d.TempDir(), "load": d.TempDir()}
-	d.Cleanup(d.aws.EndInstances) // before those folders go
-	d.aws.Alter(func(w *fakeaws.World) {
+	dirs := map[string]string{"target": env.TempDir(), "load": env.TempDir()}
+	env.Cleanup(env.aws.EndInstances) // before those folders go
+	env.aws.Alter(func(w *fakeaws.World) {
 		w.Launch = func(instance fakeaws.Resource, groups []fakeaws.Resource) (func(), error) {
-			m, err := boot(d.network, instance, netlab.Spec{Dir: dirs[instance.Name], SSHD: sshd, Ports: localPorts, Open: openPorts(groups)})
+			m, err := boot(env.network, instance, netlab.Spec{Dir: dirs[instance.Name], SSHD: sshd, Ports: localPorts, Open: openPorts(groups)})
 			if err != nil {
 				return nil, err
 			}
@@ -48,36 +49,38 @@ func theWholeJourney(d *desk, runner string) {
 			return m.Terminate, nil
 		}
 	})
-	d.up()
-	stack := d.lab()
+	env.up()
+	stack := env.lab()
 	target, load := machines["target"], machines["load"]
 	// The binaries are cached, but not the archives that they are found by.
-	check(d.T, target.Give(filepath.Join(cache, "builds"), filepath.Join(stack.Target.Cache, "builds")))
+	for _, entry := range entries {
+		check(env.T, target.Give(entry, filepath.Join(stack.Target.Cache, "builds", filepath.Base(entry))))
+	}
 
-	got := d.run(runner, "--matrix", matrix, "--sources", sources, "--out", "out", "--destroy")
-	d.Log(got.text)
+	got := env.run(runner, "--matrix", matrix, "--sources", sources, "--out", "out", "--destroy")
+	env.Log(got.text)
 	if !strings.HasPrefix(got.stderr, "lab: stack dev") {
-		d.Error("the first line does not name the stack")
+		env.Error("the first line does not name the stack")
 	}
 	if lines := strings.Split(strings.TrimSpace(got.stdout), "\n"); !strings.HasPrefix(lines[len(lines)-1], "verdict: pass") {
-		d.Error("the last line is not a pass")
+		env.Error("the last line is not a pass")
 	}
-	wantText(d.T, got.text, "estimated cost $", "(folder)", "the lab is destroyed")
-	d.wantNothingLeft()
+	wantText(env.T, got.text, "estimated cost $", "(folder)", "the lab is destroyed")
+	env.wantNothingLeft()
 
 	for name, m := range machines {
-		wantText(d.T, m.Log(), "Accepted publickey for "+netlab.User+" from "+netlab.UserAddress)
+		wantText(env.T, m.Log(), "Accepted publickey for "+netlab.User+" from "+netlab.UserAddress)
 		calls := m.Calls()
 		if !strings.HasSuffix(calls[0], "cloud-init status --wait") {
-			d.Errorf("the %s did not wait for cloud-init first: %q", name, calls)
+			env.Errorf("the %s did not wait for cloud-init first: %q", name, calls)
 		}
-		wantText(d.T, strings.Join(calls, "\n"), "systemctl is-active pqlab-expire.timer", "sudo -n systemctl ", "sudo -n sysctl -w net.")
+		wantText(env.T, strings.Join(calls, "\n"), "systemctl is-active pqlab-expire.timer", "sudo -n systemctl ", "sudo -n sysctl -w net.")
 		if slices.ContainsFunc(calls, func(call string) bool { return strings.Contains(call, "apt-get") }) {
-			d.Errorf("the %s has all packages, yet: %q", name, calls)
+			env.Errorf("the %s has all packages, yet: %q", name, calls)
 		}
 	}
-	wantText(d.T, strings.Join(target.Calls(), "\n"), "sudo -n apt-mark hold libssl")
-	d.wantPassingSwap(filepath.Join(d.dir, "out"), target, load)
+	wantText(env.T, strings.Join(target.Calls(), "\n"), "sudo -n apt-mark hold libssl")
+	env.wantPassingSwap(filepath.Join(env.dir, "out"), target, load)
 }
 
 // boot gives an instance a machine with the keys in its user data.
@@ -107,9 +110,9 @@ func openPorts(groups []fakeaws.Resource) (open []string) {
 	return open
 }
 
-// fillCache makes a matrix's builds in the shared cache. It returns that, and a
-// folder with their source archives.
-func fillCache(t *testing.T, matrix string) (cache, sources string) {
+// fillCache makes a matrix's builds in the shared cache. It returns that, a
+// folder with their source archives, and their own folders in the cache.
+func fillCache(t *testing.T, matrix string) (cache, sources string, entries []string) {
 	m, err := scenarios.Load(matrix)
 	check(t, err)
 	plan, err := scenarios.NewPlan(m, scenarios.Options{TimeScale: 1, RateScale: 1})
@@ -124,6 +127,7 @@ func fillCache(t *testing.T, matrix string) (cache, sources string) {
 	for _, build := range plan.Builds(m) {
 		artifact, err := builder.Build(t.Context(), build)
 		check(t, err)
+		entries = append(entries, filepath.Dir(artifact.Binary))
 		for _, source := range []results.Source{artifact.Record.Server, artifact.Record.OpenSSL} {
 			names[source.SHA256] = source.Name + "-" + source.Version + ".tar.gz"
 		}
@@ -138,10 +142,10 @@ func fillCache(t *testing.T, matrix string) (cache, sources string) {
 			check(t, os.WriteFile(filepath.Join(sources, name), data, 0o644))
 		}
 	}
-	return cache, sources
+	return cache, sources, entries
 }
 
-func (d *desk) wantPassingSwap(out string, target, load *netlab.Machine) {
+func (env *testEnv) wantPassingSwap(out string, target, load *netlab.Machine) {
 	var summary struct {
 		Verdict string
 		Runs    []struct {
@@ -151,27 +155,27 @@ func (d *desk) wantPassingSwap(out string, target, load *netlab.Machine) {
 		}
 	}
 	data, err := os.ReadFile(filepath.Join(out, "summary.json"))
-	check(d.T, errors.Join(err, json.Unmarshal(data, &summary)))
+	check(env.T, errors.Join(err, json.Unmarshal(data, &summary)))
 	if summary.Verdict != "pass" || len(summary.Runs) != 1 {
-		d.Fatalf("%+v", summary)
+		env.Fatalf("%+v", summary)
 	}
 	run := summary.Runs[0]
 	swapped := len(run.Steps) == 1 && run.Steps[0].Outcome == "ok"
 	if !swapped || run.Errors != 0 || run.Groups["X25519"] < localPorts || run.Groups["X25519MLKEM768"] < localPorts {
-		d.Errorf("want a swap without errors, and more connections on each side of it than the %d ports: %+v", localPorts, run)
+		env.Errorf("want a swap without errors, and more connections on each side of it than the %d ports: %+v", localPorts, run)
 	}
 
 	study, err := results.ReadStudy(out)
-	check(d.T, err)
+	check(env.T, err)
 	if got, want := study.Lab.Load.Sysctl["net.ipv4.ip_local_port_range"], load.PortRange(); got != want {
-		d.Errorf("the load host's ports were %q, want %q", got, want)
+		env.Errorf("the load host's ports were %q, want %q", got, want)
 	}
 	if study.Lab.Target.Address != target.Private || study.Lab.Target.InstanceType != "c7g.large" || study.Lab.CostUSD == 0 {
-		d.Errorf("the study's lab is not the stack's: %+v", study.Lab)
+		env.Errorf("the study's lab is not the stack's: %+v", study.Lab)
 	}
-	check(d.T, filepath.WalkDir(out, func(path string, _ fs.DirEntry, err error) error {
+	check(env.T, filepath.WalkDir(out, func(path string, _ fs.DirEntry, err error) error {
 		if data, _ := os.ReadFile(path); strings.Contains(string(data), "PRIVATE KEY") {
-			d.Errorf("%s holds a private key", path)
+			env.Errorf("%s holds a private key", path)
 		}
 		return err
 	}))

@@ -16,31 +16,31 @@ import (
 
 // realToolsAccept shows each tool what the program declared, and then a damaged
 // copy, which it must refuse.
-func realToolsAccept(d *desk) {
+func realToolsAccept(env *testEnv) {
 	// With an MTU, the user data has all its parts.
-	d.pulumi("config", "set", "mtu", "1500")
-	d.up()
-	for name, test := range map[string]func(*desk){"Tofu": tofuAccepts, "CloudInit": cloudInitAccepts, "Systemd": systemdAccepts} {
-		d.Run(name, func(t *testing.T) {
-			sub := *d
+	env.pulumi("config", "set", "mtu", "1500")
+	env.up()
+	for name, test := range map[string]func(*testEnv){"Tofu": tofuAccepts, "CloudInit": cloudInitAccepts, "Systemd": systemdAccepts} {
+		env.Run(name, func(t *testing.T) {
+			sub := *env
 			sub.T = t
 			test(&sub)
 		})
 	}
 }
 
-func (d *desk) write(name, text string) string {
-	d.Helper()
-	path := filepath.Join(d.dir, name)
-	check(d.T, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
+func (env *testEnv) write(name, text string) string {
+	env.Helper()
+	path := filepath.Join(env.dir, name)
+	check(env.T, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
 	return path
 }
 
-func tofuAccepts(d *desk) {
-	tofu := need(d.T, "tofu")
+func tofuAccepts(env *testEnv) {
+	tofu := need(env.T, "tofu")
 	plugins := filepath.Join(filepath.Dir(tofu), "..", "plugins")
 	if _, err := os.Stat(filepath.Join(plugins, "registry.terraform.io", "hashicorp", "aws")); err != nil {
-		skip(d.T, "the AWS provider is not beside %s; `make test` installs both", tofu)
+		skip(env.T, "the AWS provider is not beside %s; `make test` installs both", tofu)
 	}
 	var config strings.Builder
 	config.WriteString(`terraform {
@@ -49,22 +49,22 @@ func tofuAccepts(d *desk) {
   }
 }
 `)
-	for _, r := range d.aws.Resources() {
+	for _, r := range env.aws.Resources() {
 		writeBlock(&config, fmt.Sprintf("resource %q %q", terraformType(r.Kind), r.Name), r.Inputs)
 	}
-	for i, r := range d.aws.LookUps() {
+	for i, r := range env.aws.LookUps() {
 		writeBlock(&config, fmt.Sprintf(`data %q "n%d"`, terraformType(r.Kind), i), r.Inputs)
 	}
-	d.write("main.tf", config.String())
-	d.run(tofu, "init", "-no-color", "-plugin-dir="+plugins)
-	wantText(d.T, d.run(tofu, "validate", "-no-color").text, "The configuration is valid.")
+	env.write("main.tf", config.String())
+	env.run(tofu, "init", "-no-color", "-plugin-dir="+plugins)
+	wantText(env.T, env.run(tofu, "validate", "-no-color").text, "The configuration is valid.")
 
-	d.write("main.tf", strings.NewReplacer(`"cluster"`, `"huddle"`, `"gp3"`, `"gp9"`, `"0.0.0.0/0"`, `"0.0.0.0/33"`, "most_recent", "most_decent").Replace(config.String()))
-	got := d.try(tofu, "validate", "-no-color")
+	env.write("main.tf", strings.NewReplacer(`"cluster"`, `"huddle"`, `"gp3"`, `"gp9"`, `"0.0.0.0/0"`, `"0.0.0.0/33"`, "most_recent", "most_decent").Replace(config.String()))
+	got := env.try(tofu, "validate", "-no-color")
 	if got.status == 0 {
-		d.Error("damaged inputs are valid too")
+		env.Error("damaged inputs are valid too")
 	}
-	wantText(d.T, got.text, "huddle", "gp9", "0.0.0.0/33", "most_decent")
+	wantText(env.T, got.text, "huddle", "gp9", "0.0.0.0/33", "most_decent")
 }
 
 func snakeCase(name string) string {
@@ -110,48 +110,48 @@ func writeBlock(w *strings.Builder, head string, properties map[string]any) {
 	fmt.Fprintln(w, "}")
 }
 
-func cloudInitAccepts(d *desk) {
-	cloudInit := need(d.T, "cloud-init")
+func cloudInitAccepts(env *testEnv) {
+	cloudInit := need(env.T, "cloud-init")
 	for _, host := range []string{"target", "load"} {
-		data, err := readUserData(d.resource(host))
-		check(d.T, err)
+		data, err := readUserData(env.resource(host))
+		check(env.T, err)
 		if len(data.text) > 16<<10 {
-			d.Errorf("the %s's user data has %d bytes, more than EC2 takes", host, len(data.text))
+			env.Errorf("the %s's user data has %d bytes, more than EC2 takes", host, len(data.text))
 		}
-		wantText(d.T, d.run(cloudInit, "schema", "--config-file", d.write("user-data", string(data.text))).text, "Valid")
+		wantText(env.T, env.run(cloudInit, "schema", "--config-file", env.write("user-data", string(data.text))).text, "Valid")
 
 		damaged := strings.Replace(string(data.text), "content:", "contents:", 1)
-		if got := d.try(cloudInit, "schema", "--config-file", d.write("user-data", damaged)); got.status == 0 || !strings.Contains(got.text, "contents") {
-			d.Errorf("damaged user data gives exit status %d:\n%s", got.status, got.text)
+		if got := env.try(cloudInit, "schema", "--config-file", env.write("user-data", damaged)); got.status == 0 || !strings.Contains(got.text, "contents") {
+			env.Errorf("damaged user data gives exit status %d:\n%s", got.status, got.text)
 		}
 	}
 }
 
-func systemdAccepts(d *desk) {
-	analyze := need(d.T, "systemd-analyze")
+func systemdAccepts(env *testEnv) {
+	analyze := need(env.T, "systemd-analyze")
 	// A line that systemd ignores is only a warning, and leaves the exit status alone.
 	complaints := func(data userData, edit *strings.Replacer) string {
 		args := []string{"verify", "--man=no"}
 		for _, file := range data.Files {
 			if filepath.Dir(file.Path) == "/etc/systemd/system" {
-				args = append(args, d.write(filepath.Join("units", filepath.Base(file.Path)), edit.Replace(file.Content)))
+				args = append(args, env.write(filepath.Join("units", filepath.Base(file.Path)), edit.Replace(file.Content)))
 			}
 		}
 		if len(args) < 4 {
-			d.Fatalf("the user data has no timer and service: %v", args)
+			env.Fatalf("the user data has no timer and service: %v", args)
 		}
-		// Not d.try: as process 1, systemd's programs do not log to stderr.
+		// Not env.try: as process 1, systemd's programs do not log to stderr.
 		if said, err := exec.Command(analyze, args...).CombinedOutput(); err != nil || strings.Contains(string(said), "pqlab") {
 			return fmt.Sprintf("%s (%v)", said, err)
 		}
 		return ""
 	}
 	for _, host := range []string{"target", "load"} {
-		data, err := readUserData(d.resource(host))
-		check(d.T, err)
+		data, err := readUserData(env.resource(host))
+		check(env.T, err)
 		if said := complaints(data, strings.NewReplacer()); said != "" {
-			d.Errorf("the %s's units: %s", host, said)
+			env.Errorf("the %s's units: %s", host, said)
 		}
-		wantText(d.T, complaints(data, strings.NewReplacer("OnCalendar=", "OnCalendar=soon ")), "soon")
+		wantText(env.T, complaints(data, strings.NewReplacer("OnCalendar=", "OnCalendar=soon ")), "soon")
 	}
 }

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -42,8 +44,15 @@ http {
 `
 
 func askBystander(address string) error {
-	client := http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get("http://" + address)
+	// An http.Client would dial from a goroutine outside the test's network.
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	fmt.Fprint(conn, "GET / HTTP/1.0\r\n\r\n")
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil {
 		return err
 	}
@@ -57,7 +66,7 @@ func askBystander(address string) error {
 
 func pidsInGroup(t *testing.T, group int) (pids []int) {
 	all, err := procfs.AllProcs()
-	orFatal(t, err)
+	must(t, err)
 	for _, p := range all {
 		if stat, err := p.Stat(); err == nil && stat.PGRP == group && stat.State != "Z" {
 			pids = append(pids, p.PID)
@@ -68,7 +77,7 @@ func pidsInGroup(t *testing.T, group int) (pids []int) {
 }
 
 func TestABystanderNginxIsNeverDisturbed(t *testing.T) {
-	d := newDesk(t, `
+	env := newTestEnv(t, `
   - name: steps
     arms: A
     rates: 50
@@ -80,12 +89,12 @@ func TestABystanderNginxIsNeverDisturbed(t *testing.T) {
 	dir, address := t.TempDir(), fmt.Sprintf("127.0.0.1:%d", lab.FirstPort+1)
 	// Were the port in use, the bystander would share it without a word.
 	free, err := occupy(t, lab.FirstPort+1)
-	orFatal(t, err)
-	orFatal(t, free.Close())
-	orFatal(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, bystanderConfig, address), 0o644))
+	must(t, err)
+	must(t, free.Close())
+	must(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, bystanderConfig, address), 0o644))
 	nginx := exec.Command(labtest.Builds(t)["ossl35"].Binary, "-p", dir, "-c", "nginx.conf", "-e", "error.log")
 	nginx.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	orFatal(t, nginx.Start())
+	must(t, nginx.Start())
 	defer func() {
 		_ = nginx.Process.Signal(syscall.SIGTERM)
 		_ = nginx.Wait()
@@ -96,7 +105,9 @@ func TestABystanderNginxIsNeverDisturbed(t *testing.T) {
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	defer stop()
+	joinNetwork := labtest.SameNetwork(t)
 	asking.Go(func() {
+		joinNetwork()
 		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 			if err := askBystander(address); err != nil {
 				t.Errorf("after %d answers: %v", answers, err)
@@ -106,23 +117,23 @@ func TestABystanderNginxIsNeverDisturbed(t *testing.T) {
 		}
 	})
 
-	r := d.study()
-	d.awaitStart(r, "long-B-50-1")
-	orFatal(t, r.Process.Signal(os.Interrupt))
+	r := env.study()
+	env.awaitStart(r, "long-B-50-1")
+	must(t, r.Process.Signal(os.Interrupt))
 	r.expect(130)
-	steps := d.summary().run(t, "steps").Steps
+	steps := env.summary().run(t, "steps").Steps
 	if len(steps) != 3 || slices.ContainsFunc(steps, func(s struct{ Step, Outcome, Detail string }) bool { return s.Outcome != "ok" }) {
 		t.Errorf("the steps were %+v", steps)
 	}
-	r = d.study()
-	d.awaitStart(r, "long-B-50-1")
-	orFatal(t, r.Process.Kill())
+	r = env.study()
+	env.awaitStart(r, "long-B-50-1")
+	must(t, r.Process.Kill())
 	r.wait()
-	d.start("clean", "--lab", "local").expect(0, "jobs removed: 2")
+	env.start("clean", "--lab", "local").expect(0, "jobs removed: 2")
 
 	stop()
 	asking.Wait()
-	orFatal(t, askBystander(address))
+	must(t, askBystander(address))
 	if after := pidsInGroup(t, nginx.Process.Pid); answers == 0 || !slices.Equal(before, after) {
 		t.Errorf("after %d answers its processes are %v; they were %v", answers, after, before)
 	}

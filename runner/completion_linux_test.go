@@ -19,9 +19,9 @@ import (
 func TestTabCompletesInRealShells(t *testing.T) {
 	const bashCompletion = "/usr/share/bash-completion/bash_completion"
 	dir := t.TempDir()
-	orFatal(t, os.Mkdir(filepath.Join(dir, "folder"), 0o755))
-	orFatal(t, os.WriteFile(filepath.Join(dir, "folder.txt"), nil, 0o644))
-	orFatal(t, os.WriteFile(filepath.Join(dir, "mine.yaml"), []byte(matrixHead+"  - {name: own, arms: A, rates: 1, duration: 1s}\n"), 0o644))
+	must(t, os.Mkdir(filepath.Join(dir, "folder"), 0o755))
+	must(t, os.WriteFile(filepath.Join(dir, "folder.txt"), nil, 0o644))
+	must(t, os.WriteFile(filepath.Join(dir, "mine.yaml"), []byte(matrixHead+"  - {name: own, arms: A, rates: 1, duration: 1s}\n"), 0o644))
 	for _, shell := range []struct {
 		name, flag string
 		setUp      []string
@@ -39,7 +39,7 @@ func TestTabCompletesInRealShells(t *testing.T) {
 			}
 			// fish would otherwise leave a process behind that reads every manual page.
 			home := t.TempDir()
-			orFatal(t, os.MkdirAll(filepath.Join(home, "fish", "generated_completions"), 0o755))
+			must(t, os.MkdirAll(filepath.Join(home, "fish", "generated_completions"), 0o755))
 			cmd := exec.Command(labtest.Need(t, shell.name), shell.flag, "-i")
 			cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "TERM=vt100", "HOME=" + home, "XDG_DATA_HOME=" + home, "XDG_CACHE_HOME=" + home}
 			enter := atTerminal(t, cmd)
@@ -79,10 +79,10 @@ const showWords = `printf '%s ' @{,}go `
 func atTerminal(t *testing.T, shell *exec.Cmd) func(line string) string {
 	keyboard, tty := openTerminal(t)
 	defer tty.Close()
-	orFatal(t, unix.IoctlSetWinsize(int(tty.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 50, Col: 300}))
+	must(t, unix.IoctlSetWinsize(int(tty.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 50, Col: 300}))
 	shell.Stdin, shell.Stdout, shell.Stderr = tty, tty, tty
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	orFatal(t, shell.Start())
+	must(t, shell.Start())
 	var screen lockedBuffer
 	go func() { _, _ = io.Copy(&screen, keyboard) }()
 	t.Cleanup(func() {
@@ -96,7 +96,7 @@ func atTerminal(t *testing.T, shell *exec.Cmd) func(line string) string {
 		before := len(screen.String())
 		// Ctrl-E goes to the end of the line.
 		_, err := fmt.Fprint(keyboard, line+"\x05 @{,}end\n")
-		orFatal(t, err)
+		must(t, err)
 		var found []string
 		eventually(t, "the shell has run "+line, func() bool {
 			found = shown.FindStringSubmatch(screen.String()[before:])

@@ -19,13 +19,13 @@ decision: {from: A, to: %[1]s, stall: 10s}
 }
 
 func TestARehearsalOfASoundChangeSaysGo(t *testing.T) {
-	d := newSharedDesk(t, rehearsalTo("B"))
-	d.study().expect(0, "; decision: go\n", "+ ssl_ecdh_curve X25519MLKEM768:X25519:prime256v1;", "both saw X25519MLKEM768")
-	d.start("report", "out").expect(0, "; decision: go\n")
+	env := newTestEnv(t, rehearsalTo("B"))
+	env.study().expect(0, "; decision: go\n", "+ ssl_ecdh_curve X25519MLKEM768:X25519:prime256v1;", "both saw X25519MLKEM768")
+	env.start("report", "out").expect(0, "; decision: go\n")
 }
 
 func TestARehearsalWhoseRunsPassWithoutPostQuantumSaysNoGo(t *testing.T) {
-	d := newSharedDesk(t, rehearsalTo("Bc"))
-	d.study("--only", "change").expect(1, "verdict: pass", "; decision: no-go\n", "Failed: post_quantum.")
-	d.start("report", "out").expect(1, "; decision: no-go\n")
+	env := newTestEnv(t, rehearsalTo("Bc"))
+	env.study("--only", "change").expect(1, "verdict: pass", "; decision: no-go\n", "Failed: post_quantum.")
+	env.start("report", "out").expect(1, "; decision: no-go\n")
 }

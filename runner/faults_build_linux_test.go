@@ -20,23 +20,17 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
-// workbench is a desk with a cache of its own, whose matrix builds a tiny archive.
-type workbench struct {
-	*desk
-	cache string
+// buildEnv is a testEnv with an empty build cache, whose matrix builds a tiny archive.
+type buildEnv struct {
+	*testEnv
 	// password is in the archive's URL, and must be in no output or result.
 	password string
 }
 
-func newWorkbench(t *testing.T) *workbench {
-	w := &workbench{newDesk(t, ""), t.TempDir(), rand.Text()}
-	// The agent takes seconds to link, so it stays shared.
-	agents := filepath.Join(labtest.Cache(t), "agent")
-	orFatal(t, os.MkdirAll(agents, 0o700))
-	orFatal(t, os.Symlink(agents, filepath.Join(w.cache, "agent")))
-	t.Setenv("PQLAB_CACHE", w.cache)
-	t.Cleanup(w.checkNothingLeft)
-	return w
+func newBuildEnv(t *testing.T) *buildEnv {
+	env := &buildEnv{newTestEnv(t, ""), rand.Text()}
+	env.cache = t.TempDir()
+	return env
 }
 
 // packSource makes an archive with a Makefile from testdata, and with the
@@ -51,49 +45,49 @@ func packSource(t *testing.T, makefile, binary string) []byte {
 			continue
 		}
 		contents, err := os.ReadFile(file[1])
-		orFatal(t, err)
-		orFatal(t, members.WriteHeader(&tar.Header{Name: "nginx/" + file[0], Mode: 0o755, Size: int64(len(contents))}))
+		must(t, err)
+		must(t, members.WriteHeader(&tar.Header{Name: "nginx/" + file[0], Mode: 0o755, Size: int64(len(contents))}))
 		_, err = members.Write(contents)
-		orFatal(t, err)
+		must(t, err)
 	}
-	orFatal(t, members.Close())
-	orFatal(t, compressed.Close())
+	must(t, members.Close())
+	must(t, compressed.Close())
 	return data.Bytes()
 }
 
 // offer serves an archive on loopback, and writes a matrix that expects the hash of wanted.
-func (w *workbench) offer(served, wanted []byte) {
+func (env *buildEnv) offer(served, wanted []byte) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(served) }))
-	w.t.Cleanup(server.Close)
+	env.t.Cleanup(server.Close)
 	_, rest, _ := strings.Cut(matrixHead, "defaults:")
-	orFatal(w.t, os.WriteFile(filepath.Join(w.dir, "test.yaml"), fmt.Appendf(nil, `name: test
+	must(env.t, os.WriteFile(filepath.Join(env.dir, "test.yaml"), fmt.Appendf(nil, `name: test
 builds:
   mine: {nginx: {version: 1.26.3-mine, url: %q, sha256: "%x"}, openssl: distro}
 arms:
   A: {build: mine, groups: [X25519]}
 defaults:%s  - {name: steady, arms: A, rates: 50, duration: 300ms}
-`, server.URL+"/mine.tar.gz?sig="+w.password, sha256.Sum256(wanted), rest), 0o644))
+`, server.URL+"/mine.tar.gz?sig="+env.password, sha256.Sum256(wanted), rest), 0o644))
 }
 
 // build runs the matrix into a new folder, with no source but its URL.
-func (w *workbench) build() *running {
-	dir := w.t.TempDir()
-	r := w.study("--sources", w.t.TempDir(), "--out", filepath.Join(dir, "out"))
-	w.t.Cleanup(func() {
-		orFatal(w.t, os.WriteFile(filepath.Join(dir, "output"), []byte(r.stdout.String()+r.stderr.String()), 0o600))
-		if found := (secrets{w.password: "the URL's password"}).leaks(w.t, dir); len(found) > 0 {
-			w.t.Errorf("secrets have leaked: %q", found)
+func (env *buildEnv) build() *running {
+	dir := env.t.TempDir()
+	r := env.study("--sources", env.t.TempDir(), "--out", filepath.Join(dir, "out"))
+	env.t.Cleanup(func() {
+		must(env.t, os.WriteFile(filepath.Join(dir, "output"), []byte(r.stdout.String()+r.stderr.String()), 0o600))
+		if found := (secrets{env.password: "the URL's password"}).leaks(env.t, dir); len(found) > 0 {
+			env.t.Errorf("secrets have leaked: %q", found)
 		}
 	})
 	return r
 }
 
 // compiling lists the programs that are at work in the cache's builds.
-func (w *workbench) compiling() (names []string) {
+func (env *buildEnv) compiling() (names []string) {
 	all, err := procfs.AllProcs()
-	orFatal(w.t, err)
+	must(env.t, err)
 	for _, p := range all {
-		if dir, _ := p.Cwd(); strings.HasPrefix(dir, filepath.Join(w.cache, "builds")) {
+		if dir, _ := p.Cwd(); strings.HasPrefix(dir, filepath.Join(env.cache, "builds")) {
 			name, _ := p.Comm()
 			names = append(names, name)
 		}
@@ -102,22 +96,22 @@ func (w *workbench) compiling() (names []string) {
 }
 
 func TestAFailedCompileShowsTheEndOfItsLog(t *testing.T) {
-	w, archive := newWorkbench(t), packSource(t, "failing.mk", "")
-	w.offer(archive, archive)
-	r := w.build().expect(3, "build mine: compiling nginx 1.26.3-mine", "check 100", "'flux_capacitor' undeclared", "give build mine other versions")
+	env, archive := newBuildEnv(t), packSource(t, "failing.mk", "")
+	env.offer(archive, archive)
+	r := env.build().expect(3, "build mine: compiling nginx 1.26.3-mine", "check 100", "'flux_capacitor' undeclared", "give build mine other versions")
 	if strings.Contains(r.stderr.String(), "check 50\n") {
 		t.Errorf("more than the log's end is shown:\n%s", r.stderr.String())
 	}
 }
 
 func TestACorruptArchiveIsNotBuilt(t *testing.T) {
-	w, archive := newWorkbench(t), packSource(t, "ready.mk", "")
+	env, archive := newBuildEnv(t), packSource(t, "ready.mk", "")
 	cut := archive[:len(archive)/2]
-	w.offer(cut, archive)
-	w.build().expect(3, fmt.Sprintf("wrong SHA-256 %x", sha256.Sum256(cut)), "in a folder and pass --sources DIR")
+	env.offer(cut, archive)
+	env.build().expect(3, fmt.Sprintf("wrong SHA-256 %x", sha256.Sum256(cut)), "in a folder and pass --sources DIR")
 	// The hash in the matrix was taken from a broken download.
-	w.offer(cut, cut)
-	w.build().expect(3, "the archive is damaged", "get a sound copy")
+	env.offer(cut, cut)
+	env.build().expect(3, "the archive is damaged", "get a sound copy")
 }
 
 func TestCorruptCacheEntriesAreReplaced(t *testing.T) {
@@ -125,45 +119,45 @@ func TestCorruptCacheEntriesAreReplaced(t *testing.T) {
 	if nginx.Record.OpenSSL.From != "distro" {
 		labtest.Skip(t, "the system's OpenSSL is not 3.0, so no build uses it")
 	}
-	w, archive := newWorkbench(t), packSource(t, "ready.mk", nginx.Binary)
-	w.offer(archive, archive)
-	w.build().expect(0)
+	env, archive := newBuildEnv(t), packSource(t, "ready.mk", nginx.Binary)
+	env.offer(archive, archive)
+	env.build().expect(0)
 	for _, pattern := range []string{"archives/*/source.tar.gz", "builds/*/nginx"} {
-		paths, _ := filepath.Glob(filepath.Join(w.cache, pattern))
+		paths, _ := filepath.Glob(filepath.Join(env.cache, pattern))
 		if len(paths) != 1 {
 			t.Fatalf("%s matches %q", pattern, paths)
 		}
-		orFatal(t, os.Truncate(paths[0], 1000))
+		must(t, os.Truncate(paths[0], 1000))
 	}
-	w.build().expect(0, "the cached archive of nginx 1.26.3-mine is damaged", "the cached build of nginx 1.26.3-mine is damaged", "replacing it")
+	env.build().expect(0, "the cached archive of nginx 1.26.3-mine is damaged", "the cached build of nginx 1.26.3-mine is damaged", "replacing it")
 }
 
 func TestAFullDiskStopsABuild(t *testing.T) {
-	w, archive := newWorkbench(t), packSource(t, "large.mk", "")
-	w.offer(archive, archive)
-	smallDisk(t, filepath.Join(w.cache, "builds"), "1m")
-	w.build().expect(3, "the disk that holds the build cache "+w.cache+" is full; free some space")
+	env, archive := newBuildEnv(t), packSource(t, "large.mk", "")
+	env.offer(archive, archive)
+	smallDisk(t, filepath.Join(env.cache, "builds"), "1m")
+	env.build().expect(3, "the disk that holds the build cache "+env.cache+" is full; free some space")
 
 	// Nor is a full disk taken for a source that lacks the version.
-	archives := filepath.Join(w.cache, "archives")
+	archives := filepath.Join(env.cache, "archives")
 	smallDisk(t, archives, "1m")
 	fillDisk(t, archives)
-	if r := w.build().expect(3, "the build cache "+w.cache+" is full"); strings.Contains(r.stderr.String(), "pass --sources") {
+	if r := env.build().expect(3, "the build cache "+env.cache+" is full"); strings.Contains(r.stderr.String(), "pass --sources") {
 		t.Errorf("the cure is another fault's:\n%s", r.stderr.String())
 	}
 }
 
 func TestAKilledBuilderLeavesNoCompilerAndIsStartedAgain(t *testing.T) {
-	w, archive := newWorkbench(t), packSource(t, "endless.mk", "")
-	w.offer(archive, archive)
-	r := w.build()
+	env, archive := newBuildEnv(t), packSource(t, "endless.mk", "")
+	env.offer(archive, archive)
+	r := env.build()
 	for attempt := 1; attempt <= 3; attempt++ {
 		eventually(t, "the compiler runs", func() bool {
 			begun := attempt == 1 || strings.Contains(r.stderr.String(), fmt.Sprintf("attempt %d of 3", attempt))
-			return begun && slices.Contains(w.compiling(), "cc1")
+			return begun && slices.Contains(env.compiling(), "cc1")
 		})
-		w.killFirst(w.agentOf("target"))
+		env.killFirst(env.agentOf("target"))
 	}
 	r.expect(3, "the builds broke 3 times", "died before its job was done")
-	eventually(t, "make and the compiler have gone", func() bool { return len(w.compiling()) == 0 })
+	eventually(t, "make and the compiler have gone", func() bool { return len(env.compiling()) == 0 })
 }

@@ -2,7 +2,7 @@ package main
 
 import (
 	"bytes"
-	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +21,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/pqlab/pqlab/infra/lab"
+	"github.com/pqlab/pqlab/runner/internal/study/agentbin"
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
@@ -38,69 +41,81 @@ defaults:
 experiments:
 `
 
-// desk is a user's working folder, with real builds.
-type desk struct {
+// testEnv is a user's working folder and a local lab of its own, with real builds.
+type testEnv struct {
 	t *testing.T
-	// dir is the working folder and tmp the programs' TMPDIR.
-	dir, tmp string
-	// ownCache gives a desk that shares the machine a local lab of its own.
-	ownCache string
+	// dir is the working folder, tmp the programs' TMPDIR, and cache holds the lab.
+	dir, tmp, cache string
+	// program is the runner, and vars are added to its environment.
+	program string
+	vars    []string
 }
 
-// newDesk has the cores and the lab's ports to itself.
-func newDesk(t *testing.T, experiments string) *desk {
-	labtest.Builds(t)
-	labtest.Turn(t)
-	return furnish(t, "", experiments)
-}
-
-// sharing counts the shared desks that are in use.
-var sharing struct {
-	sync.Mutex
-	desks int
-}
-
-// newSharedDesk runs its test beside others. It is for a test that measures no
-// CPU, needs no certain port, and never leaves load aimed at a port that its
-// target has given up.
-func newSharedDesk(t *testing.T, experiments string) *desk {
+// newTestEnv runs its test beside others, in a network of its own.
+func newTestEnv(t *testing.T, experiments string) *testEnv {
 	labtest.Builds(t)
 	t.Parallel()
-	labtest.SharedTurn(t)
-	cache := t.TempDir()
-	for _, name := range []string{"agent", "answers", "archives", "builds"} {
-		common := filepath.Join(labtest.Cache(t), name)
-		if err := errors.Join(os.MkdirAll(common, 0o700), os.Symlink(common, filepath.Join(cache, name))); err != nil {
-			t.Fatal(err)
-		}
-	}
-	sharing.Lock()
-	defer sharing.Unlock()
-	sharing.desks++
-	t.Cleanup(func() {
-		sharing.Lock()
-		defer sharing.Unlock()
-		// Only the last to leave can tell a port that is left from one in use.
-		if sharing.desks--; sharing.desks == 0 {
-			checkPortsFree(t)
-		}
-	})
-	return furnish(t, cache, experiments)
+	labtest.OwnNetwork(t)
+	return setUpEnv(t, experiments)
 }
 
-// furnish writes test.yaml, and checks at the test's end that nothing is left.
-func furnish(t *testing.T, ownCache, experiments string) *desk {
-	d := &desk{t: t, dir: t.TempDir(), tmp: t.TempDir(), ownCache: ownCache}
-	if err := os.WriteFile(filepath.Join(d.dir, "test.yaml"), []byte(matrixHead+experiments), 0o644); err != nil {
-		t.Fatal(err)
-	}
+// newExclusiveEnv has the cores to itself. It is for a test that measures CPU
+// or latency, or that overloads the machine.
+func newExclusiveEnv(t *testing.T, experiments string) *testEnv {
+	labtest.Builds(t)
+	labtest.Turn(t)
+	return setUpEnv(t, experiments)
+}
+
+// setUpEnv writes test.yaml, and checks at the test's end that nothing is left.
+func setUpEnv(t *testing.T, experiments string) *testEnv {
+	env := &testEnv{t: t, dir: t.TempDir(), tmp: t.TempDir(), cache: t.TempDir(), program: installedRunner(t)}
+	labtest.OwnCache(t, env.cache)
+	must(t, os.WriteFile(filepath.Join(env.dir, "test.yaml"), []byte(matrixHead+experiments), 0o644))
 	t.Cleanup(func() {
-		d.checkNothingLeft()
+		env.checkNothingLeft()
 		if t.Failed() {
-			d.start("clean", "--lab", "local").wait()
+			env.start("clean", "--lab", "local").wait()
 		}
 	})
-	return d
+	return env
+}
+
+// installedRunner returns a runner with its agent beside it, as in a release.
+// The one on PATH runs the go command for its agent at every start.
+func installedRunner(t *testing.T) string {
+	cache := labtest.Cache(t)
+	installed.once.Do(func() { installed.path, installed.err = install(t.Context(), cache) })
+	must(t, installed.err)
+	return installed.path
+}
+
+var installed struct {
+	once sync.Once
+	path string
+	err  error
+}
+
+// install works beneath the folder that TestMain puts on PATH and removes.
+func install(ctx context.Context, cache string) (string, error) {
+	runner, err := exec.LookPath(programName)
+	if err != nil {
+		return "", err
+	}
+	agent, err := agentbin.Find(ctx, cache, runtime.GOARCH, nil)
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(filepath.Dir(runner), "installed")
+	path := filepath.Join(dir, programName)
+	return path, errors.Join(os.Mkdir(dir, 0o755), os.Link(runner, path), os.Symlink(agent.Path, filepath.Join(dir, agentbin.FileName(runtime.GOARCH))))
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 // running is a pqlab process.
@@ -127,22 +142,30 @@ func (b *lockedBuffer) String() string {
 	return b.data.String()
 }
 
-func (d *desk) start(args ...string) *running {
-	d.t.Helper()
-	r := &running{Cmd: exec.Command("pqlab", args...), t: d.t}
-	r.Dir, r.Stdout, r.Stderr = d.dir, &r.stdout, &r.stderr
-	r.Env = append(os.Environ(), "PQLAB_SOURCES=apt", "PQLAB_CACHE="+d.labCache(), "TMPDIR="+d.tmp)
-	if err := r.Start(); err != nil {
-		d.t.Fatal(err)
-	}
-	d.t.Cleanup(func() { _ = r.Process.Kill() })
+// command prepares a pqlab process.
+func (env *testEnv) command(args ...string) *running {
+	r := &running{Cmd: exec.Command(env.program, args...), t: env.t}
+	r.Dir, r.Stdout, r.Stderr = env.dir, &r.stdout, &r.stderr
+	r.Env = slices.Concat(os.Environ(), []string{"PQLAB_SOURCES=apt", "PQLAB_CACHE=" + env.cache, "TMPDIR=" + env.tmp}, env.vars)
 	return r
 }
 
+func (r *running) start() *running {
+	r.t.Helper()
+	must(r.t, r.Start())
+	r.t.Cleanup(func() { _ = r.Process.Kill() })
+	return r
+}
+
+func (env *testEnv) start(args ...string) *running {
+	env.t.Helper()
+	return env.command(args...).start()
+}
+
 // study starts test.yaml on the local lab, with results in out.
-func (d *desk) study(args ...string) *running {
-	d.t.Helper()
-	return d.start(append([]string{"--lab", "local", "--matrix", "test.yaml", "--out", "out"}, args...)...)
+func (env *testEnv) study(args ...string) *running {
+	env.t.Helper()
+	return env.start(append([]string{"--lab", "local", "--matrix", "test.yaml", "--out", "out"}, args...)...)
 }
 
 func (r *running) wait() int { return exitStatus(r.Wait()) }
@@ -166,24 +189,22 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
+			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
 }
 
-func (d *desk) labCache() string { return cmp.Or(d.ownCache, labtest.Cache(d.t)) }
-
-func (d *desk) labDir() string { return filepath.Join(d.labCache(), "lab") }
+func (env *testEnv) labDir() string { return filepath.Join(env.cache, "lab") }
 
 // labProcesses lists the processes that run a program in the local lab's folder.
-func (d *desk) labProcesses() map[int]string {
+func (env *testEnv) labProcesses() map[int]string {
 	all, err := procfs.AllProcs()
 	if err != nil {
-		d.t.Fatal(err)
+		env.t.Fatal(err)
 	}
 	found := map[int]string{}
 	for _, p := range all {
-		if exe, _ := p.Executable(); strings.HasPrefix(exe, d.labDir()+"/") {
+		if exe, _ := p.Executable(); strings.HasPrefix(exe, env.labDir()+"/") {
 			args, _ := p.CmdLine()
 			found[p.PID] = strings.Join(args, " ")
 		}
@@ -192,13 +213,13 @@ func (d *desk) labProcesses() map[int]string {
 }
 
 // awaitLoad returns once the named run's load has been under way for a while.
-func (d *desk) awaitLoad(r *running, run string) {
-	d.t.Helper()
-	eventually(d.t, "run "+run+" is under load", func() bool {
+func (env *testEnv) awaitLoad(r *running, run string) {
+	env.t.Helper()
+	eventually(env.t, "run "+run+" is under load", func() bool {
 		if said := r.stderr.String(); strings.Contains(said, "pqlab: ") || r.stdout.String() != "" {
-			d.t.Fatalf("the study ended early:\n%s", said)
+			env.t.Fatalf("the study ended early:\n%s", said)
 		}
-		journals, _ := filepath.Glob(filepath.Join(d.labDir(), "load", "jobs", "*-"+run, "journal.jsonl"))
+		journals, _ := filepath.Glob(filepath.Join(env.labDir(), "load", "jobs", "*-"+run, "journal.jsonl"))
 		if len(journals) == 0 {
 			return false
 		}
@@ -207,27 +228,25 @@ func (d *desk) awaitLoad(r *running, run string) {
 	})
 }
 
-func (d *desk) checkNothingLeft() {
+func (env *testEnv) checkNothingLeft() {
 	// A watcher whose link was cut exits at its next look at the journal, a moment
 	// after its job. Every other process must be gone at once.
-	for pid, args := range d.labProcesses() {
+	for pid, args := range env.labProcesses() {
 		if !strings.Contains(args, " watch ") {
-			d.t.Errorf("process %d is left: %s", pid, args)
+			env.t.Errorf("process %d is left: %s", pid, args)
 			continue
 		}
-		eventually(d.t, "the watcher has exited", func() bool { return d.labProcesses()[pid] == "" })
+		eventually(env.t, "the watcher has exited", func() bool { return env.labProcesses()[pid] == "" })
 	}
-	if d.ownCache == "" {
-		checkPortsFree(d.t)
-	}
-	for _, dir := range []string{d.tmp, filepath.Join(d.labDir(), "target"), filepath.Join(d.labDir(), "load")} {
+	checkPortsFree(env.t)
+	for _, dir := range []string{env.tmp, filepath.Join(env.labDir(), "target"), filepath.Join(env.labDir(), "load")} {
 		if left, _ := os.ReadDir(dir); len(left) > 0 {
-			d.t.Errorf("files are left in %s: %v", dir, left)
+			env.t.Errorf("files are left in %s: %v", dir, left)
 		}
 	}
-	_ = filepath.WalkDir(d.dir, func(path string, _ fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(env.dir, func(path string, _ fs.DirEntry, _ error) error {
 		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte("PRIVATE KEY")) {
-			d.t.Errorf("%s holds a private key", path)
+			env.t.Errorf("%s holds a private key", path)
 		}
 		return nil
 	})
@@ -271,14 +290,14 @@ type summaryRun struct {
 	Steps                        []struct{ Step, Outcome, Detail string }
 }
 
-func (d *desk) summary() (s summary) {
-	d.t.Helper()
-	data, err := os.ReadFile(filepath.Join(d.dir, "out", "summary.json"))
+func (env *testEnv) summary() (s summary) {
+	env.t.Helper()
+	data, err := os.ReadFile(filepath.Join(env.dir, "out", "summary.json"))
 	if err == nil {
 		err = json.Unmarshal(data, &s)
 	}
 	if err != nil {
-		d.t.Fatal(err)
+		env.t.Fatal(err)
 	}
 	return s
 }

@@ -11,29 +11,29 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
-// moreMatrix adds builds and arms to the head of the desk's matrix.
-func (d *desk) moreMatrix(builds, arms string) {
-	path := filepath.Join(d.dir, "test.yaml")
+// moreMatrix adds builds and arms to the head of test.yaml.
+func (env *testEnv) moreMatrix(builds, arms string) {
+	path := filepath.Join(env.dir, "test.yaml")
 	text, err := os.ReadFile(path)
 	if err == nil {
 		more := strings.NewReplacer("\nbuilds:\n", "\nbuilds:"+builds+"\n", "\narms:\n", "\narms:"+arms+"\n")
 		err = os.WriteFile(path, []byte(more.Replace(string(text))), 0o644)
 	}
 	if err != nil {
-		d.t.Fatal(err)
+		env.t.Fatal(err)
 	}
 }
 
 // columns gives each row of a table of the results as its named cells, joined by spaces.
-func (d *desk) columns(table string, names ...string) (rows []string) {
-	d.t.Helper()
-	data, err := os.ReadFile(filepath.Join(d.dir, "out", "tables", table+".csv"))
+func (env *testEnv) columns(table string, names ...string) (rows []string) {
+	env.t.Helper()
+	data, err := os.ReadFile(filepath.Join(env.dir, "out", "tables", table+".csv"))
 	if err != nil {
-		d.t.Fatal(err)
+		env.t.Fatal(err)
 	}
 	records, err := csv.NewReader(strings.NewReader(string(data))).ReadAll()
 	if err != nil {
-		d.t.Fatal(err)
+		env.t.Fatal(err)
 	}
 	for _, record := range records[1:] {
 		var cells []string
@@ -48,7 +48,7 @@ func (d *desk) columns(table string, names ...string) (rows []string) {
 // The steps are those of the hazards matrix, in fewer runs. No run that must be free
 // of errors has a short time-out.
 func TestEachHazardIsShownAndAvoidedOnNginx(t *testing.T) {
-	d := newSharedDesk(t, `
+	env := newTestEnv(t, `
   - name: upgrade
     arms: [A]
     rates: 40
@@ -86,14 +86,14 @@ func TestEachHazardIsShownAndAvoidedOnNginx(t *testing.T) {
     steps: [{swap: {to: Three, overlap: 200ms, hold: 1s}}, {wait: 3s}]
     expect: {errors: any}
 `)
-	d.moreMatrix("", `
+	env.moreMatrix("", `
   Auto: {build: ossl35, groups: auto}
   Named: {build: ossl35, groups: [X25519], named_groups: X25519MLKEM768}
   Default: {build: ossl35, groups: [X25519MLKEM768], named_groups: X25519MLKEM768}
   Four: {build: ossl35, groups: [X25519], workers: 4, reuseport: true}
   Three: {build: ossl35, groups: [X25519], workers: 3, reuseport: true}`)
-	d.study().expect(0)
-	got := d.columns("hazards", "hazard", "risk", "cure")
+	env.study().expect(0)
+	got := env.columns("hazards", "hazard", "risk", "cure")
 	// Fewer workers do harm only by chance, but the try must have been judged.
 	for i := range got {
 		got[i] = strings.Replace(got[i], "fewer-workers not shown", "fewer-workers shown", 1)
@@ -101,13 +101,13 @@ func TestEachHazardIsShownAndAvoidedOnNginx(t *testing.T) {
 	want := []string{"naive-rollback shown avoided", "blind-winch shown avoided", "fewer-workers shown avoided",
 		"named-server shown avoided", "classical-list shown avoided"}
 	if !slices.Equal(got, want) {
-		t.Errorf("the hazards are %q, on this evidence:\n%s", got, strings.Join(d.columns("hazards_evidence", "hazard", "seen", "evidence"), "\n"))
+		t.Errorf("the hazards are %q, on this evidence:\n%s", got, strings.Join(env.columns("hazards_evidence", "hazard", "seen", "evidence"), "\n"))
 	}
 }
 
 func TestHeldConnectionsKeepHAProxysOldWorkerButBlockNoSwap(t *testing.T) {
-	labtest.HAProxyBuilds(t)
-	d := newSharedDesk(t, `
+	labtest.HAProxy(t, "ossl30")
+	env := newTestEnv(t, `
   - name: held
     arms: [H]
     rates: 0
@@ -118,11 +118,11 @@ func TestHeldConnectionsKeepHAProxysOldWorkerButBlockNoSwap(t *testing.T) {
       - swap: {overlap: 0s, hold: 0s}
       - wait: 2s
 `)
-	d.moreMatrix(`
+	env.moreMatrix(`
   haproxy: {haproxy: [3.0.11, "3.0"], openssl: [distro-3.0, 3.0.20, "3.0"]}`, `
   H: {build: haproxy, groups: [X25519]}`)
-	d.study().expect(0)
-	got := d.columns("connections_lingering", "stage", "held", "cut", "exited", "tried", "refused")
+	env.study().expect(0)
+	got := env.columns("connections_lingering", "stage", "held", "cut", "exited", "tried", "refused")
 	if !slices.Equal(got, []string{"body+handshake 3 0 false 1 0"}) {
 		t.Errorf("got %q", got)
 	}

@@ -14,19 +14,19 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/testkit/sshtest"
 )
 
-// ownHosts is a desk with hosts.yaml: a target behind a jump host, and a load
+// ownHosts is a testEnv with hosts.yaml: a target behind a jump host, and a load
 // host, all real sshd on this machine.
 type ownHosts struct {
-	*desk
+	*testEnv
 	target, jump, load *sshtest.Server
 	knownHosts         string
 }
 
-func (d *desk) withOwnHosts() *ownHosts {
-	t, dir := d.t, d.t.TempDir()
+func (env *testEnv) withOwnHosts() *ownHosts {
+	t, dir := env.t, env.t.TempDir()
 	labtest.Need(t, "ssh")
 	key := sshtest.NewKey(t, filepath.Join(dir, "key"))
-	h := &ownHosts{d, sshtest.Start(t, key), sshtest.Start(t, key), sshtest.Start(t, key), filepath.Join(dir, "known_hosts")}
+	h := &ownHosts{env, sshtest.Start(t, key), sshtest.Start(t, key), sshtest.Start(t, key), filepath.Join(dir, "known_hosts")}
 	h.write(h.knownHosts, h.target.KnownHost()+h.jump.KnownHost()+h.load.KnownHost())
 	h.write(filepath.Join(dir, "config"), fmt.Sprintf(`
 Host web
@@ -41,14 +41,14 @@ Host *
   UserKnownHostsFile %q
   GlobalKnownHostsFile none
 `, h.target.Port, h.jump.Port, key.Path, h.knownHosts))
-	// The folders are the local lab's, in which the desk looks for leftovers.
-	h.write(filepath.Join(d.dir, "hosts.yaml"), fmt.Sprintf(`
+	// The folders are the local lab's, in which checkNothingLeft looks for leftovers.
+	h.write(filepath.Join(env.dir, "hosts.yaml"), fmt.Sprintf(`
 ssh_config: %q
 x-both: &both {cache: %q, sudo: false}
 target: {<<: *both, host: web, dir: %q}
 load: {<<: *both, host: %q, dir: %q}
-`, filepath.Join(dir, "config"), labtest.Cache(t), filepath.Join(d.labDir(), "target"),
-		h.load.User+"@"+h.load.Address, filepath.Join(d.labDir(), "load")))
+`, filepath.Join(dir, "config"), labtest.Cache(t), filepath.Join(env.labDir(), "target"),
+		h.load.User+"@"+h.load.Address, filepath.Join(env.labDir(), "load")))
 	return h
 }
 
@@ -77,7 +77,7 @@ func kernelSettings(t *testing.T) map[string]string {
 }
 
 func TestAStudyOnOwnHosts(t *testing.T) {
-	h := newSharedDesk(t, `  - {name: steady, arms: B, rates: 100, steps: [wait: 1s]}`).withOwnHosts()
+	h := newTestEnv(t, `  - {name: steady, arms: B, rates: 100, steps: [wait: 1s]}`).withOwnHosts()
 	before := kernelSettings(t)
 	h.study().expect(0, "hosts.yaml", "kernel settings")
 	if run := h.summary().run(t, "steady"); run.Verdict != "pass" || run.Requests < 100 || run.Groups[hybrid] != run.Requests {
@@ -106,7 +106,7 @@ func TestAStudyOnOwnHosts(t *testing.T) {
 }
 
 func TestARunOutlivesItsLinks(t *testing.T) {
-	h := newSharedDesk(t, `  - {name: steady, arms: B, rates: 100, steps: [wait: 6s]}`).withOwnHosts()
+	h := newTestEnv(t, `  - {name: steady, arms: B, rates: 100, steps: [wait: 6s]}`).withOwnHosts()
 	r := h.study()
 	h.awaitLoad(r, "*")
 	h.jump.Cut()
@@ -119,7 +119,7 @@ func TestARunOutlivesItsLinks(t *testing.T) {
 }
 
 func TestAnUnknownHostKeyStopsAStudy(t *testing.T) {
-	h := newDesk(t, `  - {name: steady, arms: B, rates: 100, steps: [wait: 1s]}`).withOwnHosts()
+	h := newTestEnv(t, `  - {name: steady, arms: B, rates: 100, steps: [wait: 1s]}`).withOwnHosts()
 	h.write(h.knownHosts, h.jump.KnownHost()+h.load.KnownHost())
 	h.study().expect(3, "target: the host key of "+h.target.Address, "it is unknown", "run `ssh ")
 	if h.target.Links() != 1 {

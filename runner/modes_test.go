@@ -23,26 +23,26 @@ type recorded struct {
 	requests []results.Request
 }
 
-func (d *desk) recorded() (r recorded) {
-	d.t.Helper()
-	out := filepath.Join(d.dir, "out")
+func (env *testEnv) recorded() (r recorded) {
+	env.t.Helper()
+	out := filepath.Join(env.dir, "out")
 	study, err := results.ReadStudy(out)
 	if err != nil {
-		d.t.Fatal(err)
+		env.t.Fatal(err)
 	}
 	r.plan = study.Plan.Runs[0]
 	if r.Run, err = results.ReadRun(out, r.plan.ID); err != nil {
-		d.t.Fatal(err)
+		env.t.Fatal(err)
 	}
 	if r.samples, err = results.ReadSamples(results.RunDir(out, r.ID)); err != nil {
-		d.t.Fatal(err)
+		env.t.Fatal(err)
 	}
 	err = results.ScanRequests(results.RunDir(out, r.ID), func(row *results.Request) error {
 		r.requests = append(r.requests, *row)
 		return nil
 	})
 	if err != nil {
-		d.t.Fatal(err)
+		env.t.Fatal(err)
 	}
 	return r
 }
@@ -65,7 +65,7 @@ func (r recorded) checkRows(t *testing.T, segments []scenarios.Segment) {
 }
 
 func TestInterleavingChargesEachBlockToItsArm(t *testing.T) {
-	d := newDesk(t, `
+	env := newExclusiveEnv(t, `
   - name: cpu
     arms: [Bc, B, Rsa]
     rates: 60
@@ -74,8 +74,8 @@ func TestInterleavingChargesEachBlockToItsArm(t *testing.T) {
     compare: [[B, Rsa]]
     expect: {group: {Bc: X25519, B: X25519MLKEM768, Rsa: X25519MLKEM768}}
 `)
-	d.study().expect(0)
-	r := d.recorded()
+	env.study().expect(0)
+	r := env.recorded()
 	r.checkRows(t, r.plan.Segments)
 	if r.TargetCounters == nil || r.TargetCounters.Total <= 0 || r.LoadCounters == nil || r.LoadCounters.Total <= 0 {
 		t.Errorf("the counters are %+v and %+v", r.TargetCounters, r.LoadCounters)
@@ -100,7 +100,7 @@ func TestInterleavingChargesEachBlockToItsArm(t *testing.T) {
 	if loaded == 0 || idle > loaded/50 {
 		t.Errorf("the servers used %v under load and %v without", loaded, idle)
 	}
-	s := d.summary()
+	s := env.summary()
 	if len(s.Runs) != 3 {
 		t.Errorf("want a row for each arm, got %+v", s.Runs)
 	}
@@ -111,7 +111,7 @@ func TestInterleavingChargesEachBlockToItsArm(t *testing.T) {
 }
 
 func TestASearchFindsTheCeilingOfASlowServer(t *testing.T) {
-	d := newDesk(t, `
+	env := newExclusiveEnv(t, `
   - name: ceiling
     arms: Rsa
     rates: 100
@@ -119,10 +119,10 @@ func TestASearchFindsTheCeilingOfASlowServer(t *testing.T) {
     saturate: {p99: 100ms, probe: 1s, probes: 12, precision: 100}
 `)
 	// On a busy machine the search may be inconclusive, but overload is no failure.
-	if r := d.study(); r.wait() != 0 && r.ProcessState.ExitCode() != 3 {
+	if r := env.study(); r.wait() != 0 && r.ProcessState.ExitCode() != 3 {
 		t.Errorf("exit status %d:\n%s%s", r.ProcessState.ExitCode(), &r.stderr, &r.stdout)
 	}
-	r := d.recorded()
+	r := env.recorded()
 	probes := r.Load.Segments
 	r.checkRows(t, probes)
 	repeated := false
@@ -141,28 +141,27 @@ func TestASearchFindsTheCeilingOfASlowServer(t *testing.T) {
 	}
 }
 
-// workers lists the worker processes of one run of this desk's study, which has
-// the lab locked.
-func (d *desk) workers(run string) (pids []int) {
-	for pid, title := range d.labProcesses() {
+// workers lists the worker processes of one run.
+func (env *testEnv) workers(run string) (pids []int) {
+	for pid, title := range env.labProcesses() {
 		p, _ := procfs.NewProc(pid)
 		if exe, _ := p.Executable(); strings.Contains(exe, "-"+run+"/") && strings.HasPrefix(title, "nginx: worker") {
 			pids = append(pids, pid)
 		}
 	}
 	if len(pids) == 0 {
-		d.t.Fatalf("run %s has no worker", run)
+		env.t.Fatalf("run %s has no worker", run)
 	}
 	return pids
 }
 
 func TestAStoppedServerShowsAsAStallWithNoRequestMissing(t *testing.T) {
-	d := newDesk(t, `
+	env := newTestEnv(t, `
   - {name: stall, arms: B, rates: 100, duration: 6s, client: {timeout: 20s}, expect: {stall: 900ms}}
 `)
-	study := d.study()
-	d.awaitLoad(study, "stall-B-100-1")
-	workers := d.workers("stall-B-100-1")
+	study := env.study()
+	env.awaitLoad(study, "stall-B-100-1")
+	workers := env.workers("stall-B-100-1")
 	signal := func(s syscall.Signal) {
 		for _, pid := range workers {
 			if err := syscall.Kill(pid, s); err != nil {
@@ -174,9 +173,9 @@ func TestAStoppedServerShowsAsAStallWithNoRequestMissing(t *testing.T) {
 	time.Sleep(time.Second)
 	signal(syscall.SIGCONT)
 	study.expect(1, "stall")
-	r := d.recorded()
+	r := env.recorded()
 	r.checkRows(t, r.plan.Segments)
-	got := d.summary().run(t, "stall")
+	got := env.summary().run(t, "stall")
 	// A sixth of the requests waited, the slowest hundredth of them 940 ms or more.
 	if got.Requests != 600 || got.Errors != 0 || got.Stall < 950e3 || got.P99 < 900e3 {
 		t.Errorf("got %+v", got)
@@ -184,17 +183,17 @@ func TestAStoppedServerShowsAsAStallWithNoRequestMissing(t *testing.T) {
 }
 
 func TestALongStudyWarnsOfARateThatTheLabCannotHold(t *testing.T) {
-	d := newDesk(t, `
+	env := newExclusiveEnv(t, `
   - {name: first, arms: B, rates: 10, duration: 10m}
   - {name: flood, arms: Rsa, rates: 20000, duration: 1s}
 `)
-	r := d.study()
-	d.awaitLoad(r, "first-B-10-1")
+	r := env.study()
+	env.awaitLoad(r, "first-B-10-1")
 	if err := r.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}
 	r.expect(130, "warning: this lab cannot sustain", "--rate-scale")
-	out := filepath.Join(d.dir, "out")
+	out := filepath.Join(env.dir, "out")
 	study, err := results.ReadStudy(out)
 	if err != nil || !strings.Contains(strings.Join(study.Lab.Warnings, "\n"), "in a calibration") {
 		t.Errorf("the warning is not recorded (%v)", err)

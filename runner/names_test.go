@@ -13,29 +13,23 @@ import (
 
 // Each name would make the file $MARK if a shell read it, however it was quoted.
 func TestOddNamesAreOnlyNames(t *testing.T) {
-	h := newDesk(t, `  - {name: swap, arms: A, rates: 20, steps: [{swap: {to: B, overlap: 200ms, hold: 200ms}}]}`).withOwnHosts()
+	h := newTestEnv(t, `  - {name: swap, arms: A, rates: 20, steps: [{swap: {to: B, overlap: 200ms, hold: 200ms}}]}`).withOwnHosts()
 	hostsDir, mark := t.TempDir(), filepath.Join(t.TempDir(), "mark")
-	t.Setenv("MARK", mark)
+	h.vars = []string{"MARK=" + mark}
 	const local = "a b'; touch $MARK; '\"$(touch $MARK)\" `touch $MARK` #*%s"
 	// A hosts file may not have $ in a folder, and the hosts do not have our environment.
 	remote := filepath.Join(hostsDir, strings.NewReplacer("$MARK", mark, "$", "").Replace(local))
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	must(os.MkdirAll(remote, 0o755))
-	must(os.Symlink(labtest.Cache(t), filepath.Join(remote, "cache")))
+	must(t, os.MkdirAll(remote, 0o755))
+	must(t, os.Symlink(labtest.Cache(t), filepath.Join(remote, "cache")))
 	hosts, err := os.ReadFile(filepath.Join(h.dir, "hosts.yaml"))
-	must(err)
+	must(t, err)
 	h.write(filepath.Join(h.dir, local+".hosts"), strings.NewReplacer(
 		fmt.Sprintf("%q", labtest.Cache(t)), fmt.Sprintf("%q", filepath.Join(remote, "cache")),
 		fmt.Sprintf("%q", filepath.Join(h.labDir(), "target")), fmt.Sprintf("%q", filepath.Join(remote, "target")),
 		fmt.Sprintf("%q", filepath.Join(h.labDir(), "load")), fmt.Sprintf("%q", filepath.Join(remote, "load")),
 	).Replace(string(hosts)))
-	must(os.Rename(filepath.Join(h.dir, "test.yaml"), filepath.Join(h.dir, local+".yaml")))
-	must(os.Mkdir(filepath.Join(h.dir, local+" sources"), 0o755))
+	must(t, os.Rename(filepath.Join(h.dir, "test.yaml"), filepath.Join(h.dir, local+".yaml")))
+	must(t, os.Mkdir(filepath.Join(h.dir, local+" sources"), 0o755))
 
 	h.start("--lab", local+".hosts", "--matrix", local+".yaml", "--out", local, "--sources", local+" sources,apt").expect(0)
 	h.start("report", local).expect(0)
@@ -49,7 +43,7 @@ func TestOddNamesAreOnlyNames(t *testing.T) {
 	}
 	whole := regexp.MustCompile("^(" + regexp.QuoteMeta(local) + ".*|hosts.yaml|out)$")
 	entries, err := os.ReadDir(h.dir)
-	must(err)
+	must(t, err)
 	for _, entry := range entries {
 		if !whole.MatchString(entry.Name()) {
 			t.Errorf("a name was split or expanded into %q", entry.Name())

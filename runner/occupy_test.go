@@ -9,7 +9,7 @@ import (
 )
 
 func TestHeldConnectionsAreRecordedAndStayOutOfTheLoad(t *testing.T) {
-	d := newSharedDesk(t, `
+	env := newTestEnv(t, `
   - name: held
     arms: [Bc]
     rates: 20
@@ -22,8 +22,8 @@ func TestHeldConnectionsAreRecordedAndStayOutOfTheLoad(t *testing.T) {
       - swap: {to: B, overlap: 200ms, hold: 200ms, linger: true}
       - wait: 4s
 `)
-	d.study().expect(0, "Old processes kept alive", "Server memory for a held connection")
-	r := d.recorded()
+	env.study().expect(0, "Old processes kept alive", "Server memory for a held connection")
+	r := env.recorded()
 	value := func(step, name, label, text string) float64 {
 		i := slices.IndexFunc(r.Measurements, func(m results.Measurement) bool {
 			return m.Name == name && m.Labels["step"] == step && m.Labels[label] == text
@@ -44,7 +44,7 @@ func TestHeldConnectionsAreRecordedAndStayOutOfTheLoad(t *testing.T) {
 	if value("4", results.Lingered, "end", results.EndOutlasted) <= 0 {
 		t.Error("the old master did not linger")
 	}
-	events, err := results.ReadEvents(results.RunDir(filepath.Join(d.dir, "out"), r.ID))
+	events, err := results.ReadEvents(results.RunDir(filepath.Join(env.dir, "out"), r.ID))
 	if n := len(slices.DeleteFunc(events, func(e results.Event) bool { return e.Kind != results.EventDisconnect })); err != nil || n != 205 {
 		t.Errorf("%d connections have an end on record (%v)", n, err)
 	}

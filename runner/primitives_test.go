@@ -13,12 +13,12 @@ import (
 )
 
 func TestPrimitivesReachTheReport(t *testing.T) {
-	d := newDesk(t, `
+	env := newExclusiveEnv(t, `
   - {name: openssl, arms: [A, B], primitives: {algorithms: [X25519, X25519MLKEM768], passes: 3, time: 20ms}}
   - {name: go, arms: [B], primitives: {library: go, algorithms: [ML-KEM-768, X-Wing], passes: 3, time: 20ms}}
 `)
-	d.study().expect(0, "Unsupported primitives", "does not know X25519MLKEM768")
-	data, err := os.ReadFile(filepath.Join(d.dir, "out", "summary.json"))
+	env.study().expect(0, "Unsupported primitives", "does not know X25519MLKEM768")
+	data, err := os.ReadFile(filepath.Join(env.dir, "out", "summary.json"))
 	var s struct{ Measurements []results.Measurement }
 	if err != nil || json.Unmarshal(data, &s) != nil {
 		t.Fatalf("cannot read summary.json: %v", err)
@@ -35,15 +35,15 @@ func TestPrimitivesReachTheReport(t *testing.T) {
 }
 
 func TestAProfileFindsOpenSSLHoweverItIsLinked(t *testing.T) {
-	d := newDesk(t, `
+	env := newExclusiveEnv(t, `
   - {name: profile, arms: [A, B], rates: [200], profile: true, interleave: {block: 200ms, rounds: 5, warmup: 0}}
 `)
 	if _, err := exec.LookPath("perf"); err != nil {
 		labtest.Skip(t, "perf is not installed")
 	}
-	d.study().expect(0)
+	env.study().expect(0)
 	shares := map[string]float64{}
-	for _, m := range d.recorded().Measurements {
+	for _, m := range env.recorded().Measurements {
 		if reason := m.Labels["reason"]; strings.Contains(reason, "not permitted") {
 			labtest.Skip(t, "%s", reason)
 		} else if m.Name == results.ProfileUnavailable {

@@ -17,7 +17,7 @@ import (
 
 // A race in an agent would otherwise go to a log that is removed with its job.
 func TestAStudyHasNoDataRace(t *testing.T) {
-	d := newDesk(t, `
+	env := newExclusiveEnv(t, `
   - {name: swap, arms: A, rates: 50, steps: [wait: 2s, {swap: {to: B, overlap: 300ms, hold: 300ms}}, reload], window: 300ms}
   - {name: cpu, arms: [Bc, B], rates: 50, interleave: {block: 100ms, gap: 50ms, rounds: 3}, client: {driver: lean}}
 `)
@@ -44,13 +44,12 @@ func TestAStudyHasNoDataRace(t *testing.T) {
 		}
 	})
 	options := "atexit_sleep_ms=0 log_path=" + filepath.Join(reports, "race")
-	t.Setenv("GORACE", options)
-	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	env.program, env.vars = filepath.Join(bin, programName), []string{"GORACE=" + options}
 
-	r := d.study()
-	d.awaitLoad(r, "*")
+	r := env.study()
+	env.awaitLoad(r, "*")
 	watched := 0
-	for pid := range d.labProcesses() {
+	for pid := range env.labProcesses() {
 		info, err := buildinfo.ReadFile(fmt.Sprintf("/proc/%d/exe", pid))
 		if err == nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) && hasEnv(pid, "GORACE="+options) {
 			watched++
@@ -60,7 +59,7 @@ func TestAStudyHasNoDataRace(t *testing.T) {
 		t.Errorf("%d agents report to the race detector, want both hosts'", watched)
 	}
 	// The detector slows the load, so the verdict is not this test's concern.
-	if status := r.wait(); d.summary().run(t, "swap").Requests == 0 || d.summary().run(t, "cpu").Requests == 0 {
+	if status := r.wait(); env.summary().run(t, "swap").Requests == 0 || env.summary().run(t, "cpu").Requests == 0 {
 		t.Errorf("exit status %d without both runs:\n%s", status, r.stderr.String())
 	}
 }

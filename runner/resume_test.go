@@ -17,64 +17,57 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
-func (d *desk) succeed(err error) {
-	d.t.Helper()
-	if err != nil {
-		d.t.Fatal(err)
-	}
-}
-
-func (d *desk) studyRecord() *results.Study {
-	d.t.Helper()
-	study, err := results.ReadStudy(filepath.Join(d.dir, "out"))
-	d.succeed(err)
+func (env *testEnv) studyRecord() *results.Study {
+	env.t.Helper()
+	study, err := results.ReadStudy(filepath.Join(env.dir, "out"))
+	must(env.t, err)
 	return study
 }
 
-func (d *desk) checkReportsSay(texts ...string) {
-	d.t.Helper()
+func (env *testEnv) checkReportsSay(texts ...string) {
+	env.t.Helper()
 	for _, name := range []string{"summary.md", "report.html"} {
-		report, err := os.ReadFile(filepath.Join(d.dir, "out", name))
-		d.succeed(err)
+		report, err := os.ReadFile(filepath.Join(env.dir, "out", name))
+		must(env.t, err)
 		for _, text := range texts {
 			if !strings.Contains(string(report), text) {
-				d.t.Errorf("%s lacks %q", name, text)
+				env.t.Errorf("%s lacks %q", name, text)
 			}
 		}
 	}
 }
 
 // killAgentOn kills the process that carries out a host's job.
-func (d *desk) killAgentOn(host string) {
-	for pid, args := range d.labProcesses() {
-		if strings.Contains(args, " work "+filepath.Join(d.labDir(), host)) {
-			d.succeed(syscall.Kill(pid, syscall.SIGKILL))
+func (env *testEnv) killAgentOn(host string) {
+	for pid, args := range env.labProcesses() {
+		if strings.Contains(args, " work "+filepath.Join(env.labDir(), host)) {
+			must(env.t, syscall.Kill(pid, syscall.SIGKILL))
 		}
 	}
 }
 
 func TestARunThatKeepsBreakingIsGivenUpAndEveryAttemptCounted(t *testing.T) {
-	d := newDesk(t, "  - {name: frail, arms: B, rates: 50, duration: 3s}\n")
-	r := d.study()
+	env := newTestEnv(t, "  - {name: frail, arms: B, rates: 50, duration: 3s}\n")
+	r := env.study()
 	for _, attempt := range []string{"", "@2-", "@3-"} {
-		d.awaitLoad(r, attempt+"frail-B-50-1")
-		d.killAgentOn("target")
+		env.awaitLoad(r, attempt+"frail-B-50-1")
+		env.killAgentOn("target")
 	}
 	r.expect(3, "attempt 3 of 3", "it broke 3 times", "died before its job was done", "verdict: inconclusive")
-	d.checkNothingLeft()
-	if s := d.summary(); s.Retries != 2 {
+	env.checkNothingLeft()
+	if s := env.summary(); s.Retries != 2 {
 		t.Errorf("got %d retries in three attempts", s.Retries)
 	}
-	d.study().expect(0, "3 retries")
-	if s := d.summary(); s.Retries != 3 || s.run(t, "frail").Retries != 3 || s.run(t, "frail").Requests != 150 {
+	env.study().expect(0, "3 retries")
+	if s := env.summary(); s.Retries != 3 || s.run(t, "frail").Retries != 3 || s.run(t, "frail").Requests != 150 {
 		t.Errorf("got %+v, want one whole run after three retries", s)
 	}
-	d.checkReportsSay("3 retries", "died before its job was done")
+	env.checkReportsSay("3 retries", "died before its job was done")
 }
 
 func TestWhatTheServerDidWrongOutlivesItsAgentItsRunnerAndItsLab(t *testing.T) {
-	d := newDesk(t, "  - {name: frail, arms: Rsa, rates: 50, steps: [{wait: 100ms}, {reload: {expect: refused}}, {wait: 5m}]}\n")
-	r := d.study()
+	env := newTestEnv(t, "  - {name: frail, arms: Rsa, rates: 50, steps: [{wait: 100ms}, {reload: {expect: refused}}, {wait: 5m}]}\n")
+	r := env.study()
 	awaitWords := func(text string) {
 		eventually(t, "the runner says "+text, func() bool { return strings.Contains(r.stderr.String(), text) })
 	}
@@ -83,29 +76,30 @@ func TestWhatTheServerDidWrongOutlivesItsAgentItsRunnerAndItsLab(t *testing.T) {
 	var workers []int
 	eventually(t, "the old worker has gone", func() bool {
 		workers = nil
-		for pid, args := range d.labProcesses() {
+		for pid, args := range env.labProcesses() {
 			if strings.Contains(args, "worker process") {
 				workers = append(workers, pid)
 			}
 		}
 		return len(workers) == 1
 	})
-	d.succeed(syscall.Kill(workers[0], syscall.SIGKILL))
+	must(t, syscall.Kill(workers[0], syscall.SIGKILL))
 	awaitWords("exited unexpectedly")
-	d.killAgentOn("target")
+	env.killAgentOn("target")
 	eventually(t, "the second attempt's step has gone wrong", func() bool {
 		_, since, _ := strings.Cut(r.stderr.String(), "attempt 2 of 3")
 		return strings.Contains(since, wrongStep)
 	})
-	d.succeed(r.Process.Kill())
+	must(t, r.Process.Kill())
 	r.wait()
-	d.start("clean", "--lab", "local").expect(0)
+	env.start("clean", "--lab", "local").expect(0)
 
-	r = d.study()
-	awaitWords("building on the target")
-	d.succeed(r.Process.Signal(os.Interrupt))
+	r = env.study()
+	// The build job is under way, and no run has begun.
+	awaitWords("using nginx")
+	must(t, r.Process.Signal(os.Interrupt))
 	r.expect(130, fmt.Sprintf("in an attempt that then broke, worker %d of build ossl35 exited unexpectedly", workers[0]), "verdict: fail")
-	discarded := d.studyRecord().Discarded
+	discarded := env.studyRecord().Discarded
 	if len(discarded) < 2 {
 		t.Fatalf("got %+v, want two attempts", discarded)
 	}
@@ -118,27 +112,28 @@ func TestWhatTheServerDidWrongOutlivesItsAgentItsRunnerAndItsLab(t *testing.T) {
 
 func TestCtrlCWhileTheLinkIsDownLosesNoRun(t *testing.T) {
 	labtest.Builds(t)
-	labtest.Turn(t)
-	o := newOrdeal(t, installRunner(t), "  - {name: steady, arms: B, rates: 40, client: {timeout: 30s}, duration: 2s}\n")
+	t.Parallel()
+	labtest.SharedTurn(t)
+	cs := newChaosStudy(t, "  - {name: steady, arms: B, rates: 40, client: {timeout: 30s}, duration: 2s}\n")
 	// The first login meets a fault too.
-	o.target.Cut()
-	o.start()
-	o.await("the login is repeated", func() bool { return strings.Contains(o.history.String(), "for it to come back") || !o.alive() })
-	o.target.Mend()
-	o.await("the load has begun", func() bool { return len(o.starts) > 0 || !o.alive() })
-	o.target.Cut()
-	must(t, o.runner.Process.Signal(os.Interrupt))
-	<-o.exited
-	if status := o.runner.ProcessState.ExitCode(); status != exitInterrupted || !strings.Contains(o.history.String(), "stays on the hosts") {
+	cs.target.Cut()
+	cs.start()
+	cs.await("the login is repeated", func() bool { return strings.Contains(cs.history.String(), "for it to come back") || !cs.alive() })
+	cs.target.Mend()
+	cs.await("the load has begun", func() bool { return len(cs.starts) > 0 || !cs.alive() })
+	cs.target.Cut()
+	must(t, cs.runner.Process.Signal(os.Interrupt))
+	<-cs.exited
+	if status := cs.runner.ProcessState.ExitCode(); status != exitInterrupted || !strings.Contains(cs.history.String(), "stays on the hosts") {
 		t.Fatalf("exit status %d", status)
 	}
 	stopped := time.Now()
-	o.target.Mend()
-	o.start()
-	<-o.exited
-	study, err := results.ReadStudy(o.out())
+	cs.target.Mend()
+	cs.start()
+	<-cs.exited
+	study, err := results.ReadStudy(cs.out())
 	must(t, err)
-	run, err := results.ReadRun(o.out(), "steady-B-40-1")
+	run, err := results.ReadRun(cs.out(), "steady-B-40-1")
 	must(t, err)
 	if len(study.Discarded) > 0 || run.Start.After(stopped) {
 		t.Errorf("the run was made again instead of being collected: %+v", study.Discarded)
@@ -146,36 +141,36 @@ func TestCtrlCWhileTheLinkIsDownLosesNoRun(t *testing.T) {
 }
 
 func TestARenewedLabIsRecordedAndOtherHardwareRefused(t *testing.T) {
-	h := newDesk(t, `
+	h := newTestEnv(t, `
   - {name: first, arms: B, rates: 0, duration: 200ms}
   - {name: second, arms: B, rates: 50, duration: 1m}
 `).withOwnHosts()
 	out := filepath.Join(h.dir, "out")
 	r := h.study()
 	h.awaitLoad(r, "second-B-50-1")
-	h.succeed(r.Process.Kill())
+	must(t, r.Process.Kill())
 	r.wait()
 	// The new lab has none of the old one's jobs, and other addresses and binaries.
 	h.start("clean", "--lab", "hosts.yaml").expect(0, "jobs removed: 2")
 	hosts, err := os.ReadFile(filepath.Join(h.dir, "hosts.yaml"))
-	h.succeed(err)
+	must(t, err)
 	h.write(filepath.Join(h.dir, "hosts.yaml"), strings.Replace(string(hosts), "host: web,", "host: web, address: 127.0.0.2,", 1))
 	build, err := results.ReadBuild(out, "ossl35")
-	h.succeed(err)
+	must(t, err)
 	binary := build.SHA256
 	build.SHA256 = strings.Repeat("0", len(binary))
-	h.succeed(results.WriteBuild(out, build))
+	must(t, results.WriteBuild(out, build))
 
 	study := h.studyRecord()
 	study.Lab.Target.CPUModel = "Abacus"
-	h.succeed(results.WriteStudy(out, study))
+	must(t, results.WriteStudy(out, study))
 	h.study().expect(2, "its target was Abacus")
 	study.Lab.Target.CPUModel, study.Lab.Load.Boot = study.Lab.Load.CPUModel, "an earlier boot"
-	h.succeed(results.WriteStudy(out, study))
+	must(t, results.WriteStudy(out, study))
 
 	r = h.study()
 	h.awaitLoad(r, "@2-second-B-50-1")
-	h.succeed(r.Process.Signal(os.Interrupt))
+	must(t, r.Process.Signal(os.Interrupt))
 	r.expect(130, "the lab was renewed", "hosts.yaml stay up")
 	study = h.studyRecord()
 	want := []string{"target: another address", "load host: another boot", "build ossl35: compiled again"}
@@ -188,11 +183,11 @@ func TestARenewedLabIsRecordedAndOtherHardwareRefused(t *testing.T) {
 }
 
 func TestARunnerThatWasReplacedStopsWithoutInterfering(t *testing.T) {
-	h := newSharedDesk(t, "  - {name: steady, arms: B, rates: 50, duration: 4s}\n").withOwnHosts()
+	h := newTestEnv(t, "  - {name: steady, arms: B, rates: 50, duration: 4s}\n").withOwnHosts()
 	first := h.study()
 	h.awaitLoad(first, "steady-B-50-1")
 	// Stopped, it holds the lab and the folder for as long as the refusals take.
-	h.succeed(first.Process.Signal(syscall.SIGSTOP))
+	must(t, first.Process.Signal(syscall.SIGSTOP))
 	who := fmt.Sprintf("pid %d,", first.Process.Pid)
 	rival := []string{"--lab", "hosts.yaml", "--matrix", "test.yaml", "--out", "copy"}
 	h.start("clean", "--lab", "hosts.yaml").expect(3, "the lab is in use by", who, filepath.Join(h.dir, "out"))
@@ -203,30 +198,30 @@ func TestARunnerThatWasReplacedStopsWithoutInterfering(t *testing.T) {
 	eventually(t, "the hosts have noticed", func() bool {
 		return !strings.Contains(fmt.Sprint(h.labProcesses()), " lease ")
 	})
-	h.succeed(os.CopyFS(filepath.Join(h.dir, "copy"), os.DirFS(filepath.Join(h.dir, "out"))))
+	must(t, os.CopyFS(filepath.Join(h.dir, "copy"), os.DirFS(filepath.Join(h.dir, "out"))))
 	second := h.start(rival...)
 	eventually(t, "the second runner has the lab", func() bool { return strings.Contains(second.stderr.String(), "resuming run") })
-	h.succeed(first.Process.Signal(syscall.SIGCONT))
+	must(t, first.Process.Signal(syscall.SIGCONT))
 	first.expect(3, "has lost its lease on the lab")
 	second.expect(0, "verdict: pass (1 of 1 run passed)")
 }
 
 func TestAFullDiskHereLosesNoMeasurement(t *testing.T) {
-	d := newSharedDesk(t, "  - {name: steady, arms: B, rates: 50, duration: 3s}\n")
-	out := filepath.Join(d.dir, "out")
-	d.succeed(os.Mkdir(out, 0o755))
+	env := newTestEnv(t, "  - {name: steady, arms: B, rates: 50, duration: 3s}\n")
+	out := filepath.Join(env.dir, "out")
+	must(t, os.Mkdir(out, 0o755))
 	if said, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", out).CombinedOutput(); err != nil {
 		labtest.Skip(t, "cannot mount a small disk, which needs root: %v: %s", err, said)
 	}
 	t.Cleanup(func() { _ = syscall.Unmount(out, 0) })
-	r := d.study()
-	d.awaitLoad(r, "steady-B-50-1")
-	d.succeed(r.Process.Signal(syscall.SIGSTOP))
+	r := env.study()
+	env.awaitLoad(r, "steady-B-50-1")
+	must(t, r.Process.Signal(syscall.SIGSTOP))
 	filler := filepath.Join(out, "filler")
 	if os.WriteFile(filler, make([]byte, 8<<20), 0o600) == nil {
 		t.Fatal("the disk did not fill")
 	}
-	d.succeed(r.Process.Signal(syscall.SIGCONT))
+	must(t, r.Process.Signal(syscall.SIGCONT))
 	r.expect(3, "this machine's disk is full", "the same command continues")
 	stopped := time.Now()
 	for _, pattern := range []string{"runs/*", ".*", "summary*"} {
@@ -234,9 +229,9 @@ func TestAFullDiskHereLosesNoMeasurement(t *testing.T) {
 			t.Errorf("half-written: %v", left)
 		}
 	}
-	d.succeed(os.Remove(filler))
-	d.study().expect(0)
-	if d.started("steady-B-50-1").After(stopped) || d.summary().Retries != 0 {
+	must(t, os.Remove(filler))
+	env.study().expect(0)
+	if env.started("steady-B-50-1").After(stopped) || env.summary().Retries != 0 {
 		t.Error("the run was made again instead of being collected")
 	}
 }
@@ -246,30 +241,28 @@ func TestAnExpiredLabIsNamedWithItsCure(t *testing.T) {
 		t.Skip("runs the pulumi CLI")
 	}
 	pulumi := labtest.Need(t, "pulumi")
-	d := &desk{t: t, dir: t.TempDir(), tmp: t.TempDir()}
-	for name, value := range map[string]string{
-		"PATH":                      os.Getenv("PATH") + string(filepath.ListSeparator) + filepath.Dir(pulumi),
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ACCESS_KEY_ID": "none", "AWS_SECRET_ACCESS_KEY": "none",
-		"PULUMI_SKIP_UPDATE_CHECK": "true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true", "CHECKPOINT_DISABLE": "1",
-		"PULUMI_BACKEND_URL": "file://" + t.TempDir(), "PULUMI_HOME": t.TempDir(), "PULUMI_CONFIG_PASSPHRASE": "test",
-	} {
-		t.Setenv(name, value)
-	}
+	t.Parallel()
+	env := &testEnv{t: t, dir: t.TempDir(), tmp: t.TempDir(), cache: t.TempDir(), program: programName, vars: []string{
+		"PATH=" + os.Getenv("PATH") + string(filepath.ListSeparator) + filepath.Dir(pulumi),
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=none", "AWS_SECRET_ACCESS_KEY=none",
+		"PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true", "CHECKPOINT_DISABLE=1",
+		"PULUMI_BACKEND_URL=file://" + t.TempDir(), "PULUMI_HOME=" + t.TempDir(), "PULUMI_CONFIG_PASSPHRASE=test",
+	}}
 	// Without a key, no login is tried.
 	host := lab.Host{SSH: lab.SSH{Address: "127.0.0.1:0"}}
 	output, err := json.Marshal(lab.Stack{Format: lab.StackFormat, Lab: lab.Lab{Target: host, Load: host, HourlyUSD: 0.2, Expires: time.Now().Add(-time.Hour)}})
-	d.succeed(err)
-	d.succeed(os.WriteFile(filepath.Join(d.dir, "Pulumi.yaml"), []byte("name: pqlab\nruntime: go\n"), 0o600))
-	d.succeed(os.WriteFile(filepath.Join(d.dir, "state.json"), fmt.Appendf(nil, `{"version": 3, "deployment": {"resources": [
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(env.dir, "Pulumi.yaml"), []byte("name: pqlab\nruntime: go\n"), 0o600))
+	must(t, os.WriteFile(filepath.Join(env.dir, "state.json"), fmt.Appendf(nil, `{"version": 3, "deployment": {"resources": [
 		{"urn": "urn:pulumi:dev::pqlab::pulumi:pulumi:Stack::pqlab-dev", "type": "pulumi:pulumi:Stack", "outputs": {"lab": %s}}]}}`, output), 0o600))
 	for _, args := range [][]string{{"stack", "init", "dev"}, {"stack", "import", "--file", "state.json"}} {
 		cmd := exec.Command(pulumi, args...)
-		cmd.Dir = d.dir
+		cmd.Dir, cmd.Env = env.dir, append(os.Environ(), env.vars...)
 		if said, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, said)
 		}
 	}
 	for _, command := range []string{"run", "clean"} {
-		d.start(command, "--lab", "stack").expect(3, "stack dev expired at", "pulumi up --refresh --stack dev", "pulumi destroy --stack dev")
+		env.start(command, "--lab", "stack").expect(3, "stack dev expired at", "pulumi up --refresh --stack dev", "pulumi destroy --stack dev")
 	}
 }

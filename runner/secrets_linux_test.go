@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ type secrets map[string]string
 // without its armour, or with its line ends escaped. A ticket key is raw bytes.
 func (s secrets) addKey(t *testing.T, what, path string) {
 	pem, err := os.ReadFile(path)
-	orFatal(t, err)
+	must(t, err)
 	if filepath.Base(path) == "tickets.key" && len(pem) > 0 {
 		s[string(pem)] = what
 		return
@@ -47,7 +46,7 @@ func (s secrets) addKey(t *testing.T, what, path string) {
 
 // leaks lists the secrets in the files beneath dir, packed or not.
 func (s secrets) leaks(t *testing.T, dir string) (found []string) {
-	orFatal(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -69,13 +68,13 @@ func (s secrets) leaks(t *testing.T, dir string) (found []string) {
 // openTerminal returns the two ends of a pseudo-terminal. The caller closes tty.
 func openTerminal(t *testing.T) (keyboard, tty *os.File) {
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	orFatal(t, err)
+	must(t, err)
 	t.Cleanup(func() { _ = keyboard.Close() })
-	orFatal(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
+	must(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
 	n, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
-	orFatal(t, err)
+	must(t, err)
 	tty, err = os.OpenFile(fmt.Sprintf("/dev/pts/%d", n), os.O_RDWR|unix.O_NOCTTY, 0)
-	orFatal(t, err)
+	must(t, err)
 	return keyboard, tty
 }
 
@@ -84,26 +83,22 @@ func (h *ownHosts) studyAtTerminal(line string) *running {
 	t := h.t
 	keyboard, tty := openTerminal(t)
 	defer tty.Close()
-	r := &running{Cmd: exec.Command("pqlab", "--lab", "hosts.yaml", "--matrix", "test.yaml", "--out", "out"), t: t}
-	r.Dir, r.Stdin, r.Stdout, r.Stderr = h.dir, tty, &r.stdout, &r.stderr
-	r.Env = append(os.Environ(), "PQLAB_SOURCES=apt", "TMPDIR="+h.tmp)
-	r.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	orFatal(t, r.Start())
-	t.Cleanup(func() { _ = r.Process.Kill() })
+	r := h.command("--lab", "hosts.yaml", "--matrix", "test.yaml", "--out", "out")
+	r.Stdin, r.SysProcAttr = tty, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	r.start()
 	_, err := fmt.Fprintln(keyboard, line)
-	orFatal(t, err)
+	must(t, err)
 	return r
 }
 
 func TestNoSecretReachesResultsOrOutput(t *testing.T) {
-	h := newDesk(t, `
+	h := newTestEnv(t, `
   - {name: whole, arms: A, rates: 50, steps: [{swap: {to: B, overlap: 100ms, hold: 100ms}}, {wait: 1s}]}
   - {name: broken, arms: B, rates: 50, duration: 1500ms}
 `).withOwnHosts()
 	key, passphrase, cloud := filepath.Join(filepath.Dir(h.knownHosts), "key"), rand.Text(), rand.Text()
 	s := secrets{"PRIVATE KEY": "a key's armour", passphrase: "the passphrase", cloud: "a credential in the environment"}
-	t.Setenv("AWS_SECRET_ACCESS_KEY", cloud)
-	t.Setenv("PULUMI_CONFIG_PASSPHRASE", cloud)
+	h.vars = []string{"AWS_SECRET_ACCESS_KEY=" + cloud, "PULUMI_CONFIG_PASSPHRASE=" + cloud}
 	s.addKey(t, "the SSH key", key)
 	sshtest.Keygen(t, "-p", "-a", "1", "-P", "", "-N", passphrase, "-f", key)
 	s.addKey(t, "the SSH key", key)
@@ -117,16 +112,16 @@ func TestNoSecretReachesResultsOrOutput(t *testing.T) {
 			s.addKey(t, "a TLS key", path)
 		}
 		journal, err := os.ReadFile(filepath.Join(jobs[0], "journal.jsonl"))
-		orFatal(t, err)
+		must(t, err)
 		var update job.Update
-		orFatal(t, json.NewDecoder(bytes.NewReader(journal)).Decode(&update))
+		must(t, json.NewDecoder(bytes.NewReader(journal)).Decode(&update))
 		if len(keys) == 0 || update.Ready == nil {
 			t.Fatalf("run %s has keys %q and journal %s", run, keys, journal)
 		}
 		s[update.Ready.Token] = "the control token"
 	}
 	// An agent that crashes has its log quoted in the error.
-	orFatal(t, syscall.Kill(h.pidsOf(h.agentOf("target"))[0], syscall.SIGQUIT))
+	must(t, syscall.Kill(h.pidsOf(h.agentOf("target"))[0], syscall.SIGQUIT))
 	r.expect(0, "the agent's log says: SIGQUIT")
 	h.write(filepath.Join(h.dir, "output"), r.stdout.String()+r.stderr.String())
 	if found := s.leaks(t, h.dir); len(found) > 0 {
@@ -139,7 +134,7 @@ func TestNoSecretReachesResultsOrOutput(t *testing.T) {
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)
 		fmt.Fprintf(w, "%s\n\"%s\"\n", strings.Repeat("200 X25519\n", 100), text)
-		orFatal(t, w.Close())
+		must(t, w.Close())
 		h.write(filepath.Join(dir, "access.log.gz"), packed.String())
 		if found := s.leaks(t, dir); !slices.Contains(found, "access.log.gz: "+what) {
 			t.Errorf("planted %s, found %q", what, found)

@@ -58,7 +58,7 @@ func pqPhases(t *testing.T, runDir string) []string {
 }
 
 func TestSwapsRollbacksAndReloadsDropNothing(t *testing.T) {
-	d := newSharedDesk(t, `
+	env := newTestEnv(t, `
   - name: swap
     arms: A
     rates: 200
@@ -91,7 +91,9 @@ func TestSwapsRollbacksAndReloadsDropNothing(t *testing.T) {
     expect: {group: {A: X25519, B: X25519MLKEM768}}
   - {name: idle, arms: A, rates: 0, steps: [{wait: 1s}]}
 `)
-	r := d.study().expect(0)
+	// As with `go run`, the runner has no agent beside it, and builds one.
+	env.program = programName
+	r := env.study().expect(0)
 	if !strings.HasPrefix(r.stderr.String(), "lab: local") {
 		t.Errorf("the first line does not name the lab:\n%s", r.stderr.String())
 	}
@@ -100,14 +102,14 @@ func TestSwapsRollbacksAndReloadsDropNothing(t *testing.T) {
 		t.Errorf("the last line is %q", last)
 	}
 
-	s := d.summary()
+	s := env.summary()
 	roundTrip := []string{"none", "mixed", "all", "mixed", "none"}
 	for _, name := range []string{"swap", "fast", "reload"} {
 		run := s.run(t, name)
 		if run.Errors != 0 || run.Requests < 800 || run.Groups[hybrid]+run.Groups["X25519"] != run.Requests {
 			t.Errorf("%s: %+v", name, run)
 		}
-		got := pqPhases(t, results.RunDir(filepath.Join(d.dir, "out"), run.ID))
+		got := pqPhases(t, results.RunDir(filepath.Join(env.dir, "out"), run.ID))
 		if name == "reload" {
 			// A slow reload may be seen in passing.
 			got, roundTrip = slices.DeleteFunc(got, func(p string) bool { return p == "mixed" }), []string{"none", "all", "none"}
@@ -127,21 +129,21 @@ func TestSwapsRollbacksAndReloadsDropNothing(t *testing.T) {
 		t.Errorf("no plausible costs: %+v, %+v", cpu, s.Comparisons)
 	}
 
-	before, _ := os.ReadFile(filepath.Join(d.dir, "out", "summary.json"))
-	d.start("report", "out").expect(0, "verdict: pass")
-	if after, _ := os.ReadFile(filepath.Join(d.dir, "out", "summary.json")); string(after) != string(before) {
+	before, _ := os.ReadFile(filepath.Join(env.dir, "out", "summary.json"))
+	env.start("report", "out").expect(0, "verdict: pass")
+	if after, _ := os.ReadFile(filepath.Join(env.dir, "out", "summary.json")); string(after) != string(before) {
 		t.Error("the report derives another summary than the runner did")
 	}
-	d.study().expect(2, "holds a finished study")
+	env.study().expect(2, "holds a finished study")
 }
 
 func TestExpectingTheNaiveRollbackToWorkFails(t *testing.T) {
-	d := newSharedDesk(t, `
+	env := newTestEnv(t, `
   - {name: naive, arms: B, rates: 50, steps: [{wait: 200ms}, {swap: {binary: A, config: B, overlap: 200ms, hold: 200ms}}, {wait: 1s}]}
   - {name: group, arms: Bc, rates: 50, steps: [{wait: 1s}], expect: {group: X25519MLKEM768}}
 `)
-	d.study().expect(1, "[emerg]", "verdict: fail")
-	for _, run := range d.summary().Runs {
+	env.study().expect(1, "[emerg]", "verdict: fail")
+	for _, run := range env.summary().Runs {
 		if run.Verdict != "fail" || run.Errors != 0 {
 			t.Errorf("%+v", run)
 		}
@@ -149,14 +151,14 @@ func TestExpectingTheNaiveRollbackToWorkFails(t *testing.T) {
 }
 
 func TestAControlWithoutErrorsIsInconclusive(t *testing.T) {
-	d := newSharedDesk(t, `
+	env := newTestEnv(t, `
   - {name: control, arms: B, rates: 50, steps: [{wait: 200ms}, {reload: B}, {wait: 1s}], expect: {errors: some}}
 `)
-	d.study().expect(3, "verdict: inconclusive")
+	env.study().expect(3, "verdict: inconclusive")
 }
 
 func TestARateBeyondTheLabIsInconclusive(t *testing.T) {
-	d := newDesk(t, `
+	env := newExclusiveEnv(t, `
   - name: flood
     arms: B
     rates: 100000
@@ -164,58 +166,58 @@ func TestARateBeyondTheLabIsInconclusive(t *testing.T) {
     client: {timeout: 1s}
     limits: {late_p50: 2ms, late_p99: 100ms}
 `)
-	d.study().expect(3, "verdict: inconclusive")
-	if run := d.summary().run(t, "flood"); run.Requests != 100000 || len(run.Reasons) == 0 {
+	env.study().expect(3, "verdict: inconclusive")
+	if run := env.summary().run(t, "flood"); run.Requests != 100000 || len(run.Reasons) == 0 {
 		t.Errorf("%+v", run)
 	}
 }
 
 func TestAnArmThatCannotStartCostsOnlyItsRun(t *testing.T) {
-	d := newSharedDesk(t, `
+	env := newTestEnv(t, `
   - {name: first, arms: Bc, rates: 50, steps: [{wait: 1s}]}
   - {name: second, arms: A, rates: 50, steps: [{wait: 1s}]}
 `)
-	path := filepath.Join(d.dir, "test.yaml")
+	path := filepath.Join(env.dir, "test.yaml")
 	matrix, _ := os.ReadFile(path)
 	broken := strings.Replace(string(matrix), "ossl35, groups: [X25519, P-256]", `ossl35, groups: "X25519:nonesuch"`, 1)
 	if err := os.WriteFile(path, []byte(broken), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	d.study().expect(3, "[emerg]", "nonesuch")
-	if s := d.summary(); s.run(t, "first").Verdict != "inconclusive" || s.run(t, "second").Verdict != "pass" {
+	env.study().expect(3, "[emerg]", "nonesuch")
+	if s := env.summary(); s.run(t, "first").Verdict != "inconclusive" || s.run(t, "second").Verdict != "pass" {
 		t.Errorf("%+v", s.Runs)
 	}
 }
 
 func TestADeletedRunOfAFinishedStudyIsMadeAgain(t *testing.T) {
-	d := newSharedDesk(t, `
+	env := newTestEnv(t, `
   - {name: kept, arms: B, rates: 50, client: {keepalive: true}, steps: [{wait: 500ms}, reload, {wait: 1500ms}]}
   - {name: lost, arms: B, rates: 50, duration: 1s}
 `)
-	d.study().expect(0)
-	kept := d.summary().run(t, "kept")
-	if err := os.RemoveAll(results.RunDir(filepath.Join(d.dir, "out"), "lost-B-50-1")); err != nil {
+	env.study().expect(0)
+	kept := env.summary().run(t, "kept")
+	if err := os.RemoveAll(results.RunDir(filepath.Join(env.dir, "out"), "lost-B-50-1")); err != nil {
 		t.Fatal(err)
 	}
-	d.study().expect(0, "1 of 2 runs are done", "verdict: pass")
-	if again := d.summary().run(t, "kept"); again.P50 != kept.P50 {
+	env.study().expect(0, "1 of 2 runs are done", "verdict: pass")
+	if again := env.summary().run(t, "kept"); again.P50 != kept.P50 {
 		t.Errorf("a whole run was repeated: %+v, then %+v", kept, again)
 	}
 }
 
 func TestAMissingArchiveStopsAllBuildsAndNamesTheUsersFolder(t *testing.T) {
-	d := newDesk(t, `
+	env := newTestEnv(t, `
   - {name: first, arms: A, rates: 0, duration: 1s}
   - {name: second, arms: Z, rates: 0, duration: 1s}
 `)
-	path := filepath.Join(d.dir, "test.yaml")
+	path := filepath.Join(env.dir, "test.yaml")
 	matrix, _ := os.ReadFile(path)
 	absent := "  absent: {nginx: 1.28.0, openssl: 3.5.77}\narms:\n  Z: {build: absent}\n"
 	if err := os.WriteFile(path, []byte(strings.Replace(string(matrix), "\narms:\n", "\n"+absent, 1)), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	folder := t.TempDir()
-	r := d.study("--sources", folder).expect(3, "not in "+folder)
+	r := env.study("--sources", folder).expect(3, "not in "+folder)
 	if strings.Contains(r.stderr.String(), "built in") {
 		t.Errorf("a build came before the error:\n%s", r.stderr.String())
 	}

@@ -30,35 +30,36 @@ experiments:
 `
 
 func TestSuppliedBinariesAreSwappedAndMustNotChange(t *testing.T) {
-	d := newSharedDesk(t, "")
-	put := func(name string, data []byte) { d.succeed(os.WriteFile(filepath.Join(d.dir, name), data, 0o644)) }
+	haproxy := labtest.HAProxy(t, "ossl30")
+	env := newTestEnv(t, "")
+	put := func(name string, data []byte) { must(t, os.WriteFile(filepath.Join(env.dir, name), data, 0o644)) }
 	read := func(path string) []byte {
 		data, err := os.ReadFile(path)
-		d.succeed(err)
+		must(t, err)
 		return data
 	}
 	debian, after := read(labtest.Need(t, "debian-nginx")), labtest.Builds(t)["ossl35"]
-	out := filepath.Join(d.dir, "out")
+	out := filepath.Join(env.dir, "out")
 	put("test.yaml", []byte(suppliedMatrix))
 	put("new", read(after.Binary))
 	// OpenSSL's own strings would be taken for a key that was left behind.
-	defer os.Remove(filepath.Join(d.dir, "new"))
-	d.study("--dry-run").expect(2, "build before: there is no file")
-	put("old", read(labtest.HAProxyBuilds(t)["ossl30"].Binary))
-	d.study().expect(2, "arm A, which is HAProxy", "arm B, which is nginx")
+	defer os.Remove(filepath.Join(env.dir, "new"))
+	env.study("--dry-run").expect(2, "build before: there is no file")
+	put("old", read(haproxy.Binary))
+	env.study().expect(2, "arm A, which is HAProxy", "arm B, which is nginx")
 	foreign := slices.Clone(debian)
 	const machineOffset = 18
 	binary.LittleEndian.PutUint16(foreign[machineOffset:], uint16(elf.EM_RISCV))
 	put("old", foreign)
-	d.study().expect(2, "is for riscv, and the target is")
+	env.study().expect(2, "is for riscv, and the target is")
 	if _, err := os.Stat(out); err == nil {
 		t.Error("a refused study left a folder")
 	}
 
 	put("old", debian)
-	d.study().expect(0, "using the supplied nginx")
+	env.study().expect(0, "using the supplied nginx")
 	record, err := results.ReadRun(out, "swap-A-20-1")
-	d.succeed(err)
+	must(t, err)
 	var served []string
 	for _, step := range record.Steps {
 		served = append(served, step.Serving.Build+" "+step.Group)
@@ -67,17 +68,17 @@ func TestSuppliedBinariesAreSwappedAndMustNotChange(t *testing.T) {
 		t.Errorf("after the swaps came %q, want %q", served, want)
 	}
 	build, err := results.ReadBuild(out, "after")
-	d.succeed(err)
+	must(t, err)
 	if !build.Supplied() || build.SHA256 != after.Record.SHA256 || !slices.Equal(build.Flags, after.Record.Flags) {
 		t.Errorf("the record is %+v", build)
 	}
-	if text := string(read(filepath.Join(out, "study.json"))); strings.Contains(text, d.dir) {
+	if text := string(read(filepath.Join(out, "study.json"))); strings.Contains(text, env.dir) {
 		t.Errorf("study.json names the folder of the binaries:\n%s", text)
 	}
 
-	d.succeed(os.RemoveAll(results.RunDir(out, record.ID)))
+	must(t, os.RemoveAll(results.RunDir(out, record.ID)))
 	put("old", append(slices.Clone(debian), 0))
-	d.study().expect(2, "cannot continue", "binary of build before was SHA-256")
+	env.study().expect(2, "cannot continue", "binary of build before was SHA-256")
 	put("old", debian)
-	d.study().expect(0, "continuing the study")
+	env.study().expect(0, "continuing the study")
 }

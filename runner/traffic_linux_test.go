@@ -10,7 +10,7 @@ import (
 
 // A pass includes that the access log agrees with every client on worker, group and resumption.
 func TestSessionsOutliveStepsOnlyWithATicketKey(t *testing.T) {
-	d := newSharedDesk(t, `
+	env := newTestEnv(t, `
   - name: traffic
     arms: [A]
     rates: 60
@@ -26,7 +26,7 @@ func TestSessionsOutliveStepsOnlyWithATicketKey(t *testing.T) {
         none: {tickets: true, protocols: [TLSv1.2, TLSv1.3], expect.sessions: lost}
         file: {tickets: true, protocols: [TLSv1.2, TLSv1.3], ticket_key: true, expect.sessions: kept}
 `)
-	d.study().expect(0)
+	env.study().expect(0)
 	var summary struct {
 		Runs []struct {
 			Clients []struct {
@@ -37,9 +37,9 @@ func TestSessionsOutliveStepsOnlyWithATicketKey(t *testing.T) {
 			Kept     []struct{ Dismissed, Retried int }
 		}
 	}
-	data, err := os.ReadFile(filepath.Join(d.dir, "out", "summary.json"))
-	orFatal(t, err)
-	orFatal(t, json.Unmarshal(data, &summary))
+	data, err := os.ReadFile(filepath.Join(env.dir, "out", "summary.json"))
+	must(t, err)
+	must(t, json.Unmarshal(data, &summary))
 	for i, want := range []string{"[{lost} {lost} {lost} {lost}]", "[{kept} {kept} {kept} {kept}]"} {
 		run := summary.Runs[i]
 		if got := fmt.Sprint(run.Sessions); got != want {

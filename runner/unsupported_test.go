@@ -9,10 +9,13 @@ import (
 	"testing"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 func TestUnsupportedChainsAreLeftOutAlsoWhenAStudyIsContinued(t *testing.T) {
-	d := newSharedDesk(t, `
+	// It makes the ML-DSA keys, and cannot be fetched from the test's network.
+	labtest.OpenSSL(t, "ossl35")
+	env := newTestEnv(t, `
   - name: cpu
     arms: [A]
     skip_unsupported: true
@@ -24,15 +27,15 @@ func TestUnsupportedChainsAreLeftOutAlsoWhenAStudyIsContinued(t *testing.T) {
   - {name: wire, arms: [A, Bc], skip_unsupported: true, vary: *chains, trace: {handshakes: 3}, client: {timeout: 1m}}
   - {name: none, arms: [A], skip_unsupported: true, vary: {groups: [MLKEM768, MLKEM1024]}, trace: {handshakes: 3}}
 `)
-	d.start("--lab", "local", "--matrix", "test.yaml", "--out", "none", "--only", "none").
+	env.start("--lab", "local", "--matrix", "test.yaml", "--out", "none", "--only", "none").
 		expect(3, "arm A.MLKEM768 is unsupported: SSL_CTX_set1_curves_list", "arm A.MLKEM1024 is unsupported")
 
-	d.study().expect(0, "lacks the algorithm ml-dsa-44", "3 arms unsupported")
-	out := filepath.Join(d.dir, "out")
+	env.study().expect(0, "lacks the algorithm ml-dsa-44", "3 arms unsupported")
+	out := filepath.Join(env.dir, "out")
 	if err := os.RemoveAll(results.RunDir(out, "wire-Bc.ml-dsa-44-0-1")); err != nil {
 		t.Fatal(err)
 	}
-	d.study().expect(0, "3 of 4 runs are done", "4 of 4 runs passed; 3 arms unsupported")
+	env.study().expect(0, "3 of 4 runs are done", "4 of 4 runs passed; 3 arms unsupported")
 
 	data, err := os.ReadFile(filepath.Join(out, "summary.json"))
 	var s struct{ Measurements []results.Measurement }
@@ -50,7 +53,7 @@ func TestUnsupportedChainsAreLeftOutAlsoWhenAStudyIsContinued(t *testing.T) {
 		}
 	}
 	slices.Sort(flights)
-	if got := strings.Join(flights, " "); got != "A.ecdsa-p256 Bc.ecdsa-p256 Bc.ml-dsa-44" || len(d.summary().Comparisons) > 0 {
-		t.Errorf("there are flights for %s, and the comparisons %+v", got, d.summary().Comparisons)
+	if got := strings.Join(flights, " "); got != "A.ecdsa-p256 Bc.ecdsa-p256 Bc.ml-dsa-44" || len(env.summary().Comparisons) > 0 {
+		t.Errorf("there are flights for %s, and the comparisons %+v", got, env.summary().Comparisons)
 	}
 }

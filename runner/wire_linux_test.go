@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheWireOfRealHandshakes(t *testing.T) {
-	d := newDesk(t, `
+	env := newExclusiveEnv(t, `
   - name: hello
     arms: [B]
     trace: {handshakes: 5}
@@ -30,9 +30,9 @@ func TestTheWireOfRealHandshakes(t *testing.T) {
 	if os.Geteuid() != 0 {
 		labtest.Skip(t, "needs root, to be sure of a link")
 	}
-	d.study().expect(1, "round trips were expected to be 1, but 3 of 3 handshakes took 2",
+	env.study().expect(1, "round trips were expected to be 1, but 3 of 3 handshakes took 2",
 		"negotiated X25519MLKEM768, where P-256 was expected", "3 of 3 handshakes did not resume", ": 5 requests, 0 errors")
-	for _, run := range d.summary().Runs {
+	for _, run := range env.summary().Runs {
 		if run.Experiment != "wrong" && run.Verdict == "fail" {
 			t.Errorf("%s failed: %v", run.ID, run.Reasons)
 		}
@@ -45,7 +45,7 @@ func TestTheWireOfRealHandshakes(t *testing.T) {
 		Resumed     bool
 	}
 	var got struct{ Wire []row }
-	data, err := os.ReadFile(filepath.Join(d.dir, "out", "summary.json"))
+	data, err := os.ReadFile(filepath.Join(env.dir, "out", "summary.json"))
 	if err == nil {
 		err = json.Unmarshal(data, &got)
 	}

@@ -2,6 +2,7 @@ package labtest
 
 import (
 	"runtime"
+	"sync"
 	"testing"
 
 	"github.com/pqlab/pqlab/builders"
@@ -12,44 +13,45 @@ import (
 // as the quick matrix builds them. It skips the test under -short.
 func Builds(t testing.TB) map[string]builders.Artifact {
 	t.Helper()
-	return buildAll(t, nginx())
+	return map[string]builders.Artifact{"ossl30": compile(t, nginx(t, "ossl30")), "ossl35": compile(t, nginx(t, "ossl35"))}
 }
 
-// HAProxyBuilds is Builds for HAProxy. Its "ossl35" has shared libraries.
+// HAProxyBuilds is Builds for HAProxy.
 func HAProxyBuilds(t testing.TB) map[string]builders.Artifact {
 	t.Helper()
-	builds := nginx()
-	for name, build := range builds {
-		build.Server, build.Versions = scenarios.HAProxy, []scenarios.Version{{Number: "3.0.11"}, {Number: "3.0"}}
-		build.Shared = name == "ossl35"
-		builds[name] = build
-	}
-	return buildAll(t, builds)
+	return map[string]builders.Artifact{"ossl30": HAProxy(t, "ossl30"), "ossl35": HAProxy(t, "ossl35")}
+}
+
+// HAProxy returns one of HAProxyBuilds. "ossl35" has shared libraries, which
+// take a compile of OpenSSL of their own.
+func HAProxy(t testing.TB, name string) builders.Artifact {
+	t.Helper()
+	build := nginx(t, name)
+	build.Server, build.Versions = scenarios.HAProxy, []scenarios.Version{{Number: "3.0.11"}, {Number: "3.0"}}
+	build.Shared = name == "ossl35"
+	return compile(t, build)
 }
 
 // OpenSSL returns the path of the openssl program of one of Builds.
 func OpenSSL(t testing.TB, name string) string {
 	t.Helper()
-	build, ok := nginx()[name]
-	if !ok {
-		t.Fatalf("there is no build %q; use ossl30 or ossl35", name)
-	}
-	program, err := builder(t).OpenSSL(t.Context(), build)
+	program, err := builder(t).OpenSSL(t.Context(), nginx(t, name))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return program
 }
 
-func nginx() map[string]scenarios.Build {
-	builds := map[string]scenarios.Build{}
-	for name, openssl := range map[string][]scenarios.Version{
+func nginx(t testing.TB, name string) scenarios.Build {
+	t.Helper()
+	openssl, ok := map[string][]scenarios.Version{
 		"ossl30": {{Distro: true, Number: "3.0"}, {Number: "3.0.20"}, {Number: "3.0"}},
 		"ossl35": {{Number: "3.5.7"}, {Number: "3.5"}},
-	} {
-		builds[name] = scenarios.Build{Name: name, Server: scenarios.Nginx, Versions: []scenarios.Version{{Number: "1.26.3"}}, OpenSSL: openssl}
+	}[name]
+	if !ok {
+		t.Fatalf("there is no build %q; use ossl30 or ossl35", name)
 	}
-	return builds
+	return scenarios.Build{Name: name, Server: scenarios.Nginx, Versions: []scenarios.Version{{Number: "1.26.3"}}, OpenSSL: openssl}
 }
 
 func builder(t testing.TB) *builders.Builder {
@@ -67,15 +69,20 @@ func builder(t testing.TB) *builders.Builder {
 	return b
 }
 
-func buildAll(t testing.TB, builds map[string]scenarios.Build) map[string]builders.Artifact {
+// compiled saves each test from asking the cache again, which runs the compiler
+// and hashes the binary.
+var compiled sync.Map
+
+func compile(t testing.TB, build scenarios.Build) builders.Artifact {
 	t.Helper()
-	b, artifacts := builder(t), map[string]builders.Artifact{}
-	for name, build := range builds {
-		artifact, err := b.Build(t.Context(), build)
-		if err != nil {
-			t.Fatal(err)
-		}
-		artifacts[name] = artifact
+	key := build.Server + " " + build.Name
+	if artifact, ok := compiled.Load(key); ok {
+		return artifact.(builders.Artifact)
 	}
-	return artifacts
+	artifact, err := builder(t).Build(t.Context(), build)
+	if err != nil {
+		t.Fatal(err)
+	}
+	compiled.Store(key, artifact)
+	return artifact
 }

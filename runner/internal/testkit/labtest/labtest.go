@@ -1,8 +1,9 @@
 // Package labtest holds what the tests of several packages share: one locked
-// build cache, and turns at the machine's cores.
+// build cache, turns at the machine's cores, and private networks.
 package labtest
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,6 +50,18 @@ func Cache(t testing.TB) string {
 	return cache
 }
 
+// OwnCache makes dir a cache with a local lab of its own. All else in it is a
+// link to the shared cache.
+func OwnCache(t testing.TB, dir string) {
+	t.Helper()
+	for _, name := range []string{"agent", "answers", "archives", "builds"} {
+		shared := filepath.Join(Cache(t), name)
+		if err := errors.Join(os.MkdirAll(shared, 0o700), os.MkdirAll(dir, 0o700), os.Symlink(shared, filepath.Join(dir, name))); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 // Turn waits until no other test, of any package, has the cores, and keeps
 // them to the test's end. A test takes one turn: its subtests must not.
 func Turn(t testing.TB) {
@@ -56,10 +69,23 @@ func Turn(t testing.TB) {
 	takeTurn(t, (*flock.Flock).Lock)
 }
 
-// SharedTurn is Turn for a test that bears the company of others like it.
+// SharedTurn is Turn for a test that measures no CPU: it runs beside others like it.
 func SharedTurn(t testing.TB) {
 	t.Helper()
 	takeTurn(t, (*flock.Flock).RLock)
+}
+
+// OwnNetwork is SharedTurn for a test that needs the lab's ports to itself. It
+// moves the test's goroutine, and so the programs that it starts, to a network
+// namespace that has only loopback. Other goroutines, subtests among them, follow
+// through SameNetwork. Without root, OwnNetwork is Turn.
+func OwnNetwork(t testing.TB) {
+	t.Helper()
+	if unshareNetwork(t) {
+		SharedTurn(t)
+	} else {
+		Turn(t)
+	}
 }
 
 func takeTurn(t testing.TB, take func(*flock.Flock) error) {

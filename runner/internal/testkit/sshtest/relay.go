@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
 // Relay stands for the network on the way to a Server. It delays what it
@@ -43,6 +45,7 @@ type transfer struct {
 // NewRelay runs a relay until the test ends. Delay applies in each direction.
 func NewRelay(t testing.TB, server *Server, delay time.Duration) *Relay {
 	t.Helper()
+	joinNetwork := labtest.SameNetwork(t)
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	check(t, err)
 	r := &Relay{
@@ -57,7 +60,10 @@ func NewRelay(t testing.TB, server *Server, delay time.Duration) *Relay {
 			if err != nil {
 				return
 			}
-			running.Go(func() { r.serve(near) })
+			running.Go(func() {
+				joinNetwork()
+				r.serve(near)
+			})
 		}
 	})
 	t.Cleanup(func() {

@@ -38,7 +38,13 @@ type Server struct {
 // are of the form "Keyword=value", and override the defaults.
 func Start(t testing.TB, authorized Key, options ...string) *Server {
 	t.Helper()
-	sshd := labtest.Need(t, "sshd")
+	return StartUnder(t, nil, authorized, options...)
+}
+
+// StartUnder is Start with a command, such as `unshare --mount`, before sshd's own.
+func StartUnder(t testing.TB, wrapper []string, authorized Key, options ...string) *Server {
+	t.Helper()
+	sshd, joinNetwork := labtest.Need(t, "sshd"), labtest.SameNetwork(t)
 	me, err := user.Current()
 	check(t, err)
 	if me.Uid == "0" {
@@ -53,7 +59,7 @@ func Start(t testing.TB, authorized Key, options ...string) *Server {
 		User:    me.Username,
 		HostKey: NewKey(t, filepath.Join(t.TempDir(), "host_key")),
 	}
-	args := []string{"-i", "-e", "-f", os.DevNull, "-h", s.HostKey.Path}
+	args := slices.Concat(wrapper, []string{sshd, "-i", "-e", "-f", os.DevNull, "-h", s.HostKey.Path})
 	for _, option := range slices.Concat(options, []string{
 		`AuthorizedKeysFile="` + authorized.Path + `.pub"`, "StrictModes=no", "PermitUserRC=no",
 		"PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "Subsystem=sftp internal-sftp",
@@ -69,7 +75,10 @@ func Start(t testing.TB, authorized Key, options ...string) *Server {
 			if err != nil {
 				return
 			}
-			running.Go(func() { s.serve(conn, exec.Command(sshd, args...)) })
+			running.Go(func() {
+				joinNetwork()
+				s.serve(conn, exec.Command(args[0], args[1:]...))
+			})
 		}
 	})
 	t.Cleanup(func() {

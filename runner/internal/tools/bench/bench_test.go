@@ -35,7 +35,7 @@ func needLab(t *testing.T) {
 	if runtime.NumCPU() < 2 {
 		labtest.Skip(t, "the benchmark needs two CPUs")
 	}
-	labtest.Turn(t)
+	labtest.SharedTurn(t)
 	t.Setenv("PQLAB_SOURCES", "apt")
 }
 

@@ -42,12 +42,12 @@ func (s shell) run(program string, args ...string) string {
 	return strings.TrimSpace(out)
 }
 
-// inCheckout also waits for the cores.
+// inCheckout also takes a shared turn.
 func inCheckout(t *testing.T) shell {
 	labtest.Builds(t)
 	labtest.Need(t, "make")
 	labtest.Need(t, "git")
-	labtest.Turn(t)
+	labtest.SharedTurn(t)
 	dir, ok := provenance.Checkout()
 	if !ok {
 		t.Fatal("there is no checkout")
@@ -59,7 +59,7 @@ func inCheckout(t *testing.T) shell {
 // leads to the cached builds.
 func newUser(t *testing.T, env ...string) shell {
 	home, caches := t.TempDir(), t.TempDir()
-	must(t, os.Symlink(labtest.Cache(t), filepath.Join(caches, "pqlab")))
+	labtest.OwnCache(t, filepath.Join(caches, "pqlab"))
 	t.Cleanup(func() {
 		if _, err := os.Stat(filepath.Join(home, ".cache", "pqlab")); err == nil {
 			t.Error("XDG_CACHE_HOME was not followed")

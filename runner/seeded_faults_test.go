@@ -160,15 +160,15 @@ func TestSeededFaults(t *testing.T) {
 	labtest.Need(t, "ssh")
 	labtest.Need(t, "sshd")
 	labtest.Builds(t)
-	labtest.Turn(t)
-	program := installRunner(t)
+	t.Parallel()
+	labtest.SharedTurn(t)
 	var count tally
 	var lanes sync.WaitGroup
 	lanes.Go(func() {
 		// The seeded studies' runs are mostly over before the next runner is at work.
 		t.Run("back during a measurement", func(t *testing.T) {
-			o := newOrdeal(t, program, `  - {name: long, arms: B, rates: 40, client: {timeout: 30s}, steps: [wait: 8s]}`)
-			o.undergo([]fault{{kind: kill, aim: position{1, measuring}, delay: 2 * time.Second}}, new(tally))
+			cs := newChaosStudy(t, `  - {name: long, arms: B, rates: 40, client: {timeout: 30s}, steps: [wait: 8s]}`)
+			cs.runWith([]fault{{kind: kill, aim: position{1, measuring}, delay: 2 * time.Second}}, new(tally))
 		})
 	})
 	for range faultLanes {
@@ -179,8 +179,8 @@ func TestSeededFaults(t *testing.T) {
 					return
 				}
 				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-					o := newOrdeal(t, program, ordealExperiments)
-					o.undergo(planFaults(seed, len(o.plan.Runs)), &count)
+					cs := newChaosStudy(t, chaosExperiments)
+					cs.runWith(planFaults(seed, len(cs.plan.Runs)), &count)
 				})
 			}
 		})
@@ -189,66 +189,66 @@ func TestSeededFaults(t *testing.T) {
 	t.Log(&count)
 }
 
-// undergo carries one study to its end through the given faults.
-func (o *ordeal) undergo(faults []fault, count *tally) {
-	o.start()
+// runWith carries one study to its end through the given faults.
+func (cs *chaosStudy) runWith(faults []fault, count *tally) {
+	cs.start()
 	hits := 0
 	for _, f := range faults {
-		o.await("the study has come to "+f.aim.phase.String(), func() bool { return !o.keepGoing() || o.position().compare(f.aim) >= 0 })
+		cs.await("the study has come to "+f.aim.phase.String(), func() bool { return !cs.keepGoing() || cs.position().compare(f.aim) >= 0 })
 		time.Sleep(f.delay)
-		if !o.keepGoing() {
+		if !cs.keepGoing() {
 			break
 		}
-		o.noteWholeRuns()
-		at := o.position()
-		o.note("%v during %v", f.kind, at)
-		if o.inflict(f) {
+		cs.noteWholeRuns()
+		at := cs.position()
+		cs.note("%v during %v", f.kind, at)
+		if cs.inject(f) {
 			count.add(f.kind, at.phase)
 			hits++
 		}
 	}
-	o.await("the study has ended", func() bool { return !o.keepGoing() })
+	cs.await("the study has ended", func() bool { return !cs.keepGoing() })
 	if hits == 0 {
-		o.t.Error("no fault hit")
+		cs.t.Error("no fault hit")
 	}
-	o.checkResults()
-	o.checkQuiet()
-	o.checkHosts()
+	cs.checkResults()
+	cs.checkQuiet()
+	cs.checkHosts()
 }
 
-// inflict reports whether the fault met a live runner and, for a fault of the
+// inject reports whether the fault met a live runner and, for a fault of the
 // link, a live connection.
-func (o *ordeal) inflict(f fault) bool {
+func (cs *chaosStudy) inject(f fault) bool {
 	switch f.kind {
 	case kill:
-		_ = o.runner.Process.Kill()
-		<-o.exited
-		if o.runner.ProcessState.Exited() {
+		_ = cs.runner.Process.Kill()
+		<-cs.exited
+		if cs.runner.ProcessState.Exited() {
 			return false
 		}
 		// Some come back while the hosts still measure, and some later.
 		time.Sleep(max(0, f.length-time.Second))
-		o.killed = true
-		o.start()
+		cs.killed = true
+		cs.start()
 		return true
 	case suspend, longSuspend:
-		_ = o.runner.Process.Signal(syscall.SIGSTOP)
+		_ = cs.runner.Process.Signal(syscall.SIGSTOP)
 		time.Sleep(f.length)
 		// A runner that was exiting has gone by now.
-		return o.runner.Process.Signal(syscall.SIGCONT) == nil
+		return cs.runner.Process.Signal(syscall.SIGCONT) == nil
 	}
-	relays := o.relays(f.target, f.load)
+	relays := cs.relays(f.target, f.load)
 	if f.kind == longFreeze {
 		// It is too rare to be wasted on a runner that has not dialled yet.
-		o.await("the runner has a link", func() bool {
+		cs.await("the runner has a link", func() bool {
 			live, abandoned := countLinks(relays)
-			return live > 0 && abandoned == 0 || !o.keepGoing()
+			return live > 0 && abandoned == 0 || !cs.keepGoing()
 		})
 	}
 	if live, _ := countLinks(relays); live == 0 {
 		return false
 	}
-	o.cutEarly = o.cutEarly || o.position().phase == setUp
+	cs.cutEarly = cs.cutEarly || cs.position().phase == setUp
 	for _, relay := range relays {
 		defer relay.Mend()
 		if f.kind == reset || f.kind == refuse {
@@ -258,9 +258,9 @@ func (o *ordeal) inflict(f fault) bool {
 		}
 	}
 	if f.kind == longFreeze {
-		o.await("the runner has given up a silent link", func() bool {
+		cs.await("the runner has given up a silent link", func() bool {
 			_, abandoned := countLinks(relays)
-			return abandoned > 0 || !o.alive()
+			return abandoned > 0 || !cs.alive()
 		})
 	} else if f.kind != reset {
 		time.Sleep(f.length)
