@@ -33,24 +33,48 @@ func own(t *testing.T, version string, archive []byte) scenarios.Build {
 	return build
 }
 
+// pack makes an archive of a folder of testdata, with more lines for its Makefile.
+func pack(t *testing.T, tree, more string) []byte {
+	t.Helper()
+	files, err := os.ReadDir(filepath.Join("testdata", tree))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var archive bytes.Buffer
+	compressed := gzip.NewWriter(&archive)
+	members := tar.NewWriter(compressed)
+	for _, file := range files {
+		data, err := os.ReadFile(filepath.Join("testdata", tree, file.Name()))
+		if file.Name() == "Makefile" {
+			data = append(data, more...)
+		}
+		headerErr := members.WriteHeader(&tar.Header{Name: "source/" + file.Name(), Mode: 0o755, Size: int64(len(data))})
+		_, writeErr := members.Write(data)
+		if err := errors.Join(err, headerErr, writeErr); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := errors.Join(members.Close(), compressed.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return archive.Bytes()
+}
+
+// prepared returns a builder with a cache of its own, and no source that has anything.
+func prepared(t *testing.T, cache string) *builders.Builder {
+	t.Helper()
+	builder := &builders.Builder{Cache: cache, Sources: []string{t.TempDir()}}
+	if err := builder.Prepare(t.Context()); err != nil {
+		skip(t, err)
+	}
+	return builder
+}
+
 // broken returns a builder with an empty cache, and a build of a source tree
 // from testdata.
 func broken(t *testing.T, tree string) (*builders.Builder, scenarios.Build) {
 	t.Helper()
-	builder := &builders.Builder{Cache: t.TempDir(), Sources: []string{t.TempDir()}}
-	if err := builder.Prepare(t.Context()); err != nil {
-		skip(t, err)
-	}
-	script, err := os.ReadFile(filepath.Join("testdata", tree, "configure"))
-	var archive bytes.Buffer
-	compressed := gzip.NewWriter(&archive)
-	members := tar.NewWriter(compressed)
-	headerErr := members.WriteHeader(&tar.Header{Name: "nginx/configure", Mode: 0o755, Size: int64(len(script))})
-	_, writeErr := members.Write(script)
-	if err := errors.Join(err, headerErr, writeErr, members.Close(), compressed.Close()); err != nil {
-		t.Fatal(err)
-	}
-	return builder, own(t, "1.0.0", archive.Bytes())
+	return prepared(t, t.TempDir()), own(t, "1.0.0", pack(t, tree, ""))
 }
 
 func wantNoBuilds(t *testing.T, cache string) {
@@ -123,28 +147,9 @@ func TestCancellingLeavesNoProcessOrFile(t *testing.T) {
 }
 
 func TestOwnReleaseIsBuiltOnceAndMustBeWhatItClaims(t *testing.T) {
-	builder := shared(t)
-	pinned := mustBuild(t, builder, nginxWith(scenarios.Version{Distro: true}))
-	cache, err := builders.DefaultCache()
-	if err != nil {
-		t.Fatal(err)
-	}
-	paths, _ := filepath.Glob(filepath.Join(cache, "archives", "nginx-*", "source.tar.gz"))
-	var build scenarios.Build
-	for _, path := range paths {
-		if archive, _ := os.ReadFile(path); fmt.Sprintf("%x", sha256.Sum256(archive)) == pinned.Record.Server.SHA256 {
-			build = own(t, "1.26.3-mine", archive)
-		}
-	}
-	// The compile takes every core, which would disturb tests that offer load.
-	turn := flock.New(filepath.Join(cache, "test-turn.lock"))
-	if err := turn.Lock(); err != nil {
-		t.Fatal(err)
-	}
-	defer turn.Close()
-
+	builder, build := prepared(t, filepath.Join(t.TempDir(), "a cache's $name")), own(t, "1.0.0-mine", pack(t, "tiny", ""))
+	builder.Sources = []string{"upstream"}
 	t.Setenv("CFLAGS", "--not-a-flag")
-	builder.Cache, builder.Sources = filepath.Join(t.TempDir(), "a cache's $name"), []string{"upstream"}
 	build.OpenSSL = slices.Insert(build.OpenSSL, 0, scenarios.Version{Distro: true, Number: "0.9"})
 	first, second := mustBuild(t, builder, build).Record, mustBuild(t, builder, build).Record
 	if first.Cached || !second.Cached || first.Seconds != second.Seconds || first.Server.From != "url" {
@@ -154,7 +159,7 @@ func TestOwnReleaseIsBuiltOnceAndMustBeWhatItClaims(t *testing.T) {
 		t.Errorf("notes: %q", second.Notes)
 	}
 	build.Versions[0].Number = "1.27.0"
-	if _, err := builder.Build(t.Context(), build); err == nil || !strings.Contains(err.Error(), "holds nginx 1.26.3") {
+	if _, err := builder.Build(t.Context(), build); err == nil || !strings.Contains(err.Error(), "holds nginx 1.0.0") {
 		t.Errorf("got %v", err)
 	}
 }

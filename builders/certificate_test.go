@@ -14,6 +14,7 @@ import (
 )
 
 func TestCertificateHasItsKindOfKeyAndVerifiesOnASlowClock(t *testing.T) {
+	t.Parallel()
 	for _, kind := range []string{"ecdsa-p256", "ecdsa-p384", "rsa-2048", "rsa-3072", "rsa-4096"} {
 		t.Run(kind, func(t *testing.T) {
 			if testing.Short() && kind == "rsa-4096" {

@@ -30,6 +30,7 @@ func parseChain(t *testing.T, data []byte) []*x509.Certificate {
 }
 
 func TestClassicalChainVerifiesWithoutItsRootBeingServed(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		issuers []string
 		want    []x509.SignatureAlgorithm
@@ -105,6 +106,7 @@ func TestPostQuantumChainsPassOpenSSLAndNginx(t *testing.T) {
 }
 
 func TestOnlyAMissingAlgorithmIsUnsupported(t *testing.T) {
+	t.Parallel()
 	for want, kinds := range map[string][]string{
 		`"rsa-1024" is unknown`: {"ecdsa-p256", "rsa-1024"},
 		"make it an issuer":     {"slh-dsa-sha2-128s"},

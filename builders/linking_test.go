@@ -1,9 +1,7 @@
 package builders_test
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"debug/elf"
 	"errors"
@@ -15,16 +13,22 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gofrs/flock"
+
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
 func haproxyWith(openssl scenarios.Version) scenarios.Build {
 	build := nginxWith(openssl)
-	build.Server, build.Versions, build.Shared = scenarios.HAProxy, []scenarios.Version{{Number: "3.0.11"}}, true
+	if !openssl.Distro {
+		build = sharedNginx()
+	}
+	build.Server, build.Versions = scenarios.HAProxy, []scenarios.Version{{Number: "3.0.11"}}
 	return build
 }
 
+// sharedNginx has the OpenSSL of the HAProxy in the runner's tests, which is then compiled once.
 func sharedNginx() scenarios.Build {
 	build := nginxWith(scenarios.Version{Number: "3.5.7"})
 	build.Shared = true
@@ -52,9 +56,31 @@ func bare(t *testing.T, program string, args ...string) (string, error) {
 	return string(output), err
 }
 
+// freshSharedNginx compiles the real nginx in an odd cache, against the OpenSSL of
+// another server. It is the one real compile that a warm cache does not spare.
+func freshSharedNginx(t *testing.T, builder *builders.Builder, other builders.Artifact) builders.Artifact {
+	t.Helper()
+	build := sharedNginx()
+	build.Configure = []string{"--with-cc-opt=-O0"}
+	for _, module := range strings.Fields("proxy fastcgi uwsgi scgi grpc memcached ssi charset autoindex geo userid") {
+		build.Configure = append(build.Configure, "--without-http_"+module+"_module")
+	}
+	if err := builder.Resolve(t.Context(), []scenarios.Build{build}); err != nil {
+		t.Fatal(err)
+	}
+	// The compile would disturb a test that measures CPU.
+	turn := flock.New(filepath.Join(defaultCache(t), "test-turn.lock"))
+	if err := turn.RLock(); err != nil {
+		t.Fatal(err)
+	}
+	defer turn.Close()
+	return mustBuild(t, inOddCache(t, other), build)
+}
+
 func TestSharedBuildsLoadTheRecordedLibrariesFromAnywhere(t *testing.T) {
 	builder := shared(t)
-	nginx, haproxy := mustBuild(t, builder, sharedNginx()), mustBuild(t, builder, haproxyWith(scenarios.Version{Number: "3.5.7"}))
+	haproxy := mustBuild(t, builder, haproxyWith(scenarios.Version{Number: "3.5.7"}))
+	nginx := freshSharedNginx(t, builder, haproxy)
 	libraries := nginx.Record.Footprint.Libraries
 	if len(libraries) != 2 || !slices.Equal(libraries, haproxy.Record.Footprint.Libraries) {
 		t.Fatalf("want one libssl and one libcrypto for both:\n%+v\n%+v", nginx.Record, haproxy.Record)
@@ -86,6 +112,7 @@ func TestSharedBuildsLoadTheRecordedLibrariesFromAnywhere(t *testing.T) {
 }
 
 func TestHAProxyHasTheGroupsOfItsOpenSSL(t *testing.T) {
+	t.Parallel()
 	builder := shared(t)
 	certificate, err := builders.NewCertificate("ecdsa-p256")
 	if err != nil {
@@ -109,39 +136,18 @@ func TestHAProxyHasTheGroupsOfItsOpenSSL(t *testing.T) {
 // tiny returns a shared build of testdata/tiny, with more lines for its Makefile.
 func tiny(t *testing.T, more string) scenarios.Build {
 	t.Helper()
-	var archive bytes.Buffer
-	compressed := gzip.NewWriter(&archive)
-	members := tar.NewWriter(compressed)
-	for _, name := range []string{"configure", "Makefile", "tiny.c"} {
-		data, err := os.ReadFile(filepath.Join("testdata", "tiny", name))
-		if name == "Makefile" {
-			data = append(data, more...)
-		}
-		headerErr := members.WriteHeader(&tar.Header{Name: "nginx/" + name, Mode: 0o755, Size: int64(len(data))})
-		_, writeErr := members.Write(data)
-		if err := errors.Join(err, headerErr, writeErr); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if err := errors.Join(members.Close(), compressed.Close()); err != nil {
-		t.Fatal(err)
-	}
 	build := sharedNginx()
-	build.Versions = own(t, "1.0.0", archive.Bytes()).Versions
+	build.Versions = own(t, "1.0.0", pack(t, "tiny", more)).Versions
 	return build
 }
 
-func TestSharedLibrariesAreFoundInAnOddCacheAndNeverTheSystems(t *testing.T) {
-	builder := shared(t)
-	nginx := mustBuild(t, builder, sharedNginx())
-	cache, err := builders.DefaultCache()
-	if err != nil {
-		t.Fatal(err)
-	}
-	// The new cache starts with OpenSSL, which would take minutes to compile.
-	odd, library := filepath.Join(t.TempDir(), "a cache's $name, #1"), filepath.Dir(runPath(t, nginx.Binary))
+// inOddCache returns a builder on a new cache whose name a shell would misread. It
+// starts with the archives and a server's shared OpenSSL, which would take minutes to compile.
+func inOddCache(t *testing.T, server builders.Artifact) *builders.Builder {
+	t.Helper()
+	odd, library := filepath.Join(t.TempDir(), "a cache's $name, #1"), filepath.Dir(runPath(t, server.Binary))
 	copies := map[string]string{library: "builds"}
-	archives, _ := filepath.Glob(filepath.Join(cache, "archives", "openssl-*", "origin.json"))
+	archives, _ := filepath.Glob(filepath.Join(defaultCache(t), "archives", "*", "origin.json"))
 	for _, path := range archives {
 		copies[filepath.Dir(path)] = "archives"
 	}
@@ -150,10 +156,14 @@ func TestSharedLibrariesAreFoundInAnOddCacheAndNeverTheSystems(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	builder.Cache, builder.Sources = odd, []string{t.TempDir()}
+	return prepared(t, odd)
+}
 
+func TestSharedLibrariesAreFoundInAnOddCacheAndNeverTheSystems(t *testing.T) {
+	haproxy := mustBuild(t, shared(t), haproxyWith(scenarios.Version{Number: "3.5.7"}))
+	builder := inOddCache(t, haproxy)
 	got := mustBuild(t, builder, tiny(t, ""))
-	if !slices.Equal(got.Record.Footprint.Libraries, nginx.Record.Footprint.Libraries) || !strings.Contains(runPath(t, got.Binary), filepath.Base(odd)) {
+	if !slices.Equal(got.Record.Footprint.Libraries, haproxy.Record.Footprint.Libraries) || !strings.Contains(runPath(t, got.Binary), filepath.Base(builder.Cache)) {
 		t.Errorf("got %+v from %s", got.Record, runPath(t, got.Binary))
 	}
 	if _, err := builder.Build(t.Context(), tiny(t, "unexport LD_RUN_PATH\n")); !strings.Contains(fmt.Sprint(err), "should load libssl and libcrypto from") {
@@ -171,6 +181,7 @@ func mustOpenSSL(t *testing.T, builder *builders.Builder, build scenarios.Build)
 }
 
 func TestProgramRunsTheServersLibrary(t *testing.T) {
+	t.Parallel()
 	builder := shared(t)
 	build := nginxWith(scenarios.Version{Number: "3.5.7"})
 	server, program := mustBuild(t, builder, build), mustOpenSSL(t, builder, build)

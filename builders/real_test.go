@@ -23,7 +23,9 @@ func skip(t testing.TB, err error) {
 	t.Skip(err)
 }
 
-// shared returns a builder on the cache that every package's tests use.
+// shared returns a builder on the cache that every package's tests use. A test that
+// runs a file just after it is written is not parallel: a fork by another test may
+// still hold the file open, and exec then fails with ETXTBSY.
 func shared(t testing.TB) *builders.Builder {
 	t.Helper()
 	if testing.Short() {
@@ -34,6 +36,15 @@ func shared(t testing.TB) *builders.Builder {
 		skip(t, err)
 	}
 	return builder
+}
+
+func defaultCache(t *testing.T) string {
+	t.Helper()
+	cache, err := builders.DefaultCache()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cache
 }
 
 func nginxWith(openssl scenarios.Version) scenarios.Build {
@@ -82,6 +93,7 @@ func write(t *testing.T, path string, data []byte) {
 }
 
 func TestRealBuildsDifferOnlyInOpenSSL(t *testing.T) {
+	t.Parallel()
 	builder := shared(t)
 	distro := mustBuild(t, builder, nginxWith(scenarios.Version{Distro: true}))
 	static := mustBuild(t, builder, nginxWith(scenarios.Version{Number: "3.5.7"}))
@@ -120,6 +132,7 @@ func TestRealBuildsDifferOnlyInOpenSSL(t *testing.T) {
 }
 
 func TestCachedBuildNeedsNoSourceAndIgnoresItsName(t *testing.T) {
+	t.Parallel()
 	builder := shared(t)
 	build := nginxWith(scenarios.Version{Number: "3.5.7"})
 	want := mustBuild(t, builder, build)

@@ -38,6 +38,7 @@ func supply(t *testing.T, data []byte) scenarios.Build {
 }
 
 func TestADistrosNginxIsRecordedAsItDescribesItself(t *testing.T) {
+	t.Parallel()
 	data := readProgram(t, "debian-nginx")
 	builder, build := &builders.Builder{Cache: t.TempDir()}, supply(t, data)
 	artifact := mustBuild(t, builder, build)
@@ -57,9 +58,8 @@ func TestADistrosNginxIsRecordedAsItDescribesItself(t *testing.T) {
 }
 
 func TestASuppliedHAProxyWithItsOwnLibraryHasNoOpenSSLProgram(t *testing.T) {
-	build := haproxyWith(scenarios.Version{Number: "3.5.7"})
-	build.Shared = true
-	compiled := mustBuild(t, shared(t), build)
+	t.Parallel()
+	compiled := mustBuild(t, shared(t), haproxyWith(scenarios.Version{Number: "3.5.7"}))
 	builder, build := &builders.Builder{Cache: t.TempDir()}, scenarios.Build{Name: "mine", Server: scenarios.Nginx, Binary: compiled.Binary}
 	got, want := mustBuild(t, builder, build).Record, compiled.Record
 	if got.Server.Name != scenarios.HAProxy || got.Server.Version != want.Server.Version || got.LoadedTLS != want.LoadedTLS ||
@@ -73,6 +73,7 @@ func TestASuppliedHAProxyWithItsOwnLibraryHasNoOpenSSLProgram(t *testing.T) {
 }
 
 func TestAnUnfitBinaryGetsCauseAndCure(t *testing.T) {
+	t.Parallel()
 	nginx := readProgram(t, "debian-nginx")
 	edited := func(old, now string) scenarios.Build {
 		return supply(t, bytes.ReplaceAll(nginx, []byte(old), []byte(now)))

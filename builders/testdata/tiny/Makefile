@@ -1,2 +1,2 @@
 objs/nginx: tiny.c
-	$(CC) -I../openssl/include -o $@ tiny.c -L../openssl/lib -lssl -lcrypto
+	$(CC) $(CFLAGS) -I../openssl/include -o $@ tiny.c -L../openssl/lib -lssl -lcrypto

@@ -1,0 +1,1 @@
+const char *acmetls_banner(double x);
