@@ -155,7 +155,9 @@ func (s *search) newest(ctx context.Context, number string) (Choice, error) {
 		return Choice{}, unavailable("is not a pinned release, and apt is not among the sources")
 	}
 	offers, err := s.offers(ctx)
-	if err != nil {
+	if _, full := errors.AsType[store.FullError](err); full {
+		return Choice{}, err
+	} else if err != nil {
 		return Choice{}, unavailable(fmt.Sprintf("is not a pinned release, and apt cannot look it up (%v)", err))
 	}
 	var releases []Release

@@ -54,6 +54,9 @@ func (s *search) fetch(ctx context.Context, release Release) (Choice, error) {
 				}
 				return store.WriteJSON(filepath.Join(out, originName), from)
 			}
+			if _, full := errors.AsType[store.FullError](err); full {
+				return err
+			}
 			if _, ok := errors.AsType[wrongHash](err); ok {
 				altered = append(altered, fmt.Errorf("%s: %w", from, err))
 			}

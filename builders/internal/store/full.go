@@ -1,22 +1,28 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"syscall"
 )
 
-// explainFull gives a full disk its cure. It goes by the words, which may be a
-// compiler's, and hides the error's type, so that no caller takes a full disk
-// for a source that lacks a version and goes on to another.
+// FullError is an error that a full disk caused. It does not wrap that error, so
+// that no caller takes a full disk for a source that lacks a version and tries another.
+type FullError struct{ root, cause string }
+
+func (e FullError) Error() string {
+	return fmt.Sprintf("the disk that holds the build cache %s is full; free some space there, or move the cache (PQLAB_CACHE, or cache in a hosts file): %s", e.root, e.cause)
+}
+
+// explainFull turns an error that mentions a full disk into a FullError. It goes
+// by the C library's words, since they may come from a compiler's output.
 func (s Store) explainFull(err error) error {
-	if err == nil {
-		return nil
-	}
-	text, cause := err.Error(), "the disk that holds the build cache "+s.Root+" is full"
-	lower := strings.ToLower(text)
-	if strings.Contains(text, cause) || !strings.Contains(lower, syscall.ENOSPC.Error()) && !strings.Contains(lower, syscall.EDQUOT.Error()) {
+	if _, explained := errors.AsType[FullError](err); err == nil || explained {
 		return err
 	}
-	return fmt.Errorf("%s; free some space there, or move the cache (PQLAB_CACHE, or cache in a hosts file): %s", cause, text)
+	if text := strings.ToLower(err.Error()); strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error()) {
+		return FullError{s.Root, err.Error()}
+	}
+	return err
 }
