@@ -23,8 +23,8 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// own serves an archive on loopback, as a user's own nginx.
-func own(t *testing.T, version string, archive []byte) scenarios.Build {
+// servedArchive serves an archive on loopback, as a user's own nginx.
+func servedArchive(t *testing.T, version string, archive []byte) scenarios.Build {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(archive) }))
 	t.Cleanup(server.Close)
@@ -74,7 +74,7 @@ func prepared(t *testing.T, cache string) *builders.Builder {
 // from testdata.
 func broken(t *testing.T, tree string) (*builders.Builder, scenarios.Build) {
 	t.Helper()
-	return prepared(t, t.TempDir()), own(t, "1.0.0", pack(t, tree, ""))
+	return prepared(t, t.TempDir()), servedArchive(t, "1.0.0", pack(t, tree, ""))
 }
 
 func wantNoBuilds(t *testing.T, cache string) {
@@ -147,7 +147,7 @@ func TestCancellingLeavesNoProcessOrFile(t *testing.T) {
 }
 
 func TestOwnReleaseIsBuiltOnceAndMustBeWhatItClaims(t *testing.T) {
-	builder, build := prepared(t, filepath.Join(t.TempDir(), "a cache's $name")), own(t, "1.0.0-mine", pack(t, "tiny", ""))
+	builder, build := prepared(t, filepath.Join(t.TempDir(), "a cache's $name")), servedArchive(t, "1.0.0-mine", pack(t, "tiny", ""))
 	builder.Sources = []string{"upstream"}
 	t.Setenv("CFLAGS", "--not-a-flag")
 	build.OpenSSL = slices.Insert(build.OpenSSL, 0, scenarios.Version{Distro: true, Number: "0.9"})

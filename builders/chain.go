@@ -15,21 +15,21 @@ import (
 // algorithm that the chain needs.
 var ErrUnsupported = errors.New("this OpenSSL lacks the algorithm")
 
-// classicalKinds, with quantumKinds, are the kinds that a matrix may name.
+// classicalKinds, with postQuantumKinds, are the kinds that a matrix may name.
 func classicalKinds() []string {
 	return []string{"ecdsa-p256", "ecdsa-p384", "rsa-2048", "rsa-3072", "rsa-4096"}
 }
 
-// quantumKinds are also OpenSSL's names for the algorithms.
-func quantumKinds() []string {
+// postQuantumKinds are also OpenSSL's names for the algorithms.
+func postQuantumKinds() []string {
 	return []string{"ml-dsa-44", "ml-dsa-65", "ml-dsa-87", "slh-dsa-sha2-128s", "slh-dsa-sha2-128f"}
 }
 
-func quantum(kind string) bool { return slices.Contains(quantumKinds(), kind) }
+func postQuantum(kind string) bool { return slices.Contains(postQuantumKinds(), kind) }
 
 // NeedsOpenSSL reports whether NewChain needs an openssl program for these kinds.
 func NeedsOpenSSL(kind string, issuers []string) bool {
-	return quantum(kind) || slices.ContainsFunc(issuers, quantum)
+	return postQuantum(kind) || slices.ContainsFunc(issuers, postQuantum)
 }
 
 // NewChain makes a certificate for ServerName with a fresh key of the given
@@ -42,7 +42,7 @@ func NewChain(ctx context.Context, kind string, issuers []string, openssl string
 	if err := checkKinds(ctx, kinds, pki.OpenSSL(openssl)); err != nil {
 		return Certificate{}, err
 	}
-	if len(issuers) == 0 && !quantum(kind) {
+	if len(issuers) == 0 && !postQuantum(kind) {
 		return NewCertificate(kind)
 	}
 	var err error
@@ -52,16 +52,16 @@ func NewChain(ctx context.Context, kind string, issuers []string, openssl string
 			return Certificate{}, err
 		}
 	}
-	holders := make([]pki.Holder, len(kinds))
+	entities := make([]pki.Entity, len(kinds))
 	for i, kind := range kinds {
-		holders[i].Template = templates[i]
-		if holders[i].Key, err = anyKey(ctx, kind, pki.OpenSSL(openssl)); err != nil {
+		entities[i].Template = templates[i]
+		if entities[i].Key, err = anyKey(ctx, kind, pki.OpenSSL(openssl)); err != nil {
 			return Certificate{}, fmt.Errorf("making the %s key: %w", kind, err)
 		}
 	}
-	certificate, root := Certificate{KeyPEM: holders[0].Key.PEM}, len(issuers)
-	for i, holder := range holders {
-		signed, err := holders[min(i+1, root)].Sign(ctx, holder)
+	certificate, root := Certificate{KeyPEM: entities[0].Key.PEM}, len(issuers)
+	for i, entity := range entities {
+		signed, err := entities[min(i+1, root)].Sign(ctx, entity)
 		if err != nil {
 			return Certificate{}, fmt.Errorf("signing the %s certificate: %w", kinds[i], err)
 		}
@@ -76,7 +76,7 @@ func NewChain(ctx context.Context, kind string, issuers []string, openssl string
 }
 
 func checkKinds(ctx context.Context, kinds []string, openssl pki.OpenSSL) error {
-	known := slices.Concat(classicalKinds(), quantumKinds())
+	known := slices.Concat(classicalKinds(), postQuantumKinds())
 	for _, kind := range kinds {
 		if !slices.Contains(known, kind) {
 			return fmt.Errorf("certificate %q is unknown; use one of %s", kind, strings.Join(known, ", "))
@@ -86,7 +86,7 @@ func checkKinds(ctx context.Context, kinds []string, openssl pki.OpenSSL) error 
 		return fmt.Errorf("%s cannot sign a TLS handshake; make it an issuer, and give the leaf another kind", kinds[0])
 	}
 	for _, kind := range kinds {
-		if !quantum(kind) {
+		if !postQuantum(kind) {
 			continue
 		}
 		if openssl == "" {
@@ -104,7 +104,7 @@ func checkKinds(ctx context.Context, kinds []string, openssl pki.OpenSSL) error 
 }
 
 func anyKey(ctx context.Context, kind string, openssl pki.OpenSSL) (pki.Key, error) {
-	if quantum(kind) {
+	if postQuantum(kind) {
 		return openssl.NewKey(ctx, kind)
 	}
 	signer, err := newKey(kind)

@@ -64,7 +64,7 @@ func TestClassicalChainVerifiesWithoutItsRootBeingServed(t *testing.T) {
 }
 
 func TestPostQuantumChainsPassOpenSSLAndNginx(t *testing.T) {
-	builder, build := shared(t), nginxWith(scenarios.Version{Number: "3.5.7"})
+	builder, build := sharedCacheBuilder(t), nginxWith(scenarios.Version{Number: "3.5.7"})
 	openssl, nginx := mustOpenSSL(t, builder, build), mustBuild(t, builder, build).Binary
 	dir, temporary := t.TempDir(), t.TempDir()
 	t.Setenv("TMPDIR", temporary)
@@ -92,11 +92,11 @@ func TestPostQuantumChainsPassOpenSSLAndNginx(t *testing.T) {
 		write(t, chain, made.ChainPEM)
 		write(t, root, made.RootPEM)
 		write(t, filepath.Join(dir, "key.pem"), made.KeyPEM)
-		if output, err := bare(t, openssl, "verify", "-x509_strict", "-check_ss_sig", "-purpose", "sslserver", "-verify_hostname", builders.ServerName,
+		if output, err := runWithoutEnv(t, openssl, "verify", "-x509_strict", "-check_ss_sig", "-purpose", "sslserver", "-verify_hostname", builders.ServerName,
 			"-trusted", root, "-untrusted", chain, chain); err != nil {
 			t.Errorf("%s: %s", kinds, output)
 		}
-		if output, err := bare(t, nginx, "-t", "-p", dir, "-c", config, "-e", "stderr"); err != nil {
+		if output, err := runWithoutEnv(t, nginx, "-t", "-p", dir, "-c", config, "-e", "stderr"); err != nil {
 			t.Errorf("%s: %s", kinds, output)
 		}
 	}
@@ -117,7 +117,7 @@ func TestOnlyAMissingAlgorithmIsUnsupported(t *testing.T) {
 			t.Errorf("%v: got %v", kinds, err)
 		}
 	}
-	builder, build := shared(t), nginxWith(scenarios.Version{Distro: true})
+	builder, build := sharedCacheBuilder(t), nginxWith(scenarios.Version{Distro: true})
 	old := mustBuild(t, builder, build).Record.OpenSSL.Version < "3.5"
 	_, err := builders.NewChain(t.Context(), "ecdsa-p256", []string{"ml-dsa-65"}, mustOpenSSL(t, builder, build))
 	if errors.Is(err, builders.ErrUnsupported) != old || (err != nil) != old {

@@ -10,7 +10,7 @@ type LeftOut struct {
 	Reason string
 }
 
-// SortNginxFlags parts the arguments of nginx's configure, without the shell's
+// SortNginxFlags splits the arguments of nginx's configure, without the shell's
 // quotes, into those that a build's Configure may hold and the rest. Of
 // --with-cc-opt and --with-ld-opt it keeps the options that are safe.
 func SortNginxFlags(flags []string) (kept []string, leftOut []LeftOut) {

@@ -47,8 +47,8 @@ func runPath(t *testing.T, binary string) string {
 	return strings.Join(slices.Concat(modern, old), ":")
 }
 
-// bare runs a program with no environment but an empty OpenSSL config.
-func bare(t *testing.T, program string, args ...string) (string, error) {
+// runWithoutEnv runs a program with no environment but an empty OpenSSL config.
+func runWithoutEnv(t *testing.T, program string, args ...string) (string, error) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Env = []string{"OPENSSL_CONF=" + os.DevNull}
@@ -78,7 +78,7 @@ func freshSharedNginx(t *testing.T, builder *builders.Builder, other builders.Ar
 }
 
 func TestSharedBuildsLoadTheRecordedLibrariesFromAnywhere(t *testing.T) {
-	builder := shared(t)
+	builder := sharedCacheBuilder(t)
 	haproxy := mustBuild(t, builder, haproxyWith(scenarios.Version{Number: "3.5.7"}))
 	nginx := freshSharedNginx(t, builder, haproxy)
 	libraries := nginx.Record.Footprint.Libraries
@@ -101,7 +101,7 @@ func TestSharedBuildsLoadTheRecordedLibrariesFromAnywhere(t *testing.T) {
 		if err := errors.Join(err, os.WriteFile(elsewhere, data, 0o755)); err != nil {
 			t.Fatal(err)
 		}
-		banner, err := bare(t, elsewhere, flag)
+		banner, err := runWithoutEnv(t, elsewhere, flag)
 		if loaded := artifact.Record.LoadedTLS; err != nil || !strings.HasPrefix(loaded, "OpenSSL 3.5.7 ") || !strings.Contains(banner, loaded) {
 			t.Errorf("recorded %q, but a copy says %s, %v", loaded, banner, err)
 		}
@@ -113,7 +113,7 @@ func TestSharedBuildsLoadTheRecordedLibrariesFromAnywhere(t *testing.T) {
 
 func TestHAProxyHasTheGroupsOfItsOpenSSL(t *testing.T) {
 	t.Parallel()
-	builder := shared(t)
+	builder := sharedCacheBuilder(t)
 	certificate, err := builders.NewCertificate("ecdsa-p256")
 	if err != nil {
 		t.Fatal(err)
@@ -125,7 +125,7 @@ func TestHAProxyHasTheGroupsOfItsOpenSSL(t *testing.T) {
 		for _, group := range []string{"X25519", "X25519MLKEM768"} {
 			config := filepath.Join(dir, "haproxy.cfg")
 			write(t, config, fmt.Appendf(nil, "frontend f\n timeout client 1s\n bind 127.0.0.1:8443 ssl crt %q curves %s\n", filepath.Join(dir, "both.pem"), group))
-			output, err := bare(t, artifact.Binary, "-c", "-f", config)
+			output, err := runWithoutEnv(t, artifact.Binary, "-c", "-f", config)
 			if want := group == "X25519" || artifact.Record.OpenSSL.Version >= "3.5"; want != (err == nil) {
 				t.Errorf("%s with %s: %v: %s", group, artifact.Record.LoadedTLS, err, output)
 			}
@@ -137,7 +137,7 @@ func TestHAProxyHasTheGroupsOfItsOpenSSL(t *testing.T) {
 func tiny(t *testing.T, more string) scenarios.Build {
 	t.Helper()
 	build := sharedNginx()
-	build.Versions = own(t, "1.0.0", pack(t, "tiny", more)).Versions
+	build.Versions = servedArchive(t, "1.0.0", pack(t, "tiny", more)).Versions
 	return build
 }
 
@@ -160,7 +160,7 @@ func inOddCache(t *testing.T, server builders.Artifact) *builders.Builder {
 }
 
 func TestSharedLibrariesAreFoundInAnOddCacheAndNeverTheSystems(t *testing.T) {
-	haproxy := mustBuild(t, shared(t), haproxyWith(scenarios.Version{Number: "3.5.7"}))
+	haproxy := mustBuild(t, sharedCacheBuilder(t), haproxyWith(scenarios.Version{Number: "3.5.7"}))
 	builder := inOddCache(t, haproxy)
 	got := mustBuild(t, builder, tiny(t, ""))
 	if !slices.Equal(got.Record.Footprint.Libraries, haproxy.Record.Footprint.Libraries) || !strings.Contains(runPath(t, got.Binary), filepath.Base(builder.Cache)) {
@@ -182,11 +182,11 @@ func mustOpenSSL(t *testing.T, builder *builders.Builder, build scenarios.Build)
 
 func TestProgramRunsTheServersLibrary(t *testing.T) {
 	t.Parallel()
-	builder := shared(t)
+	builder := sharedCacheBuilder(t)
 	build := nginxWith(scenarios.Version{Number: "3.5.7"})
 	server, program := mustBuild(t, builder, build), mustOpenSSL(t, builder, build)
 	// The time of the library's compile is in it, to the second.
-	stamp, err := bare(t, program, "version", "-b")
+	stamp, err := runWithoutEnv(t, program, "version", "-b")
 	binary, _ := os.ReadFile(server.Binary)
 	if stamp = strings.TrimSpace(stamp); err != nil || !strings.HasPrefix(stamp, "built on: ") {
 		t.Fatalf("%s: %v", stamp, err)
@@ -201,10 +201,10 @@ func TestProgramRunsTheServersLibrary(t *testing.T) {
 }
 
 func TestSystemsProgramMustLoadTheSystemsLibrary(t *testing.T) {
-	builder := shared(t)
+	builder := sharedCacheBuilder(t)
 	distro := nginxWith(scenarios.Version{Distro: true})
 	want := mustOpenSSL(t, builder, distro)
-	if banner, err := bare(t, want, "version"); err != nil || !strings.Contains(banner, mustBuild(t, builder, distro).Record.LoadedTLS) {
+	if banner, err := runWithoutEnv(t, want, "version"); err != nil || !strings.Contains(banner, mustBuild(t, builder, distro).Record.LoadedTLS) {
 		t.Errorf("%s: %v", banner, err)
 	}
 	other := mustOpenSSL(t, builder, nginxWith(scenarios.Version{Number: "3.5.7"}))

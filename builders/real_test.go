@@ -23,10 +23,10 @@ func skip(t testing.TB, err error) {
 	t.Skip(err)
 }
 
-// shared returns a builder on the cache that every package's tests use. A test that
+// sharedCacheBuilder returns a builder on the cache that every package's tests use. A test that
 // runs a file just after it is written is not parallel: a fork by another test may
 // still hold the file open, and exec then fails with ETXTBSY.
-func shared(t testing.TB) *builders.Builder {
+func sharedCacheBuilder(t testing.TB) *builders.Builder {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("builds real nginx, which takes minutes")
@@ -94,7 +94,7 @@ func write(t *testing.T, path string, data []byte) {
 
 func TestRealBuildsDifferOnlyInOpenSSL(t *testing.T) {
 	t.Parallel()
-	builder := shared(t)
+	builder := sharedCacheBuilder(t)
 	distro := mustBuild(t, builder, nginxWith(scenarios.Version{Distro: true}))
 	static := mustBuild(t, builder, nginxWith(scenarios.Version{Number: "3.5.7"}))
 	a, b := distro.Record, static.Record
@@ -133,7 +133,7 @@ func TestRealBuildsDifferOnlyInOpenSSL(t *testing.T) {
 
 func TestCachedBuildNeedsNoSourceAndIgnoresItsName(t *testing.T) {
 	t.Parallel()
-	builder := shared(t)
+	builder := sharedCacheBuilder(t)
 	build := nginxWith(scenarios.Version{Number: "3.5.7"})
 	want := mustBuild(t, builder, build)
 	want.Record.Name, want.Record.Cached = "renamed", true
@@ -145,7 +145,7 @@ func TestCachedBuildNeedsNoSourceAndIgnoresItsName(t *testing.T) {
 }
 
 func BenchmarkCachedBuild(b *testing.B) {
-	builder := shared(b)
+	builder := sharedCacheBuilder(b)
 	builder.Say = nil
 	build := nginxWith(scenarios.Version{Number: "3.5.7"})
 	build.Versions = slices.Insert(build.Versions, 0, scenarios.Version{Number: "1.28.0"})

@@ -52,14 +52,14 @@ func TestADistrosNginxIsRecordedAsItDescribesItself(t *testing.T) {
 	if again := mustBuild(t, builder, supply(t, data)); again.Binary != artifact.Binary || !strings.HasPrefix(again.Binary, builder.Cache) {
 		t.Errorf("the same file is kept as %s and as %s", artifact.Binary, again.Binary)
 	}
-	if banner, err := bare(t, mustOpenSSL(t, builder, build), "version"); err != nil || !strings.Contains(banner, r.LoadedTLS) {
+	if banner, err := runWithoutEnv(t, mustOpenSSL(t, builder, build), "version"); err != nil || !strings.Contains(banner, r.LoadedTLS) {
 		t.Errorf("its openssl program says %q, %v", banner, err)
 	}
 }
 
 func TestASuppliedHAProxyWithItsOwnLibraryHasNoOpenSSLProgram(t *testing.T) {
 	t.Parallel()
-	compiled := mustBuild(t, shared(t), haproxyWith(scenarios.Version{Number: "3.5.7"}))
+	compiled := mustBuild(t, sharedCacheBuilder(t), haproxyWith(scenarios.Version{Number: "3.5.7"}))
 	builder, build := &builders.Builder{Cache: t.TempDir()}, scenarios.Build{Name: "mine", Server: scenarios.Nginx, Binary: compiled.Binary}
 	got, want := mustBuild(t, builder, build).Record, compiled.Record
 	if got.Server.Name != scenarios.HAProxy || got.Server.Version != want.Server.Version || got.LoadedTLS != want.LoadedTLS ||

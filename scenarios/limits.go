@@ -2,7 +2,7 @@ package scenarios
 
 import "time"
 
-// These limits lie well above real use. They turn a slip or a hostile file
+// These limits lie well above real use. They turn a typo or a hostile file
 // into an error before it costs time or memory.
 const (
 	maxNameLength = 40

@@ -211,7 +211,7 @@ const (
 	DriverLean = "lean"
 )
 
-// Expect is what must hold for a run to pass.
+// Expect is what a run must show to pass.
 type Expect struct {
 	// Errors is ErrorsNone, ErrorsSome or ErrorsAny.
 	Errors string `json:"errors"`
@@ -242,7 +242,7 @@ const (
 	SessionsLost = "lost"
 )
 
-// Limits bound what counts as a sound measurement. Beyond one, a run is
+// Limits bound what counts as a valid measurement. Beyond one, a run is
 // inconclusive.
 type Limits struct {
 	// LateP50 and LateP99 bound how long after their due time requests start.
@@ -265,7 +265,7 @@ func (m *Matrix) Arm(name string) (Arm, bool) {
 	return Arm{}, false
 }
 
-// String is the version as a matrix spells it, without URL and hash.
+// String is the version as a matrix isWord it, without URL and hash.
 func (v Version) String() string {
 	switch {
 	case !v.Distro:

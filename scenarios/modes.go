@@ -54,7 +54,7 @@ type Interleave struct {
 	Warmup int `json:"warmup"`
 }
 
-// Saturate searches for the highest rate that an arm holds: every request is
+// Saturate searches for the highest rate that an arm sustains: every request is
 // answered, and the 99th percentile is at most P99. A probe is one segment of
 // that search.
 type Saturate struct {
@@ -64,7 +64,7 @@ type Saturate struct {
 	Probes int `json:"probes"`
 	// Probe is the length of each.
 	Probe time.Duration `json:"probe_ns"`
-	// PrecisionPct ends the search once a rate that was not held is this close
+	// PrecisionPct ends the search once a rate that was not sustained is this close
 	// above one that was.
 	PrecisionPct float64 `json:"precision_pct"`
 }

@@ -97,7 +97,7 @@ func TestEveryRoundHasEachArmOnceBetweenGaps(t *testing.T) {
 		rounds, warmup := rapid.IntRange(2, 300).Draw(rt, "rounds"), rapid.IntRange(0, 3).Draw(rt, "warmup")
 		keys := fmt.Sprintf("arms: [A, B], rates: 500, interleave: {block: 100ms, gap: 7ms, rounds: %d, warmup: %d}", rounds, warmup)
 		run := onlyRun(t, withKeys(keys, "trim: {start: 1h}"), drawOptions(rt))
-		if got := run.Interleave.Rounds; got < min(rounds, leastRounds) || len(run.Segments) != 2*(got+warmup) {
+		if got := run.Interleave.Rounds; got < min(rounds, minScaledRounds) || len(run.Segments) != 2*(got+warmup) {
 			rt.Fatalf("%d rounds became %d, with %d blocks", rounds, got, len(run.Segments))
 		}
 		at, firstA := 7*time.Millisecond, 0

@@ -111,8 +111,8 @@ func distinct[T comparable](n *node, read func(*node) T) []T {
 	return values
 }
 
-// spells reports whether n is one of the words, in any letter case.
-func spells(n *node, words ...string) bool {
+// isWord reports whether n is one of the words, in any letter case.
+func isWord(n *node, words ...string) bool {
 	return n.IsScalar() && slices.Contains(words, strings.ToLower(n.Text("")))
 }
 
@@ -130,4 +130,4 @@ func section(f map[string]*node, name string, keys []string) map[string]*node {
 }
 
 // isNone reports whether n empties a list that it would otherwise inherit.
-func isNone(n *node) bool { return spells(n, "none") || n.IsEmptyList() }
+func isNone(n *node) bool { return isWord(n, "none") || n.IsEmptyList() }

@@ -34,7 +34,7 @@ func (p *parser) overrideArm(arm Arm, f map[string]*node) Arm {
 	if n := f["groups"]; n != nil {
 		arm.Groups, arm.RawGroups = serverGroups(n)
 	}
-	if spells(f["workers"], "auto") {
+	if isWord(f["workers"], "auto") {
 		arm.Workers = 0
 	} else {
 		arm.Workers = int(f["workers"].Int(int64(arm.Workers), 1, maxWorkers))
@@ -68,7 +68,7 @@ func (p *parser) overrideArm(arm Arm, f map[string]*node) Arm {
 	if at := cmp.Or(f["ticket_key"], f["tickets"]); at != nil && arm.TicketKey && !arm.Tickets {
 		at.Failf("arm %s has a key for tickets but issues none (write tickets: true, or ticket_key: false)", arm.Name)
 	}
-	if n := f["ciphers"]; n != nil && arm.Ciphers != "" && !arm.speaks(TLS12) {
+	if n := f["ciphers"]; n != nil && arm.Ciphers != "" && !arm.hasProtocol(TLS12) {
 		n.Failf("ciphers are for TLS 1.2, which arm %s does not speak (add protocols: [TLSv1.2, TLSv1.3], or remove ciphers)", arm.Name)
 	}
 	p.checkServerSupports(arm, f)
@@ -103,20 +103,20 @@ func (a Arm) optionalKeys() []string {
 // serverGroups gives either canonical names or a string for the server.
 func serverGroups(n *node) (groups []string, raw string) {
 	switch items := n.Items(); {
-	case len(items) == 1 && spells(items[0], autoGroups):
+	case len(items) == 1 && isWord(items[0], autoGroups):
 		return nil, autoGroups
-	case n.IsScalar() && !meansOneGroup(n.Text("")):
+	case n.IsScalar() && !looksLikeOneGroup(n.Text("")):
 		return nil, rawGroups(n)
 	}
 	return distinct(n, parseGroup), ""
 }
 
-// meansOneGroup reports whether text is a known group or a slip of one.
-func meansOneGroup(text string) bool {
+// looksLikeOneGroup reports whether text is a known group or a misspelling of one.
+func looksLikeOneGroup(text string) bool {
 	if _, ok := findGroup(text); ok {
 		return true
 	}
-	if len(text) > maxNameLength || !madeOf(text, alphanumerics+"_- ") {
+	if len(text) > maxNameLength || !hasOnly(text, alphanumerics+"_- ") {
 		return false
 	}
 	for _, g := range knownGroups() {
@@ -134,7 +134,7 @@ func rawGroups(n *node) string {
 	for _, separator := range []string{":", "/"} {
 		text = strings.ReplaceAll(strings.ReplaceAll(text, " "+separator, separator), separator+" ", separator)
 	}
-	if len(text) > maxRawGroups || !madeOf(text, alphanumerics+":/?*_-") {
+	if len(text) > maxRawGroups || !hasOnly(text, alphanumerics+":/?*_-") {
 		n.Failf("%.60q is not a list of groups (write [X25519, P-256], or one string of up to %d letters, digits and : / ? * _ -)",
 			n.Text(""), maxRawGroups)
 	}

@@ -90,7 +90,7 @@ func parseAxis(key, values *node) axis {
 		for name, value := range values.Entries() {
 			v := axisValue{axis: a.name, label: parseName(name), at: name}
 			if value.IsMap() || value.IsBlank() {
-				v.fields = parseBundle(value)
+				v.fields = parseAxisValue(value)
 			} else {
 				v.fields = single(value)
 			}
@@ -98,10 +98,10 @@ func parseAxis(key, values *node) axis {
 		}
 	} else {
 		for _, value := range listed(values) {
-			a.values = append(a.values, axisValue{axis: a.name, at: value, fields: single(value), label: labelOf(value)})
+			a.values = append(a.values, axisValue{axis: a.name, at: value, fields: single(value), label: axisLabel(value)})
 		}
 	}
-	if spells(key, "arm", "experiment") {
+	if isWord(key, "arm", "experiment") {
 		key.Failf("every measurement has a label %s already (give the axis another name)", a.name)
 	}
 	parseName(key)
@@ -130,8 +130,8 @@ func (a *axis) classify(at *node) {
 	}
 }
 
-// parseBundle takes client.shares: X as well as client: {shares: X}.
-func parseBundle(n *node) map[string]*node {
+// parseAxisValue takes client.shares: X as well as client: {shares: X}.
+func parseAxisValue(n *node) map[string]*node {
 	sections := sectionKeys()
 	sectionNames := slices.Sorted(maps.Keys(sections))
 	fields := n.Fields(append(axisKeys(), sectionNames...)...)
@@ -148,8 +148,8 @@ func parseBundle(n *node) map[string]*node {
 	return fields
 }
 
-// labelOf gives a value as it was written, and a list with + between its items.
-func labelOf(value *node) string {
+// axisLabel gives a value as it was written, and a list with + between its items.
+func axisLabel(value *node) string {
 	if value.IsEmptyList() {
 		return "none"
 	}

@@ -104,7 +104,7 @@ func binaryPath(n *node, folder string) string {
 func configureFlag(n *node) string {
 	flag := strings.TrimSpace(n.Text(""))
 	name, _, _ := strings.Cut(flag, "=")
-	if !strings.HasPrefix(name, "--") || !madeOf(name[2:], alphanumerics+"_-") || len(flag) > maxConfigureFlag || strings.ContainsFunc(flag, unicode.IsControl) {
+	if !strings.HasPrefix(name, "--") || !hasOnly(name[2:], alphanumerics+"_-") || len(flag) > maxConfigureFlag || strings.ContainsFunc(flag, unicode.IsControl) {
 		n.Failf("%.60q is not one flag of nginx's configure (write a list such as [--with-threads, --with-cc-opt=-O2 -g], and quote a flag that has a comma)", flag)
 	}
 	return flag
@@ -116,7 +116,7 @@ func opensslOptions(n *node, server catalog.Server) []string {
 	options := strings.Fields(n.Text(""))
 	for _, option := range options {
 		switch {
-		case len(option) > maxRawGroups || !madeOf(option, alphanumerics+"_-=,.+") || strings.HasSuffix(option, ","):
+		case len(option) > maxRawGroups || !hasOnly(option, alphanumerics+"_-=,.+") || strings.HasSuffix(option, ","):
 			n.Failf("%.60q is not an option of OpenSSL's Configure (write a list such as [no-asm, -O2], and quote an option that has a comma)", option)
 		case server.NeedsThreads() && (option == "no-threads" || option == "disable-threads"):
 			n.Failf("%s crashes under load with an OpenSSL that has no threads (remove %s)", server.Title(), option)

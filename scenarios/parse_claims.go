@@ -12,10 +12,10 @@ func parseClaim(n *node) Claim {
 		claim.Where[label.Text("")] = value.Text("")
 	}
 	if f["min"] != nil {
-		claim.Min = new(figure(f["min"]))
+		claim.Min = new(parseNumber(f["min"]))
 	}
 	if f["max"] != nil {
-		claim.Max = new(figure(f["max"]))
+		claim.Max = new(parseNumber(f["max"]))
 	}
 	switch {
 	case n.Err() != nil:

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// usualKeepalive is what "keepalive: true" means.
-const usualKeepalive = 100
+// defaultKeepalive is what "keepalive: true" means.
+const defaultKeepalive = 100
 
 func clientKeys() []string {
 	return []string{"driver", "groups", "shares", "resume", "keepalive", "timeout", "protocol", "split", "mix"}
@@ -20,7 +20,7 @@ func parseClient(f map[string]*node, c Client) Client {
 	c.Driver = f["driver"].Choice(c.Driver, DriverGo, DriverLean)
 	c.Resume = f["resume"].Bool(c.Resume)
 	c.Timeout = f["timeout"].Duration(c.Timeout, time.Millisecond, maxTimeout)
-	if groups := f["groups"]; spells(groups, autoGroups) {
+	if groups := f["groups"]; isWord(groups, autoGroups) {
 		c.Groups = nil
 	} else if groups != nil {
 		c.Groups = distinct(groups, func(item *node) string { return offerable(item, c.Driver, parseGroup(item)) })
@@ -31,16 +31,16 @@ func parseClient(f map[string]*node, c Client) Client {
 	}
 	c.Shares = parseShares(f, c)
 	switch keepalive := f["keepalive"]; {
-	case spells(keepalive, "true", "yes", "on"):
-		c.Keepalive = usualKeepalive
-	case spells(keepalive, "false", "no", "off"):
+	case isWord(keepalive, "true", "yes", "on"):
+		c.Keepalive = defaultKeepalive
+	case isWord(keepalive, "false", "no", "off"):
 		c.Keepalive = 0
 	default:
 		if c.Keepalive = int(keepalive.Int(int64(c.Keepalive), 0, maxKeepalive)); c.Keepalive == 1 {
 			c.Keepalive = 0
 		}
 	}
-	if n := f["split"]; spells(n, "none", "false", "no", "off") {
+	if n := f["split"]; isWord(n, "none", "false", "no", "off") {
 		c.Split = 0
 	} else {
 		c.Split = int(n.Int(int64(c.Split), 0, maxSplit))
@@ -80,10 +80,10 @@ func offerable(n *node, driver, name string) string {
 	return name
 }
 
-// parseShares reads the shares of a client whose driver and groups are settled.
+// parseShares reads the shares of a client whose driver and groups are already read.
 func parseShares(f map[string]*node, c Client) []string {
 	switch n := f["shares"]; {
-	case spells(n, autoGroups), n == nil && c.Driver != DriverLean:
+	case isWord(n, autoGroups), n == nil && c.Driver != DriverLean:
 		return nil
 	case c.Driver != DriverLean:
 		n.Failf("the %s driver chooses its own key shares (use driver: lean, or remove shares)", c.Driver)

@@ -9,10 +9,10 @@ import (
 const (
 	defaultStall       = time.Second
 	defaultHeadroomPct = 30
-	// fewestRoundsForCost give one interleaved run an interval.
-	fewestRoundsForCost = 10
-	maxCores            = 100_000
-	maxPeakRate         = 1_000_000_000
+	// minRoundsForCost give one interleaved run an interval.
+	minRoundsForCost = 10
+	maxCores         = 100_000
+	maxPeakRate      = 1_000_000_000
 )
 
 func (p *parser) decision(n *node) *Decision {
@@ -56,7 +56,7 @@ func (p *parser) decision(n *node) *Decision {
 	case d.HeadroomPct == 100:
 		f["headroom"].Failf("no server leaves all of its cores free (give the share that must stay free at the peak, such as 30%%)")
 	default:
-		if lacks := p.lacks(d); len(lacks) > 0 {
+		if lacks := p.missingEvidence(d); len(lacks) > 0 {
 			n.Failf("these experiments could never give a go: they lack %s", strings.Join(lacks, "; and "))
 		}
 	}
@@ -66,11 +66,11 @@ func (p *parser) decision(n *node) *Decision {
 	return d
 }
 
-// lacks names each thing that a go needs and no experiment provides, with its cure.
-func (p *parser) lacks(d *Decision) []string {
-	var changes, returns, offers, control, cost, tolerant bool
+// missingEvidence names each thing that a go needs and no experiment provides, with its cure.
+func (p *parser) missingEvidence(d *Decision) []string {
+	var changes, returns, offers, control, cost, allowsErrors bool
 	var lacks []string
-	prepares := d.Today == ""
+	firstChange := d.Today == ""
 	for _, e := range p.matrix.Experiments {
 		if !slices.ContainsFunc(e.Rates, func(rate int) bool { return rate > 0 }) || e.Mode() == ModeSaturate {
 			continue
@@ -86,20 +86,20 @@ func (p *parser) lacks(d *Decision) []string {
 			slices.ContainsFunc(e.Rates, func(rate int) bool { return rate > 0 && time.Second/time.Duration(rate) >= d.Stall }) {
 			lacks = append(lacks, "requests close enough together in "+e.Name+" to see a stall of "+formatDuration(d.Stall)+" (raise its rates)")
 		}
-		tolerant = tolerant || e.Expect.Errors == ErrorsAny
-		cost = cost || e.costsHandshakes(d.To)
+		allowsErrors = allowsErrors || e.Expect.Errors == ErrorsAny
+		cost = cost || e.measuresHandshakeCPU(d.To)
 		for _, arm := range e.Arms {
 			start, _ := p.matrix.Arm(arm)
 			run := Run{Arms: []string{arm}, Steps: e.plannedSteps(start, e.Steps)}
-			there, back := p.matrix.crossings(d, run)
+			forward, back := p.matrix.crossings(d, run)
 			// Only requests between a step and the next show what it left serving.
-			rests := func(i int) bool { return i+1 == len(e.Steps) || !e.Steps[i+1].signals() }
-			changes, returns = changes || slices.ContainsFunc(there, rests), returns || slices.ContainsFunc(back, rests)
-			if !prepares {
+			thenWaits := func(i int) bool { return i+1 == len(e.Steps) || !e.Steps[i+1].signals() }
+			changes, returns = changes || slices.ContainsFunc(forward, thenWaits), returns || slices.ContainsFunc(back, thenWaits)
+			if !firstChange {
 				first, _ := p.matrix.crossings(&Decision{From: d.Today, To: d.From}, run)
-				prepares = slices.ContainsFunc(first, rests)
+				firstChange = slices.ContainsFunc(first, thenWaits)
 			}
-			offers = offers || len(there) > 0 && slices.ContainsFunc(e.Client.kinds(), Client.offersPostQuantum)
+			offers = offers || len(forward) > 0 && slices.ContainsFunc(e.Client.kinds(), Client.offersPostQuantum)
 		}
 	}
 	step := "swap"
@@ -110,14 +110,14 @@ func (p *parser) lacks(d *Decision) []string {
 		met  bool
 		text string
 	}{
-		{prepares, "the first change, from " + d.Today + " to " + d.From + ", under load (add an experiment with arms: " + d.Today + ", a step to " + d.From + " and a wait after it)"},
+		{firstChange, "the first change, from " + d.Today + " to " + d.From + ", under load (add an experiment with arms: " + d.Today + ", a step to " + d.From + " and a wait after it)"},
 		{changes, "the change from " + d.From + " to " + d.To + " under load (add an experiment with arms: " + d.From + ", the step " + step + ": " + d.To + " and a wait after it)"},
 		{offers || !changes, "a client that offers a post-quantum group during the change (remove client.groups or client.protocol there)"},
 		{returns, "a rollback from " + d.To + " to " + d.From + " under load (after the change, add the step " + step + ": " + d.From + ", or rollback after a swap with keep_old, and a wait)"},
 		{control, "a control that proves that an outage would be seen (add an experiment with the step restart and expect: {errors: some})"},
 		{cost || d.PeakRate == 0 || !d.OwnCertificate, "the CPU of " + d.To + "'s full handshakes, for headroom " +
 			"(add an experiment that interleaves it with " + d.From + " for 10 rounds or more, with a client that offers a post-quantum group and has no resume, keepalive or mix)"},
-		{tolerant || d.Errors == 0, "a run that may lose the requests that errors allows (write expect: {errors: any} in the experiments with steps, or errors: 0 here)"},
+		{allowsErrors || d.Errors == 0, "a run that may lose the requests that errors allows (write expect: {errors: any} in the experiments with steps, or errors: 0 here)"},
 	} {
 		if !need.met {
 			lacks = append(lacks, need.text)
@@ -132,12 +132,12 @@ func (e Experiment) restarts() bool {
 		!slices.ContainsFunc(e.Steps, func(s Step) bool { return s.Expect != OK })
 }
 
-// costsHandshakes reports whether the experiment gives the CPU of the arm's full
+// measuresHandshakeCPU reports whether the experiment gives the CPU of the arm's full
 // post-quantum handshakes with an interval.
-func (e Experiment) costsHandshakes(arm string) bool {
+func (e Experiment) measuresHandshakeCPU(arm string) bool {
 	c := e.Client
 	return slices.Contains(e.Arms, arm) && !slices.ContainsFunc(e.Steps, func(s Step) bool { return s.Kind != Wait }) &&
-		(e.Mode() == ModeInterleave && e.Interleave.Rounds >= fewestRoundsForCost || e.Trials > 1) && !e.Profile && !c.Resume && c.Keepalive <= 1 && len(c.Mix) == 0 && c.offersPostQuantum()
+		(e.Mode() == ModeInterleave && e.Interleave.Rounds >= minRoundsForCost || e.Trials > 1) && !e.Profile && !c.Resume && c.Keepalive <= 1 && len(c.Mix) == 0 && c.offersPostQuantum()
 }
 
 func (c Client) offersPostQuantum() bool {

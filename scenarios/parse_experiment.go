@@ -35,17 +35,17 @@ func (p *parser) experiment(e Experiment, n *node, f map[string]*node, v variati
 	e.Steps = stepsOf(steps)
 	e.Compare = p.pairs(f["compare"], v)
 	if n.Err() == nil {
-		settleTargetOnly(&e, f)
-		settleModes(&e, f)
-		settleMethod(&e, n, f)
+		checkTargetOnly(&e, f)
+		checkLoadMode(&e, f)
+		checkMethod(&e, n, f)
 	}
 	if n.Err() == nil {
-		checkSense(e, n, f)
+		checkConsistency(e, n, f)
 		p.count(e, n)
 	}
 	if n.Err() == nil {
 		p.checkArms(e, f["arms"], steps)
-		p.settleGroups(&e, n, v)
+		p.resolveExpectedGroups(&e, n, v)
 	}
 	return e
 }
@@ -86,8 +86,8 @@ func (p *parser) pairs(n *node, v variation) []Pair {
 	return pairs
 }
 
-// checkSense refuses an experiment whose keys are each valid but cannot all hold.
-func checkSense(e Experiment, n *node, f map[string]*node) {
+// checkConsistency refuses an experiment whose keys are each valid but contradict each other.
+func checkConsistency(e Experiment, n *node, f map[string]*node) {
 	switch {
 	case len(e.Steps) == 0 && e.Duration == 0 && e.Mode() == ModeSteps:
 		n.Failf("experiment %s has no length (give it steps or a duration, or interleave or saturate)", e.Name)

@@ -53,9 +53,9 @@ func (p *parser) method(f map[string]*node, base Method) Method {
 	}
 }
 
-// bound reads a time that "any" lifts.
+// bound reads a time limit; "any" means none.
 func bound(n *node, inherited time.Duration) time.Duration {
-	if spells(n, "any") {
+	if isWord(n, "any") {
 		return 0
 	}
 	return n.Duration(inherited, time.Microsecond, maxLength)
@@ -65,13 +65,13 @@ func (p *parser) expect(f map[string]*node, e Expect) Expect {
 	if e.Sessions = f["sessions"].Choice(e.Sessions, SessionsKept, SessionsLost, "any"); e.Sessions == "any" {
 		e.Sessions = ""
 	}
-	if n := f["round_trips"]; spells(n, "any") {
+	if n := f["round_trips"]; isWord(n, "any") {
 		e.RoundTrips = 0
 	} else {
 		e.RoundTrips = int(n.Int(int64(e.RoundTrips), 1, maxListed))
 	}
 	e.Stall, e.P99 = bound(f["stall"], e.Stall), bound(f["p99"], e.P99)
-	if spells(f["errors"], "0") {
+	if isWord(f["errors"], "0") {
 		e.Errors = ErrorsNone
 	} else {
 		e.Errors = f["errors"].Choice(e.Errors, ErrorsNone, ErrorsSome, ErrorsAny)
@@ -79,9 +79,9 @@ func (p *parser) expect(f map[string]*node, e Expect) Expect {
 	switch group := f["group"]; {
 	case group == nil:
 		e.GroupByArm = maps.Clone(e.GroupByArm)
-	case spells(group, "any"):
+	case isWord(group, "any"):
 		e.Group, e.GroupByArm = "", nil
-	case spells(group, firstGroup):
+	case isWord(group, firstGroup):
 		e.Group, e.GroupByArm = firstGroup, nil
 	case group.IsMap():
 		e.Group, e.GroupByArm = "", map[string]string{}

@@ -45,9 +45,9 @@ func parseSaturate(n *node) *Saturate {
 	return s
 }
 
-// settleModes refuses what an experiment says that cannot go with interleave or
+// checkLoadMode refuses what an experiment says that cannot go with interleave or
 // saturate, and drops what it only inherits from the defaults.
-func settleModes(e *Experiment, f map[string]*node) {
+func checkLoadMode(e *Experiment, f map[string]*node) {
 	if e.Mode() != ModeInterleave && e.Mode() != ModeSaturate {
 		return
 	}

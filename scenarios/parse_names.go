@@ -12,14 +12,14 @@ const (
 	alphanumerics = digits + "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 )
 
-// madeOf reports whether text is not empty and has only the given characters.
-func madeOf(text, characters string) bool { return text != "" && strings.Trim(text, characters) == "" }
+// hasOnly reports whether text is not empty and has only the given characters.
+func hasOnly(text, characters string) bool { return text != "" && strings.Trim(text, characters) == "" }
 
 // validName admits only what means nothing in a path, a command line, a
 // server's config or a spreadsheet's cell.
 func validName(name string) bool {
-	return madeOf(name, alphanumerics+"._-") && len(name) <= maxNameLength && !strings.Contains(name, "..") &&
-		madeOf(name[:1]+name[len(name)-1:], alphanumerics)
+	return hasOnly(name, alphanumerics+"._-") && len(name) <= maxNameLength && !strings.Contains(name, "..") &&
+		hasOnly(name[:1]+name[len(name)-1:], alphanumerics)
 }
 
 func parseName(n *node) string {

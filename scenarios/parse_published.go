@@ -47,7 +47,7 @@ func (p *parser) published(n *node) *Published {
 
 func hasKey(n *node, name string) bool {
 	for key := range n.Entries() {
-		if spells(key, name) {
+		if isWord(key, name) {
 			return true
 		}
 	}
@@ -98,7 +98,7 @@ func parseFinding(n *node, arm, experiment func(*node) string) Finding {
 	finding := Finding{
 		Name: description(f["name"]), Metric: Metric(f["metric"].Choice("", choices...)), Note: description(f["note"]),
 		Experiments: distinct(f["experiments"], experiment), Arms: distinct(f["arms"], arm),
-		Value: figure(f["value"]), Tolerance: figure(f["tolerance"]),
+		Value: parseNumber(f["value"]), Tolerance: parseNumber(f["tolerance"]),
 		Relative: f["kind"].Choice("", "absolute", "relative") == "relative",
 		Requires: distinct(f["requires"], parseRequirement),
 	}
@@ -126,7 +126,7 @@ func parseRequirement(n *node) Requirement {
 	return Requirement(n.Choice("", each(requirements(), func(r Requirement) string { return string(r) })...))
 }
 
-func figure(n *node) float64 {
+func parseNumber(n *node) float64 {
 	text := n.Text("0")
 	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {

@@ -14,7 +14,7 @@ func keyKinds() []string {
 	}
 }
 
-func quantumKey(kind string) bool { return strings.Contains(kind, "-dsa-") }
+func postQuantumKey(kind string) bool { return strings.Contains(kind, "-dsa-") }
 
 func leafKind(n *node) string {
 	kind := n.Choice("", keyKinds()...)
@@ -37,10 +37,10 @@ func parseIssuers(n *node) []string {
 	return kinds
 }
 
-// quantumKey is the first post-quantum kind of key in the arm's chain, if any.
-func (a Arm) quantumKey() string {
+// postQuantumKey is the first post-quantum kind of key in the arm's chain, if any.
+func (a Arm) postQuantumKey() string {
 	for _, kind := range append([]string{a.Certificate}, a.Issuers...) {
-		if quantumKey(kind) {
+		if postQuantumKey(kind) {
 			return kind
 		}
 	}
@@ -78,8 +78,8 @@ func parseProtocols(n *node) []string {
 	return slices.Compact(protocols)
 }
 
-// speaks takes an empty protocol for TLS 1.3, as Client does.
-func (a Arm) speaks(protocol string) bool {
+// hasProtocol takes an empty protocol for TLS 1.3, as Client does.
+func (a Arm) hasProtocol(protocol string) bool {
 	if protocol == TLS12 {
 		return slices.Contains(a.Protocols, TLS12)
 	}
@@ -89,7 +89,7 @@ func (a Arm) speaks(protocol string) bool {
 // parseCiphers admits OpenSSL's cipher list syntax and nothing that could end or
 // quote a word in a server's config.
 func parseCiphers(n *node) string {
-	if spells(n, "auto") {
+	if isWord(n, "auto") {
 		return ""
 	}
 	var parts []string
@@ -99,7 +99,7 @@ func parseCiphers(n *node) string {
 		}
 	}
 	text := strings.Join(parts, ":")
-	if len(text) > maxCiphers || !madeOf(text, alphanumerics+":!+@=._-") {
+	if len(text) > maxCiphers || !hasOnly(text, alphanumerics+":!+@=._-") {
 		n.Failf("%.60q is not a list of ciphers (write OpenSSL's names with colons between, in up to %d letters, digits and : ! + @ = . _ -)", text, maxCiphers)
 	}
 	return text

@@ -172,9 +172,9 @@ func (e Experiment) stepArm(name string, start Arm) string {
 	return name
 }
 
-// settleGroups gives each arm whose config may run a group of its own to expect,
+// resolveExpectedGroups gives each arm whose config may run a group of its own to expect,
 // where "first", an axis or the arm that it derives from calls for that.
-func (p *parser) settleGroups(e *Experiment, n *node, v variation) {
+func (p *parser) resolveExpectedGroups(e *Experiment, n *node, v variation) {
 	written := e.Expect
 	byArm, needed := map[string]string{}, written.Group == firstGroup
 	maps.Copy(byArm, written.GroupByArm)

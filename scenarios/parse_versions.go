@@ -28,7 +28,7 @@ func compiledVersion(n *node) Version {
 
 func parseVersion(n *node) Version {
 	if n.IsMap() {
-		return ownVersion(n)
+		return customVersion(n)
 	}
 	text := strings.ToLower(n.Text(""))
 	if text == "distro" {
@@ -44,8 +44,8 @@ func parseVersion(n *node) Version {
 	return Version{Number: number}
 }
 
-// ownVersion reads a release that comes with its own address and hash.
-func ownVersion(n *node) Version {
+// customVersion reads a release that comes with its own address and hash.
+func customVersion(n *node) Version {
 	f := n.Fields("version!", "url!", "sha256!")
 	v := Version{
 		Number: strings.TrimPrefix(strings.ToLower(f["version"].Text("")), "v"),
@@ -61,7 +61,7 @@ func ownVersion(n *node) Version {
 		f["url"].Failf("this is not the address of an archive (write https://HOST/PATH; for a file, pass its folder to --sources)")
 	case address.User != nil:
 		f["url"].Failf("the address holds a credential, which the results would record (download the archive and pass its folder to --sources)")
-	case len(v.SHA256) != 2*sha256.Size || !madeOf(v.SHA256, digits+"abcdef"):
+	case len(v.SHA256) != 2*sha256.Size || !hasOnly(v.SHA256, digits+"abcdef"):
 		f["sha256"].Failf("%.80q is not a SHA-256 (give the 64 hex digits that sha256sum prints for the archive)", v.SHA256)
 	}
 	return v
@@ -69,11 +69,11 @@ func ownVersion(n *node) Version {
 
 func isSeries(text string) bool {
 	major, minor, _ := strings.Cut(text, ".")
-	return len(text) <= maxNameLength && madeOf(major, digits) && madeOf(minor, digits)
+	return len(text) <= maxNameLength && hasOnly(major, digits) && hasOnly(minor, digits)
 }
 
 // isRelease admits a suffix, as in 1.1.1w and 3.6.0-beta1.
 func isRelease(text string) bool {
 	dot := strings.LastIndex(text, ".")
-	return dot > 0 && validName(text) && isSeries(text[:dot]) && madeOf(text[dot+1:dot+2], digits)
+	return dot > 0 && validName(text) && isSeries(text[:dot]) && hasOnly(text[dot+1:dot+2], digits)
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/pqlab/pqlab/scenarios/yamlfile"
 )
 
-// leastTail is how long the load outlasts a run's last signal at any scale,
+// minTail is how long the load outlasts a run's last signal at any scale,
 // unless the matrix itself asks for less.
-const leastTail = time.Second
+const minTail = time.Second
 
 // NewPlan lists the runs of a matrix that Load or Parse returned. It does no
 // I/O, and the same arguments always give the same plan.
@@ -36,7 +36,7 @@ func NewPlan(m *Matrix, o Options) (*Plan, error) {
 			return nil, fmt.Errorf("matrix %s has no experiment %q (%s)", m.Name, name, yamlfile.Hint(name, names))
 		}
 	}
-	skipped := &skipping{unsupported: o.Unsupported, met: map[string]bool{}}
+	skipped := &armSkipper{unsupported: o.Unsupported, met: map[string]bool{}}
 	for _, e := range m.Experiments {
 		if len(o.Only) > 0 {
 			if !slices.Contains(o.Only, e.Name) && !slices.Contains(o.Only, e.Base) {
@@ -64,7 +64,7 @@ func checkScale(what string, scale float64) error {
 	return fmt.Errorf("the %s scale %v is out of range (give a factor above 0 and at most %d, such as 0.1)", what, scale, maxScale)
 }
 
-func (p *Plan) add(e Experiment, m *Matrix, skipped *skipping) error {
+func (p *Plan) add(e Experiment, m *Matrix, skipped *armSkipper) error {
 	seed := m.Seed
 	if e.Mode() == ModeInterleave {
 		e.Arms = slices.DeleteFunc(slices.Clone(e.Arms), func(arm string) bool { return skipped.arm(e, arm) })
@@ -137,7 +137,7 @@ func schedule(e Experiment, timeScale float64) (Run, error) {
 	var lastEnd, writtenTail time.Duration
 	for _, step := range e.Steps {
 		step.At = run.Length
-		writtenTail = min(writtenTail+step.Length, leastTail)
+		writtenTail = min(writtenTail+step.Length, minTail)
 		step.Length, step.Overlap, step.Hold = scale(step.Length), scale(step.Overlap), scale(step.Hold)
 		if step.Kind != Wait {
 			run.Steps = append(run.Steps, step)
@@ -148,7 +148,7 @@ func schedule(e Experiment, timeScale float64) (Run, error) {
 		}
 	}
 	if n := len(e.Steps); n > 0 && e.Steps[n-1].Kind != Wait {
-		run.Length += max(run.Window, leastTail)
+		run.Length += max(run.Window, minTail)
 	}
 	if len(run.Steps) > 0 {
 		run.Length = max(run.Length, lastEnd+writtenTail)

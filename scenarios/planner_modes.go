@@ -10,10 +10,10 @@ import (
 const (
 	// allArms stands for the arm in the ID of an interleaved run.
 	allArms = "all"
-	// leastRounds is what scaling leaves of the rounds, so that an interval remains.
-	leastRounds = 10
-	// leastProbe is what scaling leaves of a probe.
-	leastProbe = 250 * time.Millisecond
+	// minScaledRounds is what scaling leaves of the rounds, so that an interval remains.
+	minScaledRounds = 10
+	// minScaledProbe is what scaling leaves of a probe.
+	minScaledProbe = 250 * time.Millisecond
 	// betweenProbes is planned for the server to drain after each probe.
 	betweenProbes = 750 * time.Millisecond
 )
@@ -29,17 +29,17 @@ func (e Experiment) idArms() []string {
 // scaled changes the number of rounds: a shorter block or gap would change
 // what is measured.
 func (i Interleave) scaled(timeScale float64) *Interleave {
-	i.Rounds = max(int(math.Round(float64(i.Rounds)*timeScale)), min(i.Rounds, leastRounds))
+	i.Rounds = max(int(math.Round(float64(i.Rounds)*timeScale)), min(i.Rounds, minScaledRounds))
 	return &i
 }
 
 func (i Interleave) blocks(arms int) int { return (i.Warmup + i.Rounds) * arms }
 
 func (i Interleave) length(arms int) time.Duration {
-	return i.Gap + times(i.blocks(arms), i.Block+i.Gap)
+	return i.Gap + cappedProduct(i.blocks(arms), i.Block+i.Gap)
 }
 
-// checkBlocks holds each client's connections against its part of a block.
+// checkBlocks checks that each client's connections fit in its part of a block.
 func (i Interleave) checkBlocks(rate int, c Client) error {
 	if c.Mix == nil {
 		return i.checkBlock(rate, c.Keepalive)
@@ -56,7 +56,7 @@ func (i Interleave) checkBlocks(rate int, c Client) error {
 	return nil
 }
 
-// checkBlock refuses blocks that a connection outlasts. Only some would hold a
+// checkBlock refuses blocks that a connection outlasts. Only some would contain a
 // handshake, and the comparison would trim those away as disturbed.
 func (i Interleave) checkBlock(rate, keepalive int) error {
 	requests := Segment{Rate: rate, Length: i.Block}.Requests()
@@ -74,7 +74,7 @@ func (i Interleave) segments(arms []string, rate int, seed string) []Segment {
 	segments := make([]Segment, 0, i.blocks(len(arms)))
 	for round := range i.Warmup + i.Rounds {
 		for _, arm := range shuffled(arms, fmt.Sprintf("%s/%d", seed, round)) {
-			start := i.Gap + times(len(segments), i.Block+i.Gap)
+			start := i.Gap + cappedProduct(len(segments), i.Block+i.Gap)
 			segments = append(segments, Segment{Arm: arm, Rate: rate, Start: start, Length: i.Block})
 		}
 	}
@@ -84,7 +84,7 @@ func (i Interleave) segments(arms []string, rate int, seed string) []Segment {
 // search plans a run with saturate. Its time-out is cut to a few times the p99,
 // since a request that slow has already told what the search needs to know.
 func (r *Run) search(s Saturate, scaledProbe time.Duration) {
-	s.Probe = max(scaledProbe, min(s.Probe, leastProbe), probeToP99*s.P99)
+	s.Probe = max(scaledProbe, min(s.Probe, minScaledProbe), probeToP99*s.P99)
 	r.Saturate = &s
 	r.Client.Timeout = min(r.Client.Timeout, max(5*s.P99, 250*time.Millisecond))
 	r.Client.Mix = slices.Clone(r.Client.Mix)
@@ -92,11 +92,11 @@ func (r *Run) search(s Saturate, scaledProbe time.Duration) {
 		mixed := &r.Client.Mix[i].Client
 		mixed.Timeout = min(mixed.Timeout, r.Client.Timeout)
 	}
-	r.Length = times(s.Probes, s.Probe+r.Client.Timeout+betweenProbes)
+	r.Length = cappedProduct(s.Probes, s.Probe+r.Client.Timeout+betweenProbes)
 }
 
-// times multiplies without overflow: what is too long stays too long.
-func times(n int, d time.Duration) time.Duration {
+// cappedProduct multiplies without overflow: what is too long stays too long.
+func cappedProduct(n int, d time.Duration) time.Duration {
 	if time.Duration(n) > maxLength/d {
 		return maxLength + 1
 	}

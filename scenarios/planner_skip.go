@@ -2,14 +2,14 @@ package scenarios
 
 import "slices"
 
-// skipping leaves unsupported arms out of a plan, and remembers which it met.
-type skipping struct {
+// armSkipper leaves unsupported arms out of a plan, and remembers which it met.
+type armSkipper struct {
 	unsupported []Unsupported
 	met         map[string]bool
 }
 
-// arm reports whether the experiment goes without the arm.
-func (s *skipping) arm(e Experiment, name string) bool {
+// arm reports whether the experiment skips the arm.
+func (s *armSkipper) arm(e Experiment, name string) bool {
 	if !e.SkipUnsupported || s.index(name) < 0 {
 		return false
 	}
@@ -17,9 +17,9 @@ func (s *skipping) arm(e Experiment, name string) bool {
 	return true
 }
 
-// run reports whether the experiment goes without the run. A step that is
+// run reports whether the experiment skips the run. A step that is
 // expected to be refused needs nothing served.
-func (s *skipping) run(e Experiment, r Run) bool {
+func (s *armSkipper) run(e Experiment, r Run) bool {
 	r.Steps = slices.DeleteFunc(slices.Clone(r.Steps), func(step Step) bool { return step.Expect == Refused })
 	skip := false
 	for _, name := range r.UsedArms() {
@@ -28,12 +28,12 @@ func (s *skipping) run(e Experiment, r Run) bool {
 	return skip
 }
 
-func (s *skipping) index(arm string) int {
+func (s *armSkipper) index(arm string) int {
 	return slices.IndexFunc(s.unsupported, func(u Unsupported) bool { return u.Arm == arm })
 }
 
 // inOrder lists the arms that were left out, in the matrix's order.
-func (s *skipping) inOrder(m *Matrix) []Unsupported {
+func (s *armSkipper) inOrder(m *Matrix) []Unsupported {
 	var met []Unsupported
 	for _, arm := range m.Arms {
 		if s.met[arm.Name] {

@@ -6,7 +6,7 @@ import (
 )
 
 // Published is what another study reported, for the analysis to set beside its
-// own figures. It has no bearing on the plan or on any verdict.
+// own figures. It does not affect the plan or any verdict.
 type Published struct {
 	Source string `json:"source"`
 	// InstanceType is the target's. Without it no absolute figure is judged.
@@ -38,7 +38,7 @@ type Finding struct {
 	// Value and Tolerance are in the metric's unit, or in percent for a relative change.
 	Value     float64 `json:"value"`
 	Tolerance float64 `json:"tolerance"`
-	// Relative is set if the figure should hold on any hardware and at any scale.
+	// Relative is set if the figure should be true on any hardware and at any scale.
 	Relative bool   `json:"relative"`
 	Note     string `json:"note,omitempty"`
 	// Requires is what the matrix wrote. RequiredSteps applies the default.
@@ -61,7 +61,7 @@ func requirements() []Requirement {
 }
 
 // RequiredSteps lists the kinds of step that must have been completed under load
-// for a count of no errors to bear on the finding. By default they are those that
+// for a count of no errors to support the finding. By default they are those that
 // its name mentions.
 func (f Finding) RequiredSteps() []Requirement {
 	if len(f.Requires) > 0 {

@@ -32,7 +32,7 @@ func Attach(cmd *exec.Cmd) (*Line, error) {
 
 // Tie names the process group, of the started command or of a descendant, that
 // dies with the line. The kernel keeps the group itself and not its number, so
-// a stranger who is given that number later is safe.
+// an unrelated process that gets that number later is safe.
 func (l *Line) Tie(group int) error {
 	if err := killOnHangUp(l.theirs, group); err != nil {
 		return fmt.Errorf("tie process group %d to this process: %w", group, err)

@@ -23,7 +23,7 @@ func Hint(word string, known []string) string {
 	return "choose from " + strings.Join(known, ", ")
 }
 
-// nearest allows one slip in three letters, so that among one-letter names
+// nearest allows one typo in three letters, so that among one-letter names
 // only another letter case counts as near.
 func nearest(word string, known []string) (string, bool) {
 	const longest = 100

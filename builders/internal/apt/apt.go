@@ -69,7 +69,7 @@ func Index(ctx context.Context, work string, names ...string) ([]Offer, error) {
 	}
 	offers := parseOffers(shown, mirrors)
 	if len(offers) == 0 {
-		return nil, fmt.Errorf("no source index arrived: %s", complaint(updated))
+		return nil, fmt.Errorf("no source index arrived: %s", failureReason(updated))
 	}
 	return offers, nil
 }
@@ -82,7 +82,7 @@ func Download(ctx context.Context, offer Offer, path, work string) error {
 	}
 	output, err := run(ctx, "/usr/lib/apt/apt-helper", "-c", config, "download-file", offer.URL, path, "SHA256:"+offer.SHA256)
 	if err != nil && output != "" && ctx.Err() == nil {
-		return fmt.Errorf("listed but not delivered: %s", complaint(output))
+		return fmt.Errorf("listed but not delivered: %s", failureReason(output))
 	}
 	return err
 }
@@ -96,9 +96,9 @@ func run(ctx context.Context, name string, args ...string) (string, error) {
 	return command.Runner{Env: os.Environ()}.Run(ctx, name, args...)
 }
 
-// complaint picks the reason for the first failed download out of apt's
+// failureReason picks the reason for the first failed download out of apt's
 // output. It is the line after the address, which may be private.
-func complaint(output string) string {
+func failureReason(output string) string {
 	lines := strings.Split(strings.TrimSpace(output), "\n")
 	for i, line := range lines[:len(lines)-1] {
 		if strings.HasPrefix(line, "Err:") {

@@ -15,7 +15,7 @@ func FuzzOffers(f *testing.F) {
 				t.Errorf("%+v is not a hashed archive of that version on the mirror", offer)
 			}
 		}
-		if reason := complaint(shown); strings.Contains(reason, "\n") {
+		if reason := failureReason(shown); strings.Contains(reason, "\n") {
 			t.Errorf("the reason %q is not one line", reason)
 		}
 	})

@@ -27,9 +27,9 @@ type Runner struct {
 	Env []string
 	// Log, if set, receives each command line and its output.
 	Log io.Writer
-	// Gentle interrupts a cancelled command instead of killing its process
+	// Graceful interrupts a cancelled command instead of killing its process
 	// group. A package manager that is killed leaves the system half set up.
-	Gentle bool
+	Graceful bool
 }
 
 // Run returns a command's standard output and error, interleaved. The error of
@@ -49,7 +49,7 @@ func (r Runner) Run(ctx context.Context, name string, args ...string) (string, e
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = time.Minute
 	cmd.Cancel = func() error {
-		if r.Gentle {
+		if r.Graceful {
 			return cmd.Process.Signal(os.Interrupt)
 		}
 		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
@@ -64,9 +64,9 @@ func (r Runner) Run(ctx context.Context, name string, args ...string) (string, e
 	return output.String(), fmt.Errorf("`%s` failed: %w%s", line, err, tail(output.String()))
 }
 
-// complete runs cmd to its end. Unless it is gentle, it dies with this process.
+// complete runs cmd to its end. Unless it is graceful, it dies with this process.
 func (r Runner) complete(cmd *exec.Cmd) error {
-	if r.Gentle {
+	if r.Graceful {
 		return cmd.Run()
 	}
 	line, err := lifeline.Attach(cmd)

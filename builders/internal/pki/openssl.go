@@ -63,10 +63,10 @@ func (o OpenSSL) sign(ctx context.Context, key, message []byte) ([]byte, error) 
 
 // run returns the standard output, which may be a key and so stays out of errors.
 func (o OpenSSL) run(ctx context.Context, input []byte, args ...string) ([]byte, error) {
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, string(o), args...)
 	cmd.Env = []string{"OPENSSL_CONF=" + os.DevNull, "LC_ALL=C"}
-	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(input), &complaint, time.Minute
+	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(input), &stderr, time.Minute
 	output, err := cmd.Output()
 	switch {
 	case err == nil:
@@ -74,11 +74,11 @@ func (o OpenSSL) run(ctx context.Context, input []byte, args ...string) ([]byte,
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	}
-	reason, _, _ := strings.Cut(complaint.String(), "-----BEGIN")
-	return nil, fmt.Errorf("`%s %s` failed: %w", o, args[0], errors.Join(err, said(reason)))
+	reason, _, _ := strings.Cut(stderr.String(), "-----BEGIN")
+	return nil, fmt.Errorf("`%s %s` failed: %w", o, args[0], errors.Join(err, asError(reason)))
 }
 
-func said(text string) error {
+func asError(text string) error {
 	if text = strings.TrimSpace(text); text != "" {
 		return errors.New(text)
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// SelfSigned describes the least certificate that serves a name. Like all here,
+// SelfSigned describes the smallest certificate that serves a name. Like all here,
 // it is valid from a day ago, so that a host whose clock is behind accepts it.
 func SelfSigned(name string) *x509.Certificate {
 	now := time.Now()

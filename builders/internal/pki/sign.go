@@ -10,8 +10,8 @@ import (
 	"encoding/pem"
 )
 
-// Holder is a key and what its certificate says.
-type Holder struct {
+// Entity is a key and what its certificate says.
+type Entity struct {
 	Key      Key
 	Template *x509.Certificate
 }
@@ -26,7 +26,7 @@ type unsigned struct {
 // Sign returns the subject's certificate in PEM. crypto/x509 lays it out for a
 // stand-in key, which is then exchanged for the real ones, so that certificates
 // of two kinds differ in nothing but keys and signatures.
-func (issuer Holder) Sign(ctx context.Context, subject Holder) ([]byte, error) {
+func (issuer Entity) Sign(ctx context.Context, subject Entity) ([]byte, error) {
 	template, parent := *subject.Template, *issuer.Template
 	template.SubjectKeyId, parent.SubjectKeyId = subject.Key.id(), issuer.Key.id()
 	standIn := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))

@@ -37,7 +37,7 @@ const (
 // LeftOut is a flag, or one option within a flag, that is not built with.
 type LeftOut struct{ Flag, Reason string }
 
-// SortNginxFlags parts flags of nginx's configure into those that may be built with
+// SortNginxFlags splits flags of nginx's configure into those that may be built with
 // and the rest.
 func SortNginxFlags(flags []string) (kept []string, leftOut []LeftOut) {
 	safe := regexp.MustCompile(safeSwitch)

@@ -20,7 +20,7 @@ const safeOption = `^(?:(?:no|disable|enable)-\w[\w-]*|zlib|zlib-dynamic|sctp|38
 // of their own.
 const fileOption = `^-f(?:plugin|profile|auto-profile|test-coverage|dump|opt-info)`
 
-// opensslOptions are a build's options, parted into those that override pqlab's
+// opensslOptions are a build's options, split into those that override pqlab's
 // own and the rest, so that one library has one cache key however it is spelled.
 type opensslOptions struct {
 	threads bool

@@ -38,7 +38,7 @@ type Choice struct {
 	results.Source
 	// Archive is a path in the cache, or empty for the system's library.
 	Archive string
-	// Notes say which versions were passed over, and why.
+	// Notes say which versions were skipped, and why.
 	Notes []string
 }
 
@@ -55,7 +55,7 @@ func (u unavailable) Error() string { return string(u) }
 type search struct {
 	Finder
 	name string
-	// since is how old a remembered answer from the network may be.
+	// since is how old a cached lookup may be.
 	since time.Time
 	notes []string
 }
@@ -66,9 +66,9 @@ func (f Finder) Choose(ctx context.Context, name string, versions []scenarios.Ve
 		return Choice{}, fmt.Errorf("no version of %s is given; name one in the matrix", name)
 	}
 	var s search
-	// Remembered answers may steer the choice, but never cause a failure.
+	// Cached lookups may affect the choice, but never cause a failure.
 	now := time.Now()
-	for _, since := range []time.Time{now.Add(-memory), now} {
+	for _, since := range []time.Time{now.Add(-lookupTTL), now} {
 		s = search{Finder: f, name: name, since: since}
 		for _, version := range versions {
 			choice, err := s.try(ctx, version)
@@ -76,7 +76,7 @@ func (f Finder) Choose(ctx context.Context, name string, versions []scenarios.Ve
 				choice.Notes = s.notes
 				return choice, nil
 			}
-			if err := s.passOver(ctx, version.String(), err); err != nil {
+			if err := s.skipVersion(ctx, version.String(), err); err != nil {
 				return Choice{}, err
 			}
 		}
@@ -84,8 +84,8 @@ func (f Finder) Choose(ctx context.Context, name string, versions []scenarios.Ve
 	return Choice{}, fmt.Errorf("%s; %s", strings.Join(s.notes, "; "), s.cure(versions))
 }
 
-// passOver notes why a version is unavailable, and returns any other error.
-func (s *search) passOver(ctx context.Context, version string, err error) error {
+// skipVersion notes why a version is unavailable, and returns any other error.
+func (s *search) skipVersion(ctx context.Context, version string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -173,7 +173,7 @@ func (s *search) newest(ctx context.Context, number string) (Choice, error) {
 		if err == nil {
 			return choice, nil
 		}
-		if err := s.passOver(ctx, release.Version, err); err != nil {
+		if err := s.skipVersion(ctx, release.Version, err); err != nil {
 			return Choice{}, err
 		}
 	}

@@ -23,8 +23,8 @@ const (
 	originName  = "origin.json"
 	// maxArchive is twenty times the size of OpenSSL's.
 	maxArchive = 1 << 30
-	// maxSilence is how long a server may send nothing.
-	maxSilence = 30 * time.Second
+	// idleTimeout is how long a server may send nothing.
+	idleTimeout = 30 * time.Second
 )
 
 // wrongHash is the hash of a file that is not the archive it should be.
@@ -84,7 +84,7 @@ func (s *search) fetchFrom(ctx context.Context, source string, release Release, 
 		if release.own {
 			from = ownURL
 		}
-		return from, s.ask(ctx, release.URL+release.SHA256, func() error {
+		return from, s.unlessFailedRecently(ctx, release.URL+release.SHA256, func() error {
 			s.Store.Say(fmt.Sprintf("fetching %s (%s)", Title(release.Name, release.Version), from))
 			return save(release, path, func() error { return download(ctx, release.URL, path) })
 		})
@@ -117,7 +117,7 @@ func (s *search) fromApt(ctx context.Context, release Release, path, work string
 		if offer.SHA256 != release.SHA256 {
 			continue
 		}
-		err = s.ask(ctx, offer.URL+offer.SHA256, func() error {
+		err = s.unlessFailedRecently(ctx, offer.URL+offer.SHA256, func() error {
 			s.Store.Say(fmt.Sprintf("fetching %s (apt)", Title(release.Name, release.Version)))
 			return save(release, path, func() error { return apt.Download(ctx, offer, path, work) })
 		})
@@ -147,8 +147,8 @@ func save(release Release, path string, write func() error) error {
 func download(ctx context.Context, address, path string) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(maxSilence, func() { cancel(fmt.Errorf("no answer for %v", maxSilence)) })
-	defer silence.Stop()
+	idle := time.AfterFunc(idleTimeout, func() { cancel(fmt.Errorf("no answer for %v", idleTimeout)) })
+	defer idle.Stop()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return withoutAddress(err)
@@ -163,7 +163,7 @@ func download(ctx context.Context, address, path string) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	return store.Write(path, io.LimitReader(watched{response.Body, silence}, maxArchive))
+	return store.Write(path, io.LimitReader(idleReader{response.Body, idle}, maxArchive))
 }
 
 // withoutAddress keeps a URL, which may hold a token, out of the results.
@@ -174,13 +174,13 @@ func withoutAddress(err error) error {
 	return err
 }
 
-// watched is a reader that restarts a timer at each read.
-type watched struct {
-	reader  io.Reader
-	silence *time.Timer
+// idleReader is a reader that restarts a timer at each read.
+type idleReader struct {
+	reader io.Reader
+	idle   *time.Timer
 }
 
-func (w watched) Read(p []byte) (int, error) {
-	w.silence.Reset(maxSilence)
+func (w idleReader) Read(p []byte) (int, error) {
+	w.idle.Reset(idleTimeout)
 	return w.reader.Read(p)
 }

@@ -19,9 +19,9 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// world is a finder with two pins, and the server they point to. A version's
+// testEnv is a finder with two pins, and the server they point to. A version's
 // archive holds just its number.
-type world struct {
+type testEnv struct {
 	Finder
 	t        *testing.T
 	url      string
@@ -31,8 +31,8 @@ type world struct {
 
 func hash(contents string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(contents))) }
 
-func newWorld(t *testing.T, stock ...string) *world {
-	w := &world{t: t}
+func newTestEnv(t *testing.T, stock ...string) *testEnv {
+	w := &testEnv{t: t}
 	for _, version := range stock {
 		w.stock.Store("/"+version, version)
 	}
@@ -53,7 +53,7 @@ func newWorld(t *testing.T, stock ...string) *world {
 	return w
 }
 
-func (w *world) folder(name, contents string) string {
+func (w *testEnv) folder(name, contents string) string {
 	dir := w.t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, name), []byte(contents), 0o644); err != nil {
 		w.t.Fatal(err)
@@ -62,7 +62,7 @@ func (w *world) folder(name, contents string) string {
 }
 
 // want checks that the outcome, as "version from notes error", has some text.
-func (w *world) want(text string, versions ...scenarios.Version) Choice {
+func (w *testEnv) want(text string, versions ...scenarios.Version) Choice {
 	w.t.Helper()
 	choice, err := w.Choose(w.t.Context(), "openssl", versions)
 	if got := fmt.Sprintf("%s %s %v %v", choice.Version, choice.From, choice.Notes, err); !strings.Contains(got, text) {
@@ -74,7 +74,7 @@ func (w *world) want(text string, versions ...scenarios.Version) Choice {
 	return choice
 }
 
-func (w *world) wantRequests(n int32) {
+func (w *testEnv) wantRequests(n int32) {
 	w.t.Helper()
 	if got := w.requests.Load(); got != n {
 		w.t.Errorf("%d requests, want %d", got, n)
@@ -84,7 +84,7 @@ func (w *world) wantRequests(n int32) {
 func v(number string) scenarios.Version { return scenarios.Version{Number: number} }
 
 func TestAVersionIsTriedEverywhereBeforeTheNext(t *testing.T) {
-	w := newWorld(t, "3.5.2")
+	w := newTestEnv(t, "3.5.2")
 	w.Sources = []string{w.folder("openssl-3.5.7.tar.gz", "3.5.7"), Upstream}
 	w.want("3.5.2 upstream [] <nil>", v("3.5.2"), v("3.5.7"))
 	w.want("3.5.7 folder [] <nil>", v("3.5.7"))
@@ -92,7 +92,7 @@ func TestAVersionIsTriedEverywhereBeforeTheNext(t *testing.T) {
 }
 
 func TestASecondChoiceIsNotedAndThenNeedsNoNetwork(t *testing.T) {
-	w := newWorld(t, "3.5.7")
+	w := newTestEnv(t, "3.5.7")
 	for range 2 {
 		w.want("3.5.7 upstream [OpenSSL 3.5.2 is in no source (upstream: HTTP 404 Not Found)]", v("3.5.2"), v("3.5.7"))
 	}
@@ -102,7 +102,7 @@ func TestASecondChoiceIsNotedAndThenNeedsNoNetwork(t *testing.T) {
 }
 
 func TestARememberedFailureIsNeverTheLastWord(t *testing.T) {
-	w := newWorld(t)
+	w := newTestEnv(t)
 	w.want("put openssl-3.5.2.tar.gz with SHA-256 "+hash("3.5.2")+" in a folder", v("3.5.2"))
 	w.wantRequests(1)
 	w.stock.Store("/3.5.2", "3.5.2")
@@ -110,7 +110,7 @@ func TestARememberedFailureIsNeverTheLastWord(t *testing.T) {
 }
 
 func TestAWrongHashIsRefused(t *testing.T) {
-	w := newWorld(t)
+	w := newTestEnv(t)
 	w.stock.Store("/3.5.2", "altered")
 	w.want("upstream: wrong SHA-256 "+hash("altered"), v("3.5.2"))
 	w.Sources = []string{w.folder("openssl-3.5.2.tar.gz", "cut short")}
@@ -126,7 +126,7 @@ func TestAWrongHashIsRefused(t *testing.T) {
 }
 
 func TestADamagedArchiveIsFetchedAgain(t *testing.T) {
-	w := newWorld(t, "3.5.2")
+	w := newTestEnv(t, "3.5.2")
 	if err := os.Truncate(w.want("3.5.2 upstream", v("3.5.2")).Archive, 1); err != nil {
 		t.Fatal(err)
 	}
@@ -135,14 +135,14 @@ func TestADamagedArchiveIsFetchedAgain(t *testing.T) {
 }
 
 func TestOwnURLIsTriedWhateverTheSources(t *testing.T) {
-	w := newWorld(t, "3.6.0")
+	w := newTestEnv(t, "3.6.0")
 	w.Sources = []string{t.TempDir()}
 	w.want("3.6.0 url []", scenarios.Version{Number: "3.6.0", URL: w.url + "3.6.0", SHA256: strings.ToUpper(hash("3.6.0"))})
 	w.want("add its sha256", scenarios.Version{Number: "3.6.0", URL: w.url + "3.6.0"})
 }
 
 func TestMistakesNameTheirCure(t *testing.T) {
-	w := newWorld(t)
+	w := newTestEnv(t)
 	w.Sources = []string{"atp"}
 	w.want(`"atp" is neither a folder, apt nor upstream`, v("3.5.2"))
 	w.want("name a pinned version (3.5.2, 3.5.7) or give {version, url, sha256}", v("3.5.3"))
@@ -152,7 +152,7 @@ func TestMistakesNameTheirCure(t *testing.T) {
 }
 
 func TestDistroIsTakenOnlyInTheRightSeries(t *testing.T) {
-	w := newWorld(t, "3.5.2")
+	w := newTestEnv(t, "3.5.2")
 	w.DistroVersion = "3.10.1"
 	w.want("3.10.1 distro []", scenarios.Version{Distro: true})
 	w.want("3.10.1 distro []", scenarios.Version{Distro: true, Number: "3.10"})
@@ -163,14 +163,14 @@ func TestASeriesIsTheNewestThatAptDelivers(t *testing.T) {
 	if _, err := exec.LookPath("apt-get"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("this system has no apt")
 	}
-	w := newWorld(t, "3.5.9", "3.5.10", "3.6.0")
+	w := newTestEnv(t, "3.5.9", "3.5.10", "3.6.0")
 	w.stock.Store("/3.5.11", "altered")
 	w.Sources = []string{Apt}
 	known := index{At: time.Now()}
 	for _, version := range []string{"3.5.9", "3.5.12", "3.5.10", "3.6.0", "3.5.11"} {
 		known.Offers = append(known.Offers, apt.Offer{Name: "openssl", Version: version, SHA256: hash(version), URL: w.url + version})
 	}
-	if err := store.WriteJSON(filepath.Join(w.Store.Root, answers, "apt.json"), known); err != nil {
+	if err := store.WriteJSON(filepath.Join(w.Store.Root, lookupsDir, "apt.json"), known); err != nil {
 		t.Fatal(err)
 	}
 	choice := w.want("3.5.10 apt [OpenSSL 3.5.2 is in no source (apt: not in the index) OpenSSL 3.5.12 is in no source (apt: listed but not delivered: 404", v("3.5.2"), v("3.5"))

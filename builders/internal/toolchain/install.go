@@ -11,8 +11,8 @@ import (
 	"github.com/pqlab/pqlab/builders/internal/command"
 )
 
-// lockPatience covers the unattended upgrades of a machine's first boot.
-const lockPatience = 15 * time.Minute
+// aptLockTimeout covers the unattended upgrades of a machine's first boot.
+const aptLockTimeout = 15 * time.Minute
 
 // Installer provides what a build needs.
 type Installer struct {
@@ -115,7 +115,7 @@ func (in Installer) withApt(ctx context.Context, packages []string) error {
 // on the lists.
 func (in Installer) aptGet(ctx context.Context, args ...string) error {
 	quiet := []string{"env", "LC_ALL=C", "DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1", "NEEDRESTART_MODE=l", "apt-get", "-q"}
-	deadline := time.Now().Add(lockPatience)
+	deadline := time.Now().Add(aptLockTimeout)
 	for attempt := 0; ; attempt++ {
 		output, err := in.privileged(ctx, slices.Concat(quiet, args)...)
 		if err == nil || !strings.Contains(output, "Could not get lock") || time.Now().After(deadline) {
@@ -136,5 +136,5 @@ func (in Installer) privileged(ctx context.Context, line ...string) (string, err
 	if !in.Root {
 		line = slices.Concat([]string{"sudo", "-n"}, line)
 	}
-	return command.Runner{Env: os.Environ(), Gentle: true}.Run(ctx, line[0], line[1:]...)
+	return command.Runner{Env: os.Environ(), Graceful: true}.Run(ctx, line[0], line[1:]...)
 }

@@ -30,12 +30,12 @@ func parseLink(experiment map[string]*node) *Link {
 
 // parseLoss refuses 0.5 without a sign, which may mean 50%.
 func parseLoss(n *node) float64 {
-	if n == nil || spells(n, "none") {
+	if n == nil || isWord(n, "none") {
 		return 0
 	}
 	number, signed := strings.CutSuffix(n.Text(""), "%")
 	pct, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if sound := err == nil && (pct == 0 || pct <= maxLossPct && (pct >= 1 || pct > 0 && signed)); !sound {
+	if valid := err == nil && (pct == 0 || pct <= maxLossPct && (pct >= 1 || pct > 0 && signed)); !valid {
 		n.Failf("%.60q is not a share of packets to lose (write a percentage from 0 to %d with its sign, such as 0.5%%)", n.Text(""), maxLossPct)
 		return 0
 	}
@@ -70,7 +70,7 @@ func parsePrimitives(n *node) *Primitives {
 		Time:      f["time"].Duration(time.Second, time.Millisecond, time.Hour),
 		StablePct: f["stable"].Percent(4),
 	}
-	if list := f["algorithms"]; list == nil || spells(list, "all") {
+	if list := f["algorithms"]; list == nil || isWord(list, "all") {
 		p.Algorithms = algorithms(p.Library)
 	} else {
 		p.Algorithms = distinct(list, func(item *node) string { return parseAlgorithm(item, p.Library) })
@@ -93,9 +93,9 @@ func parseAlgorithm(n *node, library string) string {
 	return ""
 }
 
-// settleTargetOnly refuses what an experiment says that cannot go with trace or
+// checkTargetOnly refuses what an experiment says that cannot go with trace or
 // primitives, and drops what it only inherits from the defaults.
-func settleTargetOnly(e *Experiment, f map[string]*node) {
+func checkTargetOnly(e *Experiment, f map[string]*node) {
 	if !e.Mode().TargetOnly() {
 		return
 	}

@@ -10,11 +10,11 @@ import (
 	"github.com/pqlab/pqlab/builders/internal/store"
 )
 
-// memory is how long apt's index and failed downloads are remembered. It keeps
+// lookupTTL is how long apt's index and failed downloads are remembered. It keeps
 // a cached build off the network, and the builds of a study on one version.
-const memory = 24 * time.Hour
+const lookupTTL = 24 * time.Hour
 
-const answers = "answers"
+const lookupsDir = "answers"
 
 type failure struct {
 	At     time.Time `json:"at"`
@@ -26,9 +26,9 @@ type index struct {
 	Offers []apt.Offer `json:"offers"`
 }
 
-// ask calls do, unless the same question failed recently.
-func (s *search) ask(ctx context.Context, question string, do func() error) error {
-	path := filepath.Join(s.Store.Root, answers, store.Digest(question)+".json")
+// unlessFailedRecently calls do, unless the same request failed recently.
+func (s *search) unlessFailedRecently(ctx context.Context, request string, do func() error) error {
+	path := filepath.Join(s.Store.Root, lookupsDir, store.Digest(request)+".json")
 	var last failure
 	if store.ReadJSON(path, &last) == nil && last.At.After(s.since) {
 		return errors.New(last.Reason)
@@ -42,14 +42,14 @@ func (s *search) ask(ctx context.Context, question string, do func() error) erro
 
 // offers returns apt's index. An old copy serves if no new one can be had.
 func (s *search) offers(ctx context.Context) ([]apt.Offer, error) {
-	entry := store.Entry{Key: filepath.Join(answers, Apt), Title: "apt's source index"}
+	entry := store.Entry{Key: filepath.Join(lookupsDir, Apt), Title: "apt's source index"}
 	path := filepath.Join(s.Store.Root, entry.Key+".json")
 	var known index
 	err := s.Store.Exclusively(ctx, entry, func(scratch string) error {
 		if store.ReadJSON(path, &known) == nil && known.At.After(s.since) {
 			return nil
 		}
-		return s.ask(ctx, entry.Title, func() error {
+		return s.unlessFailedRecently(ctx, entry.Title, func() error {
 			s.Store.Say("reading " + entry.Title)
 			offers, err := apt.Index(ctx, scratch, packages()...)
 			if err != nil {

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// settleMethod refuses the keys of a method that mean nothing in the experiment.
+// checkMethod refuses the keys of a method that mean nothing in the experiment.
 // Those that it only inherits from the defaults are dropped.
-func settleMethod(e *Experiment, n *node, f map[string]*node) {
+func checkMethod(e *Experiment, n *node, f map[string]*node) {
 	client, expect := section(f, "client", clientKeys()), section(f, "expect", expectKeys())
 	if e.Mode() != ModeTrace {
 		const cure = "add trace: {handshakes: 10} in place of rates and steps, or remove it"
@@ -59,7 +59,7 @@ func (p *parser) checkArms(e Experiment, written *node, steps []writtenStep) {
 		for i, t := range replay(name, e.stepsFrom(arm, stepsOf(steps))) {
 			step := writtenStep{t.step, steps[i].at}
 			p.checkSameServer(step, arm)
-			if running, _ := p.matrix.Arm(t.before.running.config); step.Kind == Occupy && !running.speaks(TLS13) {
+			if running, _ := p.matrix.Arm(t.before.running.config); step.Kind == Occupy && !running.hasProtocol(TLS13) {
 				step.at.Failf("occupy connects with TLS 1.3, which arm %s does not speak (give the arm protocols: [TLSv1.2, TLSv1.3])", running.Name)
 			}
 			if next, ok := p.matrix.Arm(t.after.running.config); ok && next.Name != t.before.running.config {
@@ -102,15 +102,15 @@ func (a Arm) postQuantumNeed() string {
 			return group
 		}
 	}
-	return a.quantumKey()
+	return a.postQuantumKey()
 }
 
 func checkClients(e Experiment, arm Arm, at *node) {
 	for _, client := range e.Client.kinds() {
-		switch kind := arm.quantumKey(); {
+		switch kind := arm.postQuantumKey(); {
 		case kind != "" && client.Driver == DriverGo:
 			at.Failf("arm %s has a certificate with %s, which the go driver cannot verify (write client: {driver: lean})", arm.Name, kind)
-		case !arm.speaks(client.Protocol) && e.Expect.Errors == ErrorsNone:
+		case !arm.hasProtocol(client.Protocol) && e.Expect.Errors == ErrorsNone:
 			at.Failf("a client speaks only %s, which arm %s does not (give the arm protocols: [TLSv1.2, TLSv1.3], or change client.protocol)",
 				cmp.Or(client.Protocol, TLS13), arm.Name)
 		}

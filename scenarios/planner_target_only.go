@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// leastHandshakes and leastTiming are what scaling leaves of a trace and of
+	// minScaledHandshakes and minScaledTiming are what scaling leaves of a trace and of
 	// the time for an operation.
-	leastHandshakes = 3
-	leastTiming     = 50 * time.Millisecond
+	minScaledHandshakes = 3
+	minScaledTiming     = 50 * time.Millisecond
 	// Traced handshakes start tracePace apart without waiting for each other. The
 	// last is planned at tracedTrips round trips, and lossCost more with loss.
 	tracePace   = 11 * time.Millisecond
@@ -25,9 +25,9 @@ const (
 // trace plans a run with a trace. Scaling changes the number of handshakes: a
 // shorter round trip would change what is measured.
 func (r *Run) trace(t Trace, link Link, timeScale float64) {
-	t.Handshakes = min(max(int(math.Round(float64(t.Handshakes)*timeScale)), min(t.Handshakes, leastHandshakes)), maxHandshakes)
+	t.Handshakes = min(max(int(math.Round(float64(t.Handshakes)*timeScale)), min(t.Handshakes, minScaledHandshakes)), maxHandshakes)
 	r.Trace, r.Link = &t, &link
-	r.Length = traceSetUp + times(t.Handshakes, tracePace) + tracedTrips*link.RTT
+	r.Length = traceSetUp + cappedProduct(t.Handshakes, tracePace) + tracedTrips*link.RTT
 	if link.LossPct > 0 {
 		r.Length += lossCost
 	}
@@ -44,12 +44,12 @@ func (l Link) seeded(seed int64, trial int) *Link {
 // timePrimitives plans a run with primitives. A key exchange has three
 // operations, and a signature two.
 func (r *Run) timePrimitives(p Primitives, scaledTime time.Duration) {
-	p.Time = max(scaledTime, min(p.Time, leastTiming))
+	p.Time = max(scaledTime, min(p.Time, minScaledTiming))
 	operations := 0
 	for _, algorithm := range p.Algorithms {
 		if operations += 2; !slices.Contains(signatureAlgorithms(), algorithm) {
 			operations++
 		}
 	}
-	r.Primitives, r.Length = &p, times(operations*p.Passes, p.Time)
+	r.Primitives, r.Length = &p, cappedProduct(operations*p.Passes, p.Time)
 }
