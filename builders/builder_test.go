@@ -159,7 +159,7 @@ func TestOwnReleaseIsBuiltOnceAndMustBeWhatItClaims(t *testing.T) {
 		t.Errorf("notes: %q", second.Notes)
 	}
 	build.Versions[0].Number = "1.27.0"
-	if _, err := builder.Build(t.Context(), build); err == nil || !strings.Contains(err.Error(), "holds nginx 1.0.0") {
+	if _, err := builder.Build(t.Context(), build); err == nil || !strings.Contains(err.Error(), "contains nginx 1.0.0") {
 		t.Errorf("got %v", err)
 	}
 }

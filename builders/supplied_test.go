@@ -86,7 +86,7 @@ func TestAnUnfitBinaryGetsCauseAndCure(t *testing.T) {
 		"not a regular file":               {Binary: t.TempDir()},
 		"is a script":                      supply(t, []byte("#!/bin/sh\n")),
 		"not a Linux program":              supply(t, nil),
-		"cut short":                        supply(t, nginx[:len(nginx)/2]),
+		"truncated":                        supply(t, nginx[:len(nginx)/2]),
 		"neither nginx nor HAProxy":        supply(t, readProgram(t, "true")),
 		"is for riscv":                     supply(t, foreign),
 		"loads libq.so.1, which this host": edited("libz.so.1", "libq.so.1"),

@@ -254,7 +254,7 @@ func TestMistakesInTheFurtherKeysNameLineAndCure(t *testing.T) {
 		{sketch{experiment: loaded + "vary: {tickets: on}", more: "  - {name: f, arms: A, " + loaded + "vary: {tickets: ON}}"}, more, "that name is taken"},
 		{sketch{experiment: loaded + "vary: {tickets: on}", more: "  - {name: f, arms: A.on, " + loaded + "vary: {http2: on}}"}, more, "itself derived"},
 		{claim("note: n"), more, "could not fail"},
-		{claim("min: 2, max: 1"), more, "could not hold"},
+		{claim("min: 2, max: 1"), more, "could never be true"},
 		{claim("min: 2ms"), more, "not a number"},
 	} {
 		_, err := Parse("m.yaml", []byte(c.String()))

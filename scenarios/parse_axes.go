@@ -55,13 +55,13 @@ func parseAxes(n *node) []axis {
 		for _, value := range a.values {
 			for _, field := range slices.Sorted(maps.Keys(value.fields)) {
 				if other, set := setBy[field]; set && other != a.name {
-					value.fields[field].Failf("the axes %s and %s both set %s (leave it to one)", other, a.name, field)
+					value.fields[field].Failf("the axes %s and %s both set %s (set it in only one)", other, a.name, field)
 				}
 				setBy[field] = a.name
 			}
 		}
 		if cells *= len(a.values); cells > maxListed {
-			key.Failf("the axes cross to %d combinations, above the limit of %d (use fewer values)", cells, maxListed)
+			key.Failf("the axes give %d combinations, above the limit of %d (use fewer values)", cells, maxListed)
 		}
 		if n.Err() != nil {
 			return nil

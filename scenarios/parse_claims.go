@@ -26,7 +26,7 @@ func parseClaim(n *node) Claim {
 	case claim.Min == nil && claim.Max == nil:
 		n.Failf("the claim has no range, so it could not fail (give min, max or both)")
 	case claim.Min != nil && claim.Max != nil && *claim.Min > *claim.Max:
-		f["min"].Failf("min is above max, so the claim could not hold (exchange them)")
+		f["min"].Failf("min is above max, so the claim could never be true (swap them)")
 	}
 	return claim
 }

@@ -186,7 +186,7 @@ func TestMistakesNamePlaceAndCure(t *testing.T) {
 		{"3.5.7", "{version: 3.5.9}", "3:33", `lacks the key "url"`},
 		{"3.5.7", "{version: 3.5, url: 'https://a/b', sha256: " + hash + "}", "3:43", "not a release"},
 		{"3.5.7", "{url: 'file:///a', version: 3.5.9, sha256: " + hash + "}", "3:39", "not the address"},
-		{"3.5.7", "{url: 'https://u:p@a/', version: 3.5.9, sha256: " + hash + "}", "3:39", "holds a credential"},
+		{"3.5.7", "{url: 'https://u:p@a/', version: 3.5.9, sha256: " + hash + "}", "3:39", "contains a credential"},
 		{"3.5.7", "{sha256: abc, version: 3.5.9, url: 'https://a/b'}", "3:42", "not a SHA-256"},
 		{"  B:", "  a:", "6:3", "differ by more than letter case"},
 		{"30s", "30", "12:15", "a time with a unit"},

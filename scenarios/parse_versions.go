@@ -60,7 +60,7 @@ func customVersion(n *node) Version {
 	case err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" || strings.Contains(v.URL, " "):
 		f["url"].Failf("this is not the address of an archive (write https://HOST/PATH; for a file, pass its folder to --sources)")
 	case address.User != nil:
-		f["url"].Failf("the address holds a credential, which the results would record (download the archive and pass its folder to --sources)")
+		f["url"].Failf("the address contains a credential, which the results would record (download the archive and pass its folder to --sources)")
 	case len(v.SHA256) != 2*sha256.Size || !hasOnly(v.SHA256, digits+"abcdef"):
 		f["sha256"].Failf("%.80q is not a SHA-256 (give the 64 hex digits that sha256sum prints for the archive)", v.SHA256)
 	}

@@ -52,7 +52,7 @@ func examine(data []byte) (Examined, error) {
 	}
 	program, err := elf.NewFile(bytes.NewReader(data))
 	if err != nil {
-		return Examined{}, fmt.Errorf("is damaged or cut short (%w); copy it again", err)
+		return Examined{}, fmt.Errorf("is damaged or truncated (%w); copy it again", err)
 	}
 	sum := sha256.Sum256(data)
 	file := Examined{SHA256: hex.EncodeToString(sum[:]), Server: serverIn(data), Arch: archOf(program)}
