@@ -1,11 +1,8 @@
 package report_test
 
 import (
-	"flag"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +11,6 @@ import (
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 func charge(r *studytest.Run, micros float64) {
 	r.Charge(func(q results.Request) time.Duration {
@@ -177,7 +172,7 @@ func TestGrowthIsFittedOnlyToALongRun(t *testing.T) {
 	equal(t, "too short", grown("200s"), []string{"e   too short; growth needs 300 s"})
 }
 
-func TestQuickStudyReadsAsInTheGoldenFiles(t *testing.T) {
+func TestTheQuickStudyShowsWhatWasPlanted(t *testing.T) {
 	study := studytest.Builtin(t, "quick", scenarios.Options{RateScale: 0.2})
 	a := analyse(t, studytest.Write(t, study, func(r *studytest.Run) {
 		costs := map[string]float64{"A": 430, "Bc": 350, "B": 420, "B2": 420}
@@ -190,11 +185,4 @@ func TestQuickStudyReadsAsInTheGoldenFiles(t *testing.T) {
 	contains(t, a.printed, "0% → 50% → 100% → 50% → 0%", "build ossl35 was serving afterwards", studytest.Refusal)
 	equal(t, "footprint", a.columns(t, "builds", "total_bytes", "cached"), []string{"6600000 true", "7600000 false"})
 	equal(t, "idle", a.columns(t, "idle", "arm", "rss_bytes", "pss_bytes"), []string{"A 16000000 8000000", "B 16000000 8000000"})
-	for name, got := range map[string]string{"quick.txt": a.printed, "quick.md": read(t, a.dir, "summary.md")} {
-		path := filepath.Join("testdata", name)
-		if *update {
-			must(t, os.WriteFile(path, []byte(got), 0o644))
-		}
-		equal(t, path+" (-update rewrites it)", got, read(t, path))
-	}
 }

@@ -8,36 +8,15 @@ import (
 
 	"github.com/pqlab/pqlab/analysis/internal/studytest"
 	"github.com/pqlab/pqlab/analysis/internal/topic"
-	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
 )
-
-// asHAProxy leaves one signal to each step, and splits master from worker at a refusal.
-func asHAProxy(r *studytest.Run) {
-	told := map[int]bool{}
-	r.Events = slices.DeleteFunc(r.Events, func(e results.Event) bool {
-		defer func() { told[e.Step] = true }()
-		return told[e.Step]
-	})
-	for i := range r.Events {
-		r.Events[i].Signal = "USR2"
-	}
-	for i := range r.Samples {
-		r.Samples[i].Masters = min(r.Samples[i].Masters, 1)
-	}
-	for i, step := range r.Record.Steps {
-		if step.Outcome == scenarios.Refused {
-			r.Record.Steps[i].MasterBuild, r.Record.Steps[i].Detail = "ossl30", "[ALERT] unable to set SSL curves list"
-		}
-	}
-}
 
 func TestAHAProxyReportIsNotAboutNginx(t *testing.T) {
 	study := studytest.Builtin(t, "haproxy", scenarios.Options{RateScale: 0.1, Only: []string{"swap", "fast-rollback", "control"}})
 	for i := range study.Plan.Runs {
 		study.Plan.Runs[i].Client.Keepalive = 2 // for a table of traffic, which names steps too
 	}
-	s := derive(t, studytest.Write(t, study, asHAProxy))
+	s := derive(t, studytest.Write(t, study, studytest.AsHAProxy))
 	topic.Add(s)
 	files := render(t, s)
 	for name, text := range files {

@@ -3,6 +3,7 @@ package studytest
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pqlab/pqlab/results"
@@ -88,8 +89,28 @@ func (r *Run) spawn(binary, config string) results.Worker {
 }
 
 func (r *Run) group(worker results.Worker) string {
-	arm, _ := r.matrix.Arm(worker.Config)
-	return arm.Groups[0]
+	if groups := r.arm(worker.Config).Groups; len(groups) > 0 {
+		return groups[0]
+	}
+	if r.classicalOnly(worker.Build) {
+		return "X25519"
+	}
+	return "X25519MLKEM768"
+}
+
+func (r *Run) arm(name string) scenarios.Arm {
+	arm, _ := r.matrix.Arm(name)
+	return arm
+}
+
+func (r *Run) build(name string) scenarios.Build {
+	return r.matrix.Builds[slices.IndexFunc(r.matrix.Builds, func(b scenarios.Build) bool { return b.Name == name })]
+}
+
+// classicalOnly reports whether the build has OpenSSL 3.0, which knows no post-quantum algorithm.
+func (r *Run) classicalOnly(build string) bool {
+	versions := r.build(build).OpenSSL
+	return len(versions) > 0 && strings.HasPrefix(versions[0].Number, "3.0")
 }
 
 func (r *Run) playSteps() {

@@ -110,6 +110,12 @@ func idealBuild(b scenarios.Build) *results.Build {
 		LoadedTLS: "OpenSSL " + version.Number, Seconds: 122,
 		Footprint: results.Footprint{BinaryBytes: 9e6, StrippedBytes: 7.6e6},
 	}
+	if !version.Distro {
+		build.OpenSSLFlags = []string{"no-shared", "no-threads"}
+	}
+	if b.Shared {
+		build.OpenSSLFlags = []string{"shared", "threads"}
+	}
 	if version.Distro {
 		build.OpenSSL.From, build.Seconds, build.Cached = "distro", 20, true
 		build.Footprint = results.Footprint{BinaryBytes: 5e6, StrippedBytes: 1.2e6,

@@ -13,34 +13,10 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// hazardsStrike makes the ideal lab suffer what nginx does.
-func hazardsStrike(r *studytest.Run) {
-	steps := r.Record.Steps
-	switch r.Plan.Experiment {
-	case "naive-rollback":
-		steps[2].Serving = nil
-		r.Fail(steps[2].Start, r.Plan.Length, results.ErrRefused)
-	case "blind-winch":
-		steps[0].Serving, steps[1].Serving = nil, nil
-		r.Fail(steps[0].Start+time.Second, steps[2].Start, results.ErrTimeout)
-	case "fewer-workers":
-		r.Fail(steps[0].End, steps[0].End+100*time.Millisecond, results.ErrReset)
-	}
-}
-
 func hazardStudy(t *testing.T, edits ...func(*studytest.Run)) *summary.Summary {
 	t.Helper()
 	study := studytest.Builtin(t, "hazards", scenarios.Options{})
-	// The ideal lab negotiates an arm's first group, so for as long as it plays, auto needs one.
-	auto := &study.Matrix.Arms[slices.IndexFunc(study.Matrix.Arms, func(a scenarios.Arm) bool { return a.RawGroups == "auto" })]
-	auto.Groups = []string{"X25519MLKEM768"}
-	dir := studytest.Write(t, study, append([]func(*studytest.Run){hazardsStrike}, edits...)...)
-	auto.Groups = nil
-	s, err := summary.Derive(t.Context(), dir, study)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
+	return deriveEdited(t, study, append([]func(*studytest.Run){studytest.Hazards}, edits...)...)
 }
 
 func hazardEdit(experiment string, edit func(*studytest.Run)) func(*studytest.Run) {
