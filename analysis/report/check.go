@@ -13,9 +13,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pqlab/pqlab/analysis/internal/compare"
-	"github.com/pqlab/pqlab/analysis/internal/output"
 	"github.com/pqlab/pqlab/analysis/internal/publish"
-	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/render"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
 )
@@ -44,7 +43,7 @@ func check(ctx context.Context, folders []folder, out string, stdout, stderr io.
 		fmt.Fprintf(stdout, "and %d more\n", len(found)-mostShown)
 	}
 	fmt.Fprintf(stdout, "check: %s; if only derived files differ, another version of pqlab may have written them, and `pqlab report` writes them anew\n",
-		summary.Count(len(found), "difference"))
+		table.Count(len(found), "difference"))
 	return exitFail
 }
 
@@ -90,7 +89,7 @@ func damage(f folder) []string {
 	return problems
 }
 
-func changed(dir string, files []output.File) []string {
+func changed(dir string, files []render.File) []string {
 	var problems []string
 	for _, file := range append(slices.Clone(files), withList(files)[0]) {
 		path := filepath.Join(dir, filepath.FromSlash(file.Name))

@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/pqlab/pqlab/analysis/internal/compare"
-	"github.com/pqlab/pqlab/analysis/internal/layout"
+	"github.com/pqlab/pqlab/analysis/internal/render"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
@@ -126,7 +126,7 @@ func analyse(ctx context.Context, folders []folder, out string, stdout, stderr i
 		}
 		switch {
 		case err == nil:
-			fmt.Fprint(stdout, layout.Terminal(s))
+			fmt.Fprint(stdout, render.Terminal(s))
 			verdicts, labs = append(verdicts, s.Verdict), append(labs, compare.Lab{Name: f.name, Summary: s})
 			if outcomes = append(outcomes, outcome(s.Verdict, s.Decision)); s.Decision != "" {
 				decisions = append(decisions, string(s.Decision))

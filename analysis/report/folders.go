@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pqlab/pqlab/analysis/internal/output"
+	"github.com/pqlab/pqlab/analysis/internal/render"
 	"github.com/pqlab/pqlab/results"
 )
 
@@ -86,19 +86,19 @@ func listed(dir string) []string {
 }
 
 // withList puts the list first, so that it covers the files of an analysis that is cut short.
-func withList(files []output.File) []output.File {
+func withList(files []render.File) []render.File {
 	list := listFile + "\n"
 	for _, file := range files {
 		list += file.Name + "\n"
 	}
-	return append([]output.File{{Name: listFile, Data: []byte(list)}}, files...)
+	return append([]render.File{{Name: listFile, Data: []byte(list)}}, files...)
 }
 
 // write puts files in dir, and removes the charts and tables of an earlier
 // analysis that are not among them.
-func write(dir string, files []output.File) error {
+func write(dir string, files []render.File) error {
 	for _, name := range listed(dir) {
-		current := slices.ContainsFunc(files, func(f output.File) bool { return f.Name == name })
+		current := slices.ContainsFunc(files, func(f render.File) bool { return f.Name == name })
 		if current || !fs.ValidPath(name) || path.Dir(name) != "charts" && path.Dir(name) != "tables" {
 			continue
 		}

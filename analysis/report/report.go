@@ -9,8 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/pqlab/pqlab/analysis/internal/decision"
-	"github.com/pqlab/pqlab/analysis/internal/layout"
-	"github.com/pqlab/pqlab/analysis/internal/output"
+	"github.com/pqlab/pqlab/analysis/internal/render"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/topic"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
@@ -54,7 +53,7 @@ func Generate(ctx context.Context, dir string) (*Report, error) {
 	return &Report{Verdict: string(s.Verdict), Decision: string(s.Decision), summary: s}, nil
 }
 
-func derive(ctx context.Context, dir string, study *results.Study) (*summary.Summary, []output.File, error) {
+func derive(ctx context.Context, dir string, study *results.Study) (*summary.Summary, []render.File, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, nil, err
@@ -65,7 +64,7 @@ func derive(ctx context.Context, dir string, study *results.Study) (*summary.Sum
 	}
 	topic.Add(s)
 	decision.Add(s)
-	files, err := output.Files(s)
+	files, err := render.Files(s)
 	return s, files, err
 }
 
@@ -101,5 +100,5 @@ func exitCode(v verdict.Verdict) int {
 // Print writes the main tables and the findings for a terminal. The last line
 // begins with "verdict: ".
 func (r *Report) Print(w io.Writer) {
-	fmt.Fprint(w, layout.Terminal(r.summary))
+	fmt.Fprint(w, render.Terminal(r.summary))
 }

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/pqlab/pqlab/analysis/internal/layout"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 )
 
 const plotHeight = 190
@@ -132,7 +132,7 @@ func forests(s *summary.Summary) []Chart {
 	}
 	var charts []Chart
 	for _, same := range summary.Fold(measured, func(c summary.Comparison) string { return c.Metric }) {
-		metric := layout.MetricName(same[0])
+		metric := same[0].MetricName()
 		var parts []string
 		for _, c := range same {
 			parts = append(parts, pairName(c)+": "+change(c))
@@ -151,7 +151,7 @@ func forests(s *summary.Summary) []Chart {
 func pairName(c summary.Comparison) string {
 	where := c.Experiment
 	if c.Paired {
-		where += " at " + summary.Thousands(c.Rates[0]) + "/s"
+		where += " at " + table.Thousands(c.Rates[0]) + "/s"
 	}
 	if c.Control {
 		where = "control, " + where
@@ -179,7 +179,7 @@ func drawForest(c draw.Canvas, s *summary.Summary, comparisons []summary.Compari
 		words: func(i int, y vg.Length) { labelled(c, y, pairName(comparisons[i]), change(comparisons[i])) },
 		bar: func(c draw.Canvas, i int, x func(float64) vg.Length, y vg.Length) {
 			cmp, colour, shape := comparisons[i], muted, 1
-			if layout.Established(s, cmp) {
+			if s.Significant(cmp) {
 				colour, shape = blue, 0
 			}
 			if cmp.Interval != nil {

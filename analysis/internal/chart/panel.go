@@ -14,7 +14,6 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
-	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 )
 
@@ -142,7 +141,7 @@ func number(x float64) string {
 	if x = stats.Round(x); x <= -1000 {
 		return "-" + number(-x)
 	} else if x >= 1000 && x == math.Trunc(x) {
-		return summary.Thousands(int(x))
+		return table.Thousands(int(x))
 	}
 	return strconv.FormatFloat(x, 'f', -1, 64)
 }

@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/pqlab/pqlab/analysis/internal/layout"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
@@ -92,7 +91,7 @@ func footprint(s *summary.Summary) []Chart {
 	var parts []string
 	for i, b := range s.Builds {
 		binaries = append(binaries, float64(b.Footprint.StrippedBytes)/summary.Megabyte)
-		totals = append(totals, binaries[i]+float64(layout.LibraryBytes(b))/summary.Megabyte)
+		totals = append(totals, binaries[i]+float64(summary.LibraryBytes(b))/summary.Megabyte)
 		parts = append(parts, fmt.Sprintf("%s takes %.1f MB, of which the binary is %.1f", b.Name, totals[i], binaries[i]))
 	}
 	square := func(i ink) func(draw.Canvas, vg.Point) {

@@ -12,9 +12,9 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/pqlab/pqlab/analysis/internal/layout"
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
 
@@ -31,7 +31,7 @@ func timelines(s *summary.Summary) []Chart {
 	var charts []Chart
 	// Swaps come first, since the report is about them.
 	binned := func(swaps bool) []summary.Run {
-		return s.Where(func(r summary.Run) bool { return len(r.Timeline.Bins) > 0 && layout.Swaps(r) == swaps })
+		return s.Where(func(r summary.Run) bool { return len(r.Timeline.Bins) > 0 && r.Swaps() == swaps })
 	}
 	for _, runs := range summary.Fold(append(binned(true), binned(false)...), summary.Run.Cell) {
 		t, r := trials(runs), runs[0]
@@ -41,7 +41,7 @@ func timelines(s *summary.Summary) []Chart {
 		}
 		c := Chart{
 			Kind: Timeline, Name: fmt.Sprintf("%s %s %d", r.Experiment, r.Arm, r.Rate),
-			Title: fmt.Sprintf("%s, from %s at %s/s", r.Experiment, r.Arm, summary.Thousands(r.Rate)),
+			Title: fmt.Sprintf("%s, from %s at %s/s", r.Experiment, r.Arm, table.Thousands(r.Rate)),
 			Text:  t.text(),
 			Key: fmt.Sprintf("Each trial is a line, in bins of %s s. Dashed lines mark signals%s.",
 				number(r.Timeline.Width.Seconds()), shading),
@@ -73,7 +73,7 @@ func (t trials) text() string {
 		}
 		steps = append(steps, step)
 	}
-	words := fmt.Sprintf("%s in %s over %s", summary.Count(errors, "error"), summary.Count(requests, "request"), summary.Count(len(t), "trial"))
+	words := fmt.Sprintf("%s in %s over %s", table.Count(errors, "error"), table.Count(requests, "request"), table.Count(len(t), "trial"))
 	if slowest > 0 {
 		words += fmt.Sprintf("; the slowest answer took %.1f ms", slowest/1000)
 	}

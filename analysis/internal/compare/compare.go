@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pqlab/pqlab/analysis/internal/output"
+	"github.com/pqlab/pqlab/analysis/internal/render"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 )
@@ -47,19 +47,19 @@ func (c Comparison) Terminal() string {
 }
 
 // Files is comparison.md and a CSV file for each table.
-func (c Comparison) Files() ([]output.File, error) {
+func (c Comparison) Files() ([]render.File, error) {
 	all := append([]table.Table{c.warnings}, c.tables...)
 	text := "# Labs compared\n"
 	for _, t := range filled(all...) {
 		text += "\n" + t.Markdown()
 	}
-	files := []output.File{{Name: "comparison.md", Data: []byte(text)}}
+	files := []render.File{{Name: "comparison.md", Data: []byte(text)}}
 	for _, t := range all {
 		data, err := t.CSV()
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, output.File{Name: "tables/" + t.Name + ".csv", Data: data})
+		files = append(files, render.File{Name: "tables/" + t.Name + ".csv", Data: data})
 	}
 	return files, nil
 }

@@ -3,7 +3,6 @@ package compare
 import (
 	"slices"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -22,13 +21,13 @@ func hardware(labs []Lab) table.Table {
 		table.Of("instance_type", "instance", func(l Lab) table.Cell { return table.Text(l.Study.Lab.Target.InstanceType) }),
 		table.Of("cpu_model", "CPU", func(l Lab) table.Cell { return table.Text(l.Study.Lab.Target.CPUModel) }),
 		table.Of("arch", "arch", func(l Lab) table.Cell { return table.Text(l.Study.Lab.Target.Arch) }),
-		table.Of("vcpus", "vCPUs", func(l Lab) table.Cell { return show.Count(l.Study.Lab.Target.Threads) }),
-		table.Of("cores", "cores", func(l Lab) table.Cell { return show.Count(l.Study.Lab.Target.Cores) }),
+		table.Of("vcpus", "vCPUs", func(l Lab) table.Cell { return table.Int(l.Study.Lab.Target.Threads) }),
+		table.Of("cores", "cores", func(l Lab) table.Cell { return table.Int(l.Study.Lab.Target.Cores) }),
 		table.Of("hourly_usd", "$/h", func(l Lab) table.Cell {
 			if l.Study.Lab.HourlyUSD <= 0 {
-				return show.Whole(nil)
+				return table.Rounded(nil)
 			}
-			return show.Formatted("%.3f", &l.Study.Lab.HourlyUSD)
+			return table.Formatted("%.3f", &l.Study.Lab.HourlyUSD)
 		}))
 }
 
@@ -60,10 +59,10 @@ func costs(labs []Lab) table.Table {
 		table.Of("arm", "arm", func(c cost) table.Cell { return table.Text(c.Arm) }),
 		table.Of("lab", "lab", func(c cost) table.Cell { return table.Text(c.lab) }),
 		table.Of("unit", "for a", func(c cost) table.Cell { return table.Text(c.Unit) }),
-		table.Of("server_cpu_us", "CPU µs", func(c cost) table.Cell { return show.Whole(c.CPU) }),
-		table.Of("change_pct", "change %", func(c cost) table.Cell { return show.Formatted("%+.1f", c.change) }),
-		table.Of("ci95_low_pct", "95% from", func(c cost) table.Cell { return show.Bound("%+.1f", c.interval, 0) }),
-		table.Of("ci95_high_pct", "to", func(c cost) table.Cell { return show.Bound("%+.1f", c.interval, 1) }),
+		table.Of("server_cpu_us", "CPU µs", func(c cost) table.Cell { return table.Rounded(c.CPU) }),
+		table.Of("change_pct", "change %", func(c cost) table.Cell { return table.Formatted("%+.1f", c.change) }),
+		table.Of("ci95_low_pct", "95% from", func(c cost) table.Cell { return table.Bound("%+.1f", c.interval, 0) }),
+		table.Of("ci95_high_pct", "to", func(c cost) table.Cell { return table.Bound("%+.1f", c.interval, 1) }),
 		table.Of("note", "note", func(c cost) table.Cell { return table.Text(c.note) }))
 }
 
@@ -106,7 +105,7 @@ func deltas(labs []Lab) table.Table {
 	var rows []delta
 	for _, lab := range labs {
 		for _, c := range lab.Comparisons {
-			if slices.ContainsFunc(lab.Comparisons, func(p summary.Comparison) bool { return p.Experiment == c.Experiment && p.Biased() }) {
+			if lab.BiasedIn(c.Experiment) {
 				c.Note = "not to be trusted, since the control's arms differ"
 			}
 			rows = append(rows, delta{lab.Name, c})
@@ -120,10 +119,10 @@ func deltas(labs []Lab) table.Table {
 		table.Of("to", "to", func(d delta) table.Cell { return table.Text(d.To) }),
 		table.Of("lab", "lab", func(d delta) table.Cell { return table.Text(d.lab) }),
 		table.Of("rates", "rates", func(d delta) table.Cell { return table.Text(list(d.Rates)) }),
-		table.Of("delta_us", "µs", func(d delta) table.Cell { return show.Formatted("%+.0f", d.Delta) }),
-		table.Of("delta_pct", "%", func(d delta) table.Cell { return show.Formatted("%+.1f", d.DeltaPct) }),
-		table.Of("ci95_low_pct", "95% from", func(d delta) table.Cell { return show.Bound("%+.1f", d.Interval, 0) }),
-		table.Of("ci95_high_pct", "to", func(d delta) table.Cell { return show.Bound("%+.1f", d.Interval, 1) }),
+		table.Of("delta_us", "µs", func(d delta) table.Cell { return table.Formatted("%+.0f", d.Delta) }),
+		table.Of("delta_pct", "%", func(d delta) table.Cell { return table.Formatted("%+.1f", d.DeltaPct) }),
+		table.Of("ci95_low_pct", "95% from", func(d delta) table.Cell { return table.Bound("%+.1f", d.Interval, 0) }),
+		table.Of("ci95_high_pct", "to", func(d delta) table.Cell { return table.Bound("%+.1f", d.Interval, 1) }),
 		table.Of("note", "note", func(d delta) table.Cell { return table.Text(d.Note) }))
 }
 
@@ -174,10 +173,10 @@ func ceilings(labs []Lab) table.Table {
 		table.Of("lab", "lab", func(c ceiling) table.Cell { return table.Text(c.lab.Name) }),
 		table.Of("unit", "of", func(c ceiling) table.Cell { return table.Text(unit(c.lab, c.experiment)) }),
 		table.Of("basis", "basis", func(c ceiling) table.Cell { return table.Text(c.basis) }),
-		table.Of("per_s", "a second", func(c ceiling) table.Cell { return show.Whole(&c.rate) }),
-		table.Of("per_s_per_vcpu", "for a vCPU", func(c ceiling) table.Cell { return show.Whole(stats.Ratio(c.rate, float64(c.cpus))) }),
-		table.Of("per_s_per_core", "for a core", func(c ceiling) table.Cell { return show.Whole(c.ofTarget(float64(c.lab.Study.Lab.Target.Cores))) }),
-		table.Of("per_usd", "for a dollar", func(c ceiling) table.Cell { return show.Whole(c.ofTarget(c.lab.Study.Lab.HourlyUSD / hour)) }))
+		table.Of("per_s", "a second", func(c ceiling) table.Cell { return table.Rounded(&c.rate) }),
+		table.Of("per_s_per_vcpu", "for a vCPU", func(c ceiling) table.Cell { return table.Rounded(stats.Ratio(c.rate, float64(c.cpus))) }),
+		table.Of("per_s_per_core", "for a core", func(c ceiling) table.Cell { return table.Rounded(c.ofTarget(float64(c.lab.Study.Lab.Target.Cores))) }),
+		table.Of("per_usd", "for a dollar", func(c ceiling) table.Cell { return table.Rounded(c.ofTarget(c.lab.Study.Lab.HourlyUSD / hour)) }))
 }
 
 func unit(l Lab, name string) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -37,7 +38,7 @@ func warnings(labs []Lab) []string {
 	})
 	differ("different systems", func(l Lab) string { return l.Study.Lab.Target.OS + ", kernel " + l.Study.Lab.Target.Kernel })
 	differ("different networks", func(l Lab) string { return fmt.Sprint("MTU ", l.Study.Lab.Target.MTU) })
-	differ("different sizes, so compare ceilings for a vCPU or a core", func(l Lab) string { return summary.Count(l.Study.Lab.Target.Threads, "vCPU") })
+	differ("different sizes, so compare ceilings for a vCPU or a core", func(l Lab) string { return table.Count(l.Study.Lab.Target.Threads, "vCPU") })
 	differ("different load hosts, which bear on latency and on the price", func(l Lab) string {
 		return cmp.Or(l.Study.Lab.Load.InstanceType, l.Study.Lab.Load.CPUModel)
 	})

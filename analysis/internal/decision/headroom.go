@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -16,7 +17,7 @@ const extrapolated = "an extrapolation from this lab's CPU, for handshakes only"
 func (j judge) headroom() check {
 	d := j.limits
 	c := check{Name: "headroom", Limit: fmt.Sprintf("at least %g%% of %s free at %s new connections a second",
-		d.HeadroomPct, summary.Count(d.Cores, "core"), summary.Thousands(d.PeakRate))}
+		d.HeadroomPct, table.Count(d.Cores, "core"), table.Thousands(d.PeakRate))}
 	if !d.OwnCertificate {
 		return unknown(c, "the certificate's key sets much of a handshake's cost, and own_certificate is not set; "+
 			"give the arms production's kind of key and chain (init --certificate does), and set it")
@@ -41,7 +42,7 @@ func (j judge) headroom() check {
 		return unknown(c, "the interval straddles the limit, so use more rounds or trials; %s", basis)
 	case workers > 0 && free(high, workers) < d.HeadroomPct:
 		return unknown(c, "the cores would do, but arm %s has %s, which would not; give it production's workers, or auto; %s",
-			j.to.Name, summary.Count(workers, "worker"), basis)
+			j.to.Name, table.Count(workers, "worker"), basis)
 	}
 	return held(c, "%s", basis)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
-	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -19,12 +19,12 @@ func errorsIn(runs []run) string {
 	for _, r := range runs {
 		requests, errors = requests+r.Requests, errors+r.Errors
 	}
-	return summary.Count(errors, "error") + " in " + summary.Count(requests, "request")
+	return table.Count(errors, "error") + " in " + table.Count(requests, "request")
 }
 
 func (j judge) errors() check {
 	runs := j.counted()
-	c := check{Name: "errors", Limit: "at most " + summary.Count(j.limits.Errors, "failed request"), Measured: errorsIn(runs)}
+	c := check{Name: "errors", Limit: "at most " + table.Count(j.limits.Errors, "failed request"), Measured: errorsIn(runs)}
 	var lossy []run
 	errors := 0
 	for _, r := range runs {
@@ -139,7 +139,7 @@ func (j judge) postQuantum() check {
 		}
 	}
 	if answers := all.postQuantum + all.classical; answers > 0 {
-		c.Measured = fmt.Sprintf("%s of %s", summary.Thousands(all.postQuantum), summary.Count(answers, "answer"))
+		c.Measured = fmt.Sprintf("%s of %s", table.Thousands(all.postQuantum), table.Count(answers, "answer"))
 	}
 	switch {
 	case len(classical) > 0:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
@@ -70,7 +71,7 @@ func (j judge) whole() check {
 		{!j.s.Finished, "unfinished", "resume it with --out and this folder"},
 		{j.s.Scaled, fmt.Sprintf("scaled (time ×%g, rate ×%g)", j.s.TimeScale, j.s.RateScale), "run it without --time-scale and --rate-scale"},
 		{len(plan.Only) > 0 && len(plan.Only) < len(j.s.Study.Matrix.Experiments), "only " + strings.Join(plan.Only, ", "), "run it without --only"},
-		{len(plan.Unsupported) > 0, summary.Count(len(plan.Unsupported), "arm") + " left out", "give each arm a build that can serve it"},
+		{len(plan.Unsupported) > 0, table.Count(len(plan.Unsupported), "arm") + " left out", "give each arm a build that can serve it"},
 	} {
 		if flaw.there {
 			flaws, cures = append(flaws, flaw.what), append(cures, flaw.cure)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -22,7 +23,7 @@ func (s *Summary) caveats() []Item {
 		requests, errors := totals(lossy)
 		items = append(items, Item{Warning: true, Text: fmt.Sprintf(
 			"Runs with steps that were allowed errors, such as %s, had %s in %s. The procedures below do not count them: check that yours differs from theirs.",
-			lossy[0].ID, Count(errors, "error"), Count(requests, "request"))})
+			lossy[0].ID, table.Count(errors, "error"), table.Count(requests, "request"))})
 	}
 	if s.Scaled {
 		items = append(items, Item{Warning: true, Text: "This study is scaled: its rates, waits and memory are not those of the matrix."})
@@ -71,7 +72,7 @@ func (s *Summary) alerts(swaps, naive history) []Item {
 	}
 	shareEvidence := ""
 	if share.PostQuantum > 0 {
-		shareEvidence = fmt.Sprintf("%s of %s after WINCH were post-quantum. Your share depends on your clients.", ShareText(share), Count(share.Answered, "answer"))
+		shareEvidence = fmt.Sprintf("%s of %s after WINCH were post-quantum. Your share depends on your clients.", ShareText(share), table.Count(share.Answered, "answer"))
 	}
 	refusal := times(naive.where(func(a attempt) bool { return !a.step.Startable }), "It failed after a naive rollback")
 	var trends []string
@@ -110,7 +111,7 @@ func (s *Summary) blockedEvidence() string {
 	if len(blocked) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Refused %s while the old master lingered: %s", Count(len(blocked), "time"), blocked[0].step.Detail)
+	return fmt.Sprintf("Refused %s while the old master lingered: %s", table.Count(len(blocked), "time"), blocked[0].step.Detail)
 }
 
 // serviceItems are never rehearsed: pqlab runs nginx without systemd or packages.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -159,9 +160,9 @@ func (h history) overview() string {
 		longest = max(longest, a.step.End-a.step.Start)
 	}
 	what := h.distinct(func(a attempt) string {
-		return fmt.Sprintf("%s, in a run from %s at %s/s", a.step.Step, a.run.Arm, Thousands(a.run.Rate))
+		return fmt.Sprintf("%s, in a run from %s at %s/s", a.step.Step, a.run.Arm, table.Thousands(a.run.Rate))
 	})
-	return fmt.Sprintf("Worked %d of %s (%s). The longest took %.1f s, planned waits included.", len(h), Count(len(h), "time"), what, longest.Seconds())
+	return fmt.Sprintf("Worked %d of %s (%s). The longest took %.1f s, planned waits included.", len(h), table.Count(len(h), "time"), what, longest.Seconds())
 }
 
 // afterSignal says what requests met after a signal. It is empty if none was seen.
@@ -181,7 +182,7 @@ func (h history) afterSignal(signal string) string {
 		}
 	}
 	text := fmt.Sprintf("Sent %s: %s in %s just after it, and p99 at most %.1f ms.",
-		Count(len(windows), "time"), Count(errors, "error"), Count(requests, "request"), worst/1000)
+		table.Count(len(windows), "time"), table.Count(errors, "error"), table.Count(requests, "request"), worst/1000)
 	if share.Answered > 0 {
 		text += " Post-quantum share afterwards: " + ShareText(share) + "."
 	}
@@ -193,6 +194,6 @@ func (h history) outcome() string {
 	if len(h) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Seen %s: %s.", Count(len(h), "time"),
+	return fmt.Sprintf("Seen %s: %s.", table.Count(len(h), "time"),
 		h.distinct(func(a attempt) string { return "build " + a.step.Build + " served with " + a.step.Group }))
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"reflect"
 
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
 
@@ -92,7 +93,7 @@ func (s *Summary) ceilings() []string {
 		if c.Held == nil || !c.sound {
 			continue
 		}
-		rate := Thousands(*c.Held) + "/s"
+		rate := table.Thousands(*c.Held) + "/s"
 		if c.AtLeast {
 			rate = "at least " + rate
 		}
@@ -100,10 +101,10 @@ func (s *Summary) ceilings() []string {
 			c.Arm, c.Experiment, rate, c.P99Limit/1000, c.ending())
 		if c.Sustainable != nil {
 			line += fmt.Sprintf(". %s/s is not sustainable: at %.0f µs a request, the server's CPUs sustain only %s/s; lengthen saturate.probe",
-				Thousands(*c.Held), *c.CPU, Thousands(int(*c.Sustainable)))
+				table.Thousands(*c.Held), *c.CPU, table.Thousands(int(*c.Sustainable)))
 		}
 		if c.Extrapolated != nil {
-			line += fmt.Sprintf(". Extrapolated from CPU: %s/s", Thousands(int(*c.Extrapolated)))
+			line += fmt.Sprintf(". Extrapolated from CPU: %s/s", table.Thousands(int(*c.Extrapolated)))
 			if c.CPU != nil && c.Sustainable == nil && float64(*c.Held) > wellAbove**c.Extrapolated {
 				line += fmt.Sprintf(", which is too low because a request costs less under this load (%.0f µs)", *c.CPU)
 			}
@@ -120,13 +121,13 @@ func (c Ceiling) ending() string {
 	case verdict.ByProbes:
 		return "the search ran out of probes"
 	case verdict.ByClient:
-		return fmt.Sprintf("at %s/s the load generator gave out, not the server", Thousands(*c.NotHeld))
+		return fmt.Sprintf("at %s/s the load generator gave out, not the server", table.Thousands(*c.NotHeld))
 	case verdict.ByHost:
-		return fmt.Sprintf("at %s/s other work took the target's CPUs, and the server was only %.0f%% busy", Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
+		return fmt.Sprintf("at %s/s other work took the target's CPUs, and the server was only %.0f%% busy", table.Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
 	case verdict.ByServer:
-		return fmt.Sprintf("at %s/s the server was saturated (%.0f%% busy)", Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
+		return fmt.Sprintf("at %s/s the server was saturated (%.0f%% busy)", table.Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
 	default:
 		return fmt.Sprintf("%s/s was not held although the server was only %.0f%% busy and the client %.0f%%, "+
-			"so noise, the p99 limit or something other than CPU ended the search", Thousands(*c.NotHeld), *c.Beyond.ServerBusy, *c.Beyond.ClientBusy)
+			"so noise, the p99 limit or something other than CPU ended the search", table.Thousands(*c.NotHeld), *c.Beyond.ServerBusy, *c.Beyond.ClientBusy)
 	}
 }

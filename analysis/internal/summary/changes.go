@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -150,7 +151,7 @@ func (c change) hybridOnOffer() bool {
 }
 
 func (c change) toll() string {
-	return fmt.Sprintf("the run had %s in %s", Count(c.run.Errors, "error"), Count(c.run.Requests, "request"))
+	return fmt.Sprintf("the run had %s in %s", table.Count(c.run.Errors, "error"), table.Count(c.run.Requests, "request"))
 }
 
 func (c change) try(seen bool, format string, args ...any) Try {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -51,7 +52,7 @@ func (s *Summary) claim(f scenarios.Finding) Claim {
 	c := Claim{Finding: f.Name, Published: write(f.Value), Judgement: NotMeasured, Rule: rule(f, write(low), write(high))}
 	e := s.estimate(f)
 	if e == nil {
-		c.Note = sentences("This study has no sound figure for it.", f.Note)
+		c.Note = table.Sentences("This study has no sound figure for it.", f.Note)
 		return c
 	}
 	c.Measured = write(e.value) + " (" + e.basis + ")"
@@ -69,7 +70,7 @@ func (s *Summary) claim(f scenarios.Finding) Claim {
 	default:
 		obstacle = "Too wide to tell: it lies partly within the tolerance and partly outside. More trials or a quieter lab would settle it."
 	}
-	c.Note = sentences(obstacle, e.note, f.Note)
+	c.Note = table.Sentences(obstacle, e.note, f.Note)
 	return c
 }
 
@@ -141,9 +142,4 @@ func writer(f scenarios.Finding) func(float64) string {
 		}
 		return text
 	}
-}
-
-// sentences joins those of parts that are not empty.
-func sentences(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " ")
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/table"
 )
 
 // costs states CPU and its changes. Interleaved figures come first, and stand
@@ -63,7 +65,7 @@ func (s *Summary) eachChange(comparisons []Comparison) []string {
 			what = "Median latency"
 		}
 		if c.Paired {
-			where += " at " + Thousands(c.Rates[0]) + "/s"
+			where += " at " + table.Thousands(c.Rates[0]) + "/s"
 		}
 		if c.Control {
 			where += ", a control of identical arms"
@@ -80,7 +82,7 @@ func (s *Summary) eachChange(comparisons []Comparison) []string {
 		if c.Note != "" {
 			line += "; " + c.Note
 		}
-		if slices.ContainsFunc(s.Comparisons, func(p Comparison) bool { return p.Experiment == c.Experiment && p.Biased() }) {
+		if s.BiasedIn(c.Experiment) {
 			line += "; not to be trusted, since the control's arms differ"
 		}
 		lines = append(lines, line+".")
@@ -97,7 +99,7 @@ func cost(arms []Ladder) []string {
 		}
 		part := fmt.Sprintf("%s %.0f µs", l.Arm, *l.CPU)
 		if l.Interleaved {
-			part += fmt.Sprintf(" (%s/s)", Thousands(int(*l.Ceiling)))
+			part += fmt.Sprintf(" (%s/s)", table.Thousands(int(*l.Ceiling)))
 		}
 		parts = append(parts, part)
 	}

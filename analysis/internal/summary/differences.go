@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -57,7 +58,7 @@ func (s *Summary) differences() []string {
 }
 
 func machine(h results.Host, lab results.Lab) string {
-	return cmp.Or(h.InstanceType, fmt.Sprintf("%s of %s (%s, lab %s)", Count(h.Threads, "CPU"), cmp.Or(h.CPUModel, "an unknown model"), h.Arch, lab.Name))
+	return cmp.Or(h.InstanceType, fmt.Sprintf("%s of %s (%s, lab %s)", table.Count(h.Threads, "CPU"), cmp.Or(h.CPUModel, "an unknown model"), h.Arch, lab.Name))
 }
 
 // reconfigured reports whether the matrix has an arm of that name with other settings.

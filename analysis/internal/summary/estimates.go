@@ -8,6 +8,7 @@ import (
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -62,7 +63,7 @@ func (s *Summary) estimate(f scenarios.Finding) *estimate {
 			e.doubt = "Not judged: a run that was left out may have had errors."
 		}
 		if out := len(all) - len(runs); out > 0 {
-			e.note = sentences(e.note, "Left out: "+Count(out, "run")+" that did not pass.")
+			e.note = table.Sentences(e.note, "Left out: "+table.Count(out, "run")+" that did not pass.")
 		}
 		return e
 	}
@@ -107,7 +108,7 @@ func (s *Summary) errorCount(f scenarios.Finding, runs []Run) *estimate {
 	for _, r := range runs {
 		steps += len(r.Steps)
 	}
-	e := exact(float64(errors), Count(requests, "request")+", "+Count(steps, "step"))
+	e := exact(float64(errors), table.Count(requests, "request")+", "+table.Count(steps, "step"))
 	if errors == 0 {
 		e.doubt = s.doubtNoErrors(f, runs)
 	}
@@ -161,7 +162,7 @@ func (s *Summary) otherWorkers(runs []Run) string {
 		}
 		arm, _ := s.Study.Matrix.Arm(r.Arm)
 		if ours, theirs := cmp.Or(arm.Workers, r.ServerCPUs), published.Arms[i].Workers; ours != theirs {
-			return fmt.Sprintf("Not judged: %s here, %d in the published study.", Count(ours, "worker"), theirs)
+			return fmt.Sprintf("Not judged: %s here, %d in the published study.", table.Count(ours, "worker"), theirs)
 		}
 	}
 	return ""
@@ -189,7 +190,7 @@ func (s *Summary) overlapShare(runs []Run) *estimate {
 	if share.Answered == 0 {
 		return nil
 	}
-	e := exact(*share.Percent(), Count(share.Answered, "answer"))
+	e := exact(*share.Percent(), table.Count(share.Answered, "answer"))
 	if share.Answered < fewestAnswers {
 		e.doubt = fmt.Sprintf("Too few answers to tell: a share needs %d.", fewestAnswers)
 	}
@@ -203,7 +204,7 @@ func readings(f scenarios.Finding, noun string, read func(arm string) []float64)
 		return nil
 	}
 	if len(f.Arms) == 1 {
-		return &estimate{value: stats.Mean(to), low: slices.Min(to), high: slices.Max(to), basis: Count(len(to), noun)}
+		return &estimate{value: stats.Mean(to), low: slices.Min(to), high: slices.Max(to), basis: table.Count(len(to), noun)}
 	}
 	if slices.Min(from) <= 0 {
 		return nil
@@ -215,7 +216,7 @@ func readings(f scenarios.Finding, noun string, read func(arm string) []float64)
 		return b - a
 	}
 	return &estimate{
-		value: change(stats.Mean(from), stats.Mean(to)), basis: Count(len(from)+len(to), noun),
+		value: change(stats.Mean(from), stats.Mean(to)), basis: table.Count(len(from)+len(to), noun),
 		low: change(slices.Max(from), slices.Min(to)), high: change(slices.Min(from), slices.Max(to)),
 	}
 }

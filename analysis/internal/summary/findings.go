@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -25,11 +26,11 @@ func (s *Summary) findings() []string {
 	if out := s.Where(func(r Run) bool { return !r.Conclusive() }); len(out) > 0 {
 		runs, unread := len(Whole(out)), ""
 		if n := len(Whole(s.Where(func(r Run) bool { return !r.Conclusive() && !r.Recorded() }))); n > 0 {
-			unread = "The records of " + Count(n, "run") + " could not be read, so any errors there are not counted."
+			unread = "The records of " + table.Count(n, "run") + " could not be read, so any errors there are not counted."
 		}
 		_, errors := totals(slices.DeleteFunc(out, Run.Searches))
-		lines = append(lines, sentences(fmt.Sprintf("Left out of these figures: %s, with %s.",
-			Count(runs, "inconclusive run"), Count(errors, "error")), unread))
+		lines = append(lines, table.Sentences(fmt.Sprintf("Left out of these figures: %s, with %s.",
+			table.Count(runs, "inconclusive run"), table.Count(errors, "error")), unread))
 	}
 	return append([]string{}, lines...)
 }
@@ -81,13 +82,13 @@ func liveSteps(runs []Run) []string {
 	}
 	var parts []string
 	for _, same := range Fold(kinds, func(k string) string { return k }) {
-		parts = append(parts, Count(len(same), same[0]))
+		parts = append(parts, table.Count(len(same), same[0]))
 	}
 	requests, errors := totals(runs)
 	line := fmt.Sprintf("Under load (%s), %s: %s in %s",
-		runs[0].Experiment, strings.Join(parts, ", "), Count(errors, "error"), Count(requests, "request"))
+		runs[0].Experiment, strings.Join(parts, ", "), table.Count(errors, "error"), table.Count(requests, "request"))
 	if retried > 0 {
-		line += fmt.Sprintf("; %s retried after a kept connection ended", Thousands(retried))
+		line += fmt.Sprintf("; %s retried after a kept connection ended", table.Thousands(retried))
 	}
 	if slowest > 0 {
 		line += fmt.Sprintf("; the slowest answer took %.1f ms and the longest stall %.1f ms", slowest/1000, stall/1000)
@@ -121,7 +122,7 @@ func declinedSteps(runs []Run) []string {
 			after = "build " + step.Build + " was serving afterwards"
 		}
 		line := fmt.Sprintf("Step \"%s\" (%s): %s %d of %s; %s.",
-			step.Step, runs[0].Experiment, step.Outcome, len(same), Count(tries[step.Step], "time"), after)
+			step.Step, runs[0].Experiment, step.Outcome, len(same), table.Count(tries[step.Step], "time"), after)
 		if !step.Startable {
 			line += " What it left on disk cannot start, so a restart would be an outage."
 		}
@@ -140,7 +141,7 @@ func (s *Summary) controls() []string {
 	}
 	requests, errors := totals(runs)
 	return []string{fmt.Sprintf("The instrument can see an outage: %s in %s where errors were expected.",
-		Count(errors, "error"), Count(requests, "request"))}
+		table.Count(errors, "error"), table.Count(requests, "request"))}
 }
 
 func (s *Summary) overlap() []string {
@@ -161,9 +162,9 @@ func (s *Summary) spikes() []string {
 		var cause string
 		switch {
 		case spike.ListenOverflows > 0:
-			cause = Count(int(spike.ListenOverflows), "listen overflow") + " on the target: an accept queue was full, so clients had to connect again"
+			cause = table.Count(int(spike.ListenOverflows), "listen overflow") + " on the target: an accept queue was full, so clients had to connect again"
 		case spike.Retransmits > 0:
-			cause = Count(int(spike.Retransmits), "retransmit") + " by the target: packets were lost or acknowledged late"
+			cause = table.Count(int(spike.Retransmits), "retransmit") + " by the target: packets were lost or acknowledged late"
 		default:
 			continue
 		}

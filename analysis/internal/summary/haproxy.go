@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -42,7 +43,7 @@ func (s *Summary) haproxyRunbook(runs, leftOut []Run) []Section {
 	split := naive.where(func(a attempt) bool { return a.step.MasterBuild != "" })
 	splitEvidence := ""
 	if len(split) > 0 {
-		splitEvidence = fmt.Sprintf("They differed after %d of %s.", len(split), Count(len(naive), "naive rollback"))
+		splitEvidence = fmt.Sprintf("They differed after %d of %s.", len(split), table.Count(len(naive), "naive rollback"))
 	}
 	return []Section{
 		{"HAProxy: before you begin", append(s.caveats(),

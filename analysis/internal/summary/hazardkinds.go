@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -112,7 +113,7 @@ func workersHazard(changes []change) Hazard {
 		return c.from.config.Reuseport && c.to.config.Reuseport && c.step.Outcome != scenarios.Refused
 	}
 	account := func(c change, seen bool) Try {
-		return c.try(seen, "a %s went from %d to %s and %s", c.plan.Kind, c.from.workers, Count(c.to.workers, "worker"), c.toll())
+		return c.try(seen, "a %s went from %d to %s and %s", c.plan.Kind, c.from.workers, table.Count(c.to.workers, "worker"), c.toll())
 	}
 	var shrunk []change
 	for _, c := range changes {
@@ -142,7 +143,7 @@ func (c change) negotiates(postQuantum bool, setting string) Try {
 		seen = share.Answered > 0 && share.PostQuantum == share.Answered && c.harmless()
 	}
 	return c.try(seen, "with %s, %s of %s from build %s were post-quantum, and %s",
-		setting, Thousands(share.PostQuantum), Count(share.Answered, "answer"), c.to.build, c.toll())
+		setting, table.Thousands(share.PostQuantum), table.Count(share.Answered, "answer"), c.to.build, c.toll())
 }
 
 func namedHazard(changes []change) Hazard {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -60,7 +61,7 @@ func (h Hazard) Avoided() (avoided bool, evidence string) {
 	evidence = h.Remedies.account("The cure worked", judged)
 	if i := slices.IndexFunc(h.Remedies, func(t Try) bool { return t.Run.Errors > 0 }); i >= 0 && len(judged) > 0 {
 		r := h.Remedies[i].Run
-		return false, fmt.Sprintf("%s Run %s had %s.", evidence, r.ID, Count(r.Errors, "error"))
+		return false, fmt.Sprintf("%s Run %s had %s.", evidence, r.ID, table.Count(r.Errors, "error"))
 	}
 	return len(judged) > 0, evidence
 }
@@ -70,12 +71,12 @@ func (ts Tries) account(verb string, examples Tries) string {
 	judged := ts.Judged()
 	var text, doubt string
 	if n := len(ts) - len(judged); n > 0 {
-		doubt = fmt.Sprintf("%d of %s could not be judged.", n, Count(len(ts), "attempt"))
+		doubt = fmt.Sprintf("%d of %s could not be judged.", n, table.Count(len(ts), "attempt"))
 	}
 	if len(examples) > 0 {
-		text = fmt.Sprintf("%s %d of %s. In run %s, %s.", verb, len(ts.Seen()), Count(len(judged), "time"), examples[0].Run.ID, examples[0].Evidence)
+		text = fmt.Sprintf("%s %d of %s. In run %s, %s.", verb, len(ts.Seen()), table.Count(len(judged), "time"), examples[0].Run.ID, examples[0].Evidence)
 	}
-	return sentences(text, doubt)
+	return table.Sentences(text, doubt)
 }
 
 // Hazards lists those that the study tried. It is empty if the only one is the

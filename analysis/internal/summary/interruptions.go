@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
 
@@ -41,7 +42,7 @@ func (s *Summary) noteRenewals() {
 	for _, r := range s.Study.Renewals {
 		if len(r.Runs) > 0 {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("the lab was renewed (%s) for %d of %s; like machines differ a little, which bears on comparisons between runs",
-				strings.Join(r.Changes, "; "), len(r.Runs), Count(len(s.Study.Plan.Runs), "run")))
+				strings.Join(r.Changes, "; "), len(r.Runs), table.Count(len(s.Study.Plan.Runs), "run")))
 		}
 	}
 }

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -112,7 +114,7 @@ func (c *Comparison) annotate(change stats.Change, trials int) {
 		const step = 10
 		planned := float64(c.Rounds + c.RoundsLeftOut)
 		c.RoundsNeeded = new(step * int(math.Ceil(planned*half*half/(tolerancePct*tolerancePct)/step)))
-		notes = append(notes, fmt.Sprintf("about %s would give ±%d%%", Count(*c.RoundsNeeded, "round"), tolerancePct))
+		notes = append(notes, fmt.Sprintf("about %s would give ±%d%%", table.Count(*c.RoundsNeeded, "round"), tolerancePct))
 	}
 	if all := *c.UntrimmedPct; all < low || all > high {
 		notes = append(notes, fmt.Sprintf("warning: with every block counted the change is %+.1f%%, outside the interval, "+
@@ -135,4 +137,24 @@ func (s *Summary) judgeControls() {
 				c.From, c.To, c.Experiment, c.Interval[0], c.Interval[1], tolerancePct))
 		}
 	}
+}
+
+// BiasedIn reports whether the experiment measured its identical arms apart, so
+// that none of its timings can be trusted.
+func (s *Summary) BiasedIn(experiment string) bool {
+	return slices.ContainsFunc(s.Comparisons, func(c Comparison) bool { return c.Experiment == experiment && c.Biased() })
+}
+
+// Significant reports whether c shows a change: its interval excludes zero, and
+// its experiment is not biased.
+func (s *Summary) Significant(c Comparison) bool {
+	return c.Interval != nil && (c.Interval[0] > 0 || c.Interval[1] < 0) && !s.BiasedIn(c.Experiment)
+}
+
+// MetricName says in words what c compares.
+func (c Comparison) MetricName() string {
+	if c.Metric == ComparedP50 {
+		return "median latency"
+	}
+	return "server CPU"
 }

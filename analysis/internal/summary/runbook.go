@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -71,17 +72,17 @@ func (s *Summary) nginxRunbook(runs, leftOut []Run) []Section {
 func unlessFailed(h, unjudged history, items func(history) []Item) []Item {
 	doubt := ""
 	if len(unjudged) > 0 {
-		doubt = fmt.Sprintf("%d of %s could not be judged.", len(unjudged), Count(len(h)+len(unjudged), "attempt"))
+		doubt = fmt.Sprintf("%d of %s could not be judged.", len(unjudged), table.Count(len(h)+len(unjudged), "attempt"))
 	}
 	if bad := h.where(func(a attempt) bool { return !a.worked() }); len(bad) > 0 {
-		return withheld(sentences(failure(bad, h), doubt))
+		return withheld(table.Sentences(failure(bad, h), doubt))
 	}
 	for _, a := range unjudged {
 		switch {
 		case !a.run.Recorded():
 			return withheld(doubt + " The records of run " + a.run.ID + " could not be read.")
 		case a.run.Errors > 0:
-			return withheld(doubt + " Run " + a.run.ID + " had " + Count(a.run.Errors, "error") + ".")
+			return withheld(doubt + " Run " + a.run.ID + " had " + table.Count(a.run.Errors, "error") + ".")
 		case a.step.Outcome != scenarios.OK || !a.step.Startable:
 			return withheld(doubt + " In run " + a.run.ID + " the step did not end well.")
 		}
@@ -105,7 +106,7 @@ func failure(bad, all history) string {
 	if len(first.run.Reasons) > 0 {
 		why = first.run.Reasons[0]
 	}
-	return fmt.Sprintf("%d of %s went wrong or were part of a run that failed. In run %s, %s.", len(bad), Count(len(all), "attempt"), first.run.ID, why)
+	return fmt.Sprintf("%d of %s went wrong or were part of a run that failed. In run %s, %s.", len(bad), table.Count(len(all), "attempt"), first.run.ID, why)
 }
 
 const (
@@ -154,7 +155,7 @@ func handOver(h history, from, to, retreat, beforeQuit string) []Item {
 		item("Stop the workers of the master that is leaving.", kill("WINCH"), h.afterSignal("WINCH")),
 		item("Check that every handshake succeeds, with the group you expect. The client must know that group. "+
 			"If one fails, do not send QUIT: "+retreat, handshake, h.outcome()),
-		item(sentences("Stop the master that is leaving.", beforeQuit), kill("QUIT"), h.afterSignal("QUIT")),
+		item(table.Sentences("Stop the master that is leaving.", beforeQuit), kill("QUIT"), h.afterSignal("QUIT")),
 		exited(quit, from),
 		startable(h),
 	}
@@ -176,7 +177,7 @@ func times(h history, what string) string {
 	if len(h) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s %d of %s.", what, len(h), Count(len(h), "time"))
+	return fmt.Sprintf("%s %d of %s.", what, len(h), table.Count(len(h), "time"))
 }
 
 func exited(h history, master string) Item {
@@ -194,7 +195,7 @@ func naiveEvidence(naive history) string {
 	if len(refused) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Refused %d of %s, leaving files that could not start: %s", len(refused), Count(len(naive), "time"), refused[0].step.Detail)
+	return fmt.Sprintf("Refused %d of %s, leaving files that could not start: %s", len(refused), table.Count(len(naive), "time"), refused[0].step.Detail)
 }
 
 func (s *Summary) naiveItems(naive history) []Item {

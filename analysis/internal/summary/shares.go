@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
 
@@ -99,7 +100,7 @@ func (s *Summary) shares() []string {
 	for _, c := range s.Courses {
 		if shares := c.outline(); c.Verdict != verdict.Inconclusive && len(shares) > 0 {
 			lines = append(lines, fmt.Sprintf("Post-quantum share (%s, from %s at %s/s): %s.",
-				c.Experiment, c.Arm, Thousands(c.Rate), strings.Join(shares, " → ")))
+				c.Experiment, c.Arm, table.Thousands(c.Rate), strings.Join(shares, " → ")))
 		}
 	}
 	return lines

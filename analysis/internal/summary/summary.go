@@ -17,8 +17,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 // maxParallel bounds memory on machines with many CPUs.
@@ -197,7 +199,7 @@ func (s *Summary) collectWarnings() {
 		all = append(all, slices.Compact(own)...)
 	}
 	for _, same := range Fold(all, func(w string) string { return w }) {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("in %d of %s, %s", len(same), Count(len(runs), "run"), same[0]))
+		s.Warnings = append(s.Warnings, fmt.Sprintf("in %d of %s, %s", len(same), table.Count(len(runs), "run"), same[0]))
 	}
 }
 
@@ -254,4 +256,17 @@ func Fold[T any, K comparable](items []T, key func(T) K) [][]T {
 		groups[i] = append(groups[i], item)
 	}
 	return groups
+}
+
+// Swaps reports whether r's plan has a swap.
+func (r Run) Swaps() bool {
+	return slices.ContainsFunc(r.Plan.Steps, func(s scenarios.Step) bool { return s.Kind == scenarios.Swap })
+}
+
+// LibraryBytes is the size of the shared TLS libraries that b loads.
+func LibraryBytes(b results.Build) (bytes int64) {
+	for _, library := range b.Footprint.Libraries {
+		bytes += library.Bytes
+	}
+	return bytes
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -36,7 +37,7 @@ func (s *Summary) timing(f scenarios.Finding, runs []Run) *estimate {
 		cpus := runs[0].ServerCPUs
 		e.value, e.low, e.high = *extrapolate(cpus, e.value), *extrapolate(cpus, e.high), *extrapolate(cpus, e.low)
 	}
-	if slices.ContainsFunc(s.Comparisons, func(c Comparison) bool { return c.Experiment == runs[0].Experiment && c.Biased() }) {
+	if s.BiasedIn(runs[0].Experiment) {
 		e.doubt = "Not judged: identical arms were measured apart in this experiment."
 	}
 	return e
@@ -56,7 +57,7 @@ func runTiming(metric scenarios.Metric, r Run) float64 {
 func atRates(over string, rates []int) string {
 	var texts []string
 	for _, rate := range rates {
-		texts = append(texts, Thousands(rate)+"/s")
+		texts = append(texts, table.Thousands(rate)+"/s")
 	}
 	return "over " + over + " at " + strings.Join(texts, ", ")
 }
@@ -194,5 +195,5 @@ func windowExcess(runs []Run) *estimate {
 	if len(trials) == 0 {
 		return nil
 	}
-	return exact(stats.Mean(trials), Count(len(trials), "trial")).within(stats.MeanInterval(trials))
+	return exact(stats.Mean(trials), table.Count(len(trials), "trial")).within(stats.MeanInterval(trials))
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
@@ -150,7 +149,7 @@ func buildLibrary(b results.Build) string {
 func (c buildChange) where() string {
 	var rates []string
 	for _, rate := range c.Rates {
-		rates = append(rates, summary.Thousands(rate)+"/s")
+		rates = append(rates, table.Thousands(rate)+"/s")
 	}
 	return c.Experiment + " at " + strings.Join(rates, ", ")
 }
@@ -237,9 +236,9 @@ func buildTable(changes []buildChange) table.Table {
 		table.Of("to", "", func(c row) table.Cell { return table.Text(c.To) }),
 		table.Of("from_openssl", "from", func(c row) table.Cell { return table.Text(buildLibrary(c.from)) }),
 		table.Of("to_openssl", "to", func(c row) table.Cell { return table.Text(buildLibrary(c.to)) }),
-		table.Of("delta_us", "µs", func(c row) table.Cell { return show.Formatted(signed, c.Delta) }),
-		table.Of("delta_pct", "%", func(c row) table.Cell { return show.Formatted(signed, c.DeltaPct) }),
-		table.Of("low_pct", "low", func(c row) table.Cell { return show.Bound(signed, c.Interval, 0) }),
-		table.Of("high_pct", "high", func(c row) table.Cell { return show.Bound(signed, c.Interval, 1) }),
+		table.Of("delta_us", "µs", func(c row) table.Cell { return table.Formatted(signed, c.Delta) }),
+		table.Of("delta_pct", "%", func(c row) table.Cell { return table.Formatted(signed, c.DeltaPct) }),
+		table.Of("low_pct", "low", func(c row) table.Cell { return table.Bound(signed, c.Interval, 0) }),
+		table.Of("high_pct", "high", func(c row) table.Cell { return table.Bound(signed, c.Interval, 1) }),
 	)
 }

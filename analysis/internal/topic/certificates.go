@@ -39,7 +39,7 @@ func certificates(s *summary.Summary) summary.Topic {
 				labels := s.Labels(r.wire.Experiment, r.arm.Name)
 				labels["leaf"], labels["negotiated"] = r.arm.Certificate, r.group
 				t.Measurements = append(t.Measurements, summary.Measurement{
-					Name: name, Labels: labels, Value: *value, Unit: unit, Basis: "median of " + summary.Count(r.wire.Handshakes, "handshake"),
+					Name: name, Labels: labels, Value: *value, Unit: unit, Basis: "median of " + table.Count(r.wire.Handshakes, "handshake"),
 				})
 			}
 		}

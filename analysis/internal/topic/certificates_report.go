@@ -5,14 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 )
 
 func certTable(rows []certRow) table.Table {
 	whole := func(figure func(certRow) *float64) func(certRow) table.Cell {
-		return func(r certRow) table.Cell { return show.Whole(figure(r)) }
+		return func(r certRow) table.Cell { return table.Rounded(figure(r)) }
 	}
 	return table.Fill(table.Table{
 		Name: "certificates", Title: "Certificate against group",
@@ -50,7 +49,7 @@ func certPlots(rows []certRow) (plots []summary.Plot) {
 		if w := set[0].wire; w.InitialWindow != nil {
 			// IPv4, TCP and its timestamps.
 			const headers = 52
-			p.Mark = summary.Point{Name: "initial window, " + summary.Count(*w.InitialWindow, "segment"), Y: float64(*w.InitialWindow * (w.MTU - headers))}
+			p.Mark = summary.Point{Name: "initial window, " + table.Count(*w.InitialWindow, "segment"), Y: float64(*w.InitialWindow * (w.MTU - headers))}
 			p.Key += " The window is drawn for full segments; a flight sent in several writes fills it sooner."
 		}
 		plots = append(plots, p)
@@ -120,7 +119,7 @@ func certWindowFindings(rows []certRow) (lines []string) {
 		}
 		line := fmt.Sprintf("On %s (%s), ", set[0].arm.Build, set[0].wireFrom())
 		if largest > 0 {
-			line += fmt.Sprintf("%d of %s took one round trip, the largest with a flight of %s bytes", len(set)-len(slow), summary.Count(len(set), "combination"), summary.Thousands(largest))
+			line += fmt.Sprintf("%d of %s took one round trip, the largest with a flight of %s bytes", len(set)-len(slow), table.Count(len(set), "combination"), table.Thousands(largest))
 		} else {
 			line += "no combination took only one round trip"
 		}
@@ -131,11 +130,11 @@ func certWindowFindings(rows []certRow) (lines []string) {
 		for _, same := range summary.Fold(slow, func(r certRow) string { return fmt.Sprint(certName(r, set), r.wire.RoundTrips, passed(r)) }) {
 			var parts []string
 			for _, r := range same {
-				parts = append(parts, fmt.Sprintf("%s (%s bytes)", r.group, summary.Thousands(r.wire.ServerFlightBytes)))
+				parts = append(parts, fmt.Sprintf("%s (%s bytes)", r.group, table.Thousands(r.wire.ServerFlightBytes)))
 			}
 			r, why := same[0], "although its flight was not seen to pass the initial window"
 			if passed(r) {
-				why = "as its flight passes the initial window of " + summary.Count(*r.wire.InitialWindow, "segment")
+				why = "as its flight passes the initial window of " + table.Count(*r.wire.InitialWindow, "segment")
 			}
 			lines = append(lines, fmt.Sprintf("On %s, %s takes %d round trips, %s, with %s.",
 				r.arm.Build, certName(r, set), r.wire.RoundTrips, why, strings.Join(parts, ", ")))
@@ -152,7 +151,7 @@ func certUnsupportedFindings(rows []certRow) (lines []string) {
 	for _, set := range summary.Fold(rows, func(r certRow) string { return r.arm.Build }) {
 		if out := slices.DeleteFunc(slices.Clone(set), func(r certRow) bool { return !r.unsupported }); len(out) > 0 {
 			lines = append(lines, fmt.Sprintf("Not run, since build %s cannot serve them: %s of certificate and group.",
-				set[0].arm.Build, summary.Count(len(out), "combination")))
+				set[0].arm.Build, table.Count(len(out), "combination")))
 		}
 	}
 	return lines

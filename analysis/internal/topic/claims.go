@@ -11,6 +11,7 @@ import (
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -48,7 +49,7 @@ func judgeClaim(s *summary.Summary, claim scenarios.Claim) summary.Claim {
 		c.Measured = claimMeasured(matches)
 		c.Judgement, notes = claimJudgement(claim, matches)
 		if out := claimLeftOut(s, claim, matches); len(out) > 0 {
-			notes = append(notes, "Left out: "+summary.Count(len(summary.Whole(out)), "inconclusive run")+".")
+			notes = append(notes, "Left out: "+table.Count(len(summary.Whole(out)), "inconclusive run")+".")
 			if i := slices.IndexFunc(out, func(r summary.Run) bool { return !claimCovered(s, r) }); i >= 0 && c.Judgement == summary.Reproduced {
 				c.Judgement = summary.NotMeasured
 				notes = append(notes, fmt.Sprintf("Not judged: it holds for the rest, but arm %s has no conclusive trial in %s.", out[i].Arm, out[i].Experiment))

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -141,7 +140,7 @@ func (c lingerCell) finding() string {
 	l := c[0]
 	held, timeout := "no connection held", "no shutdown_timeout"
 	if l.held > 0 {
-		held = summary.Count(l.held, "connection") + " held at stage " + l.stages
+		held = table.Count(l.held, "connection") + " held at stage " + l.stages
 	}
 	if l.timeout > 0 {
 		timeout = "a shutdown_timeout of " + l.timeoutText()
@@ -154,12 +153,12 @@ func (c lingerCell) finding() string {
 		held, timeout, l.run.Experiment, fate, stats.Median(c.seconds()))
 	switch {
 	case l.cut > 0:
-		text += " The server cut " + summary.Count(l.cut, "connection") + "."
+		text += " The server cut " + table.Count(l.cut, "connection") + "."
 	case l.held > 0:
 		text += " The server cut none, so that time was the client's choice."
 	}
 	if l.tried > 0 {
-		text += fmt.Sprintf(" Meanwhile it refused %d of %s to swap or roll back.", l.blocked, summary.Count(l.tried, "attempt"))
+		text += fmt.Sprintf(" Meanwhile it refused %d of %s to swap or roll back.", l.blocked, table.Count(l.tried, "attempt"))
 	}
 	if l.reopened {
 		text += " The first attempt after they had gone worked."
@@ -174,7 +173,7 @@ func (c lingerCell) measurements(s *summary.Summary) []summary.Measurement {
 	delay := summary.Measurement{
 		Name: "old_master_delay_s", Labels: labels, Value: stats.Round(stats.Median(seconds)), Unit: "s",
 		Range: &[2]float64{stats.Round(max(slices.Min(seconds)-lingerPrecision, 0)), stats.Round(slices.Max(seconds))},
-		Basis: "the range of " + summary.Count(len(c), "trial") + ", with the time that an exit takes to be noticed",
+		Basis: "the range of " + table.Count(len(c), "trial") + ", with the time that an exit takes to be noticed",
 	}
 	if l.outlasted {
 		delay.Doubt = "the run ended first, so it is only a lower bound"
@@ -185,7 +184,7 @@ func (c lingerCell) measurements(s *summary.Summary) []summary.Measurement {
 	if l.tried > 0 {
 		all = append(all, summary.Measurement{
 			Name: "rollback_blocked_pct", Labels: labels, Value: stats.Round(100 * float64(l.blocked) / float64(l.tried)), Unit: "%",
-			Basis: fmt.Sprintf("%d of %s", l.blocked*len(c), summary.Count(l.tried*len(c), "attempt")),
+			Basis: fmt.Sprintf("%d of %s", l.blocked*len(c), table.Count(l.tried*len(c), "attempt")),
 		})
 	}
 	return all
@@ -199,17 +198,17 @@ func lingerTable(cells []lingerCell) table.Table {
 	}, cells,
 		table.Of("experiment", "experiment", func(c lingerCell) table.Cell { return table.Text(c[0].run.Experiment) }),
 		table.Of("arm", "arm", func(c lingerCell) table.Cell { return table.Text(c[0].run.Arm) }),
-		table.Of("rate", "", func(c lingerCell) table.Cell { return show.Count(c[0].run.Rate) }),
-		table.Of("step", "", func(c lingerCell) table.Cell { return show.Count(c[0].index + 1) }),
-		table.Of("trials", "trials", func(c lingerCell) table.Cell { return show.Count(len(c)) }),
+		table.Of("rate", "", func(c lingerCell) table.Cell { return table.Int(c[0].run.Rate) }),
+		table.Of("step", "", func(c lingerCell) table.Cell { return table.Int(c[0].index + 1) }),
+		table.Of("trials", "trials", func(c lingerCell) table.Cell { return table.Int(len(c)) }),
 		table.Of("stage", "stage", func(c lingerCell) table.Cell { return table.Text(c[0].stages) }),
-		table.Of("held", "held", func(c lingerCell) table.Cell { return show.Count(c[0].held) }),
+		table.Of("held", "held", func(c lingerCell) table.Cell { return table.Int(c[0].held) }),
 		table.Of("shutdown_timeout", "shutdown_timeout", func(c lingerCell) table.Cell { return table.Text(c[0].timeoutText()) }),
-		table.Of("cut", "cut", func(c lingerCell) table.Cell { return show.Count(c[0].cut) }),
+		table.Of("cut", "cut", func(c lingerCell) table.Cell { return table.Int(c[0].cut) }),
 		table.Of("delay_s", "delay s", func(c lingerCell) table.Cell {
-			return show.Formatted("%.2f", new(stats.Round(stats.Median(c.seconds()))))
+			return table.Formatted("%.2f", new(stats.Round(stats.Median(c.seconds()))))
 		}),
 		table.Of("exited", "exited", func(c lingerCell) table.Cell { return table.Flag(!c[0].outlasted) }),
-		table.Of("tried", "tried", func(c lingerCell) table.Cell { return show.Count(c[0].tried) }),
-		table.Of("refused", "refused", func(c lingerCell) table.Cell { return show.Count(c[0].blocked) }))
+		table.Of("tried", "tried", func(c lingerCell) table.Cell { return table.Int(c[0].tried) }),
+		table.Of("refused", "refused", func(c lingerCell) table.Cell { return table.Int(c[0].blocked) }))
 }

@@ -3,7 +3,6 @@ package topic
 import (
 	"fmt"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -61,10 +60,10 @@ func (h heldMemory) measurement(name string, labels map[string]string, value flo
 	labels["stage"] = h.step().Stage
 	m := summary.Measurement{
 		Name: name, Labels: labels, Value: stats.Round(value), Unit: "bytes", Range: interval,
-		Basis: fmt.Sprintf("95%% interval over trials of %s each", summary.Count(h.step().Connections, "connection")),
+		Basis: fmt.Sprintf("95%% interval over trials of %s each", table.Count(h.step().Connections, "connection")),
 	}
 	if interval == nil {
-		m.Basis, m.Doubt = summary.Count(h.step().Connections, "connection"), "one trial gives no interval"
+		m.Basis, m.Doubt = table.Count(h.step().Connections, "connection"), "one trial gives no interval"
 	}
 	return m
 }
@@ -94,7 +93,7 @@ func addHeldExtra(s *summary.Summary, t *summary.Topic, from, to heldMemory) {
 
 func heldTable(cells []heldMemory) table.Table {
 	end := func(i int) func(heldMemory) table.Cell {
-		return func(h heldMemory) table.Cell { return show.Bound("%.0f", stats.MeanInterval(h.bytes), i) }
+		return func(h heldMemory) table.Cell { return table.Bound("%.0f", stats.MeanInterval(h.bytes), i) }
 	}
 	return table.Fill(table.Table{
 		Name: "connections_memory", Title: "Server memory for a held connection",
@@ -102,11 +101,11 @@ func heldTable(cells []heldMemory) table.Table {
 	}, cells,
 		table.Of("experiment", "experiment", func(h heldMemory) table.Cell { return table.Text(h.run.Experiment) }),
 		table.Of("arm", "arm", func(h heldMemory) table.Cell { return table.Text(h.run.Arm) }),
-		table.Of("rate", "", func(h heldMemory) table.Cell { return show.Count(h.run.Rate) }),
+		table.Of("rate", "", func(h heldMemory) table.Cell { return table.Int(h.run.Rate) }),
 		table.Of("stage", "stage", func(h heldMemory) table.Cell { return table.Text(h.step().Stage) }),
 		table.Of("group", "group", func(h heldMemory) table.Cell { return table.Text(h.group) }),
-		table.Of("connections", "connections", func(h heldMemory) table.Cell { return show.Count(h.step().Connections) }),
-		table.Of("trials", "trials", func(h heldMemory) table.Cell { return show.Count(len(h.bytes)) }),
-		table.Of("bytes", "bytes each", func(h heldMemory) table.Cell { return show.Formatted("%.0f", new(stats.Round(stats.Mean(h.bytes)))) }),
+		table.Of("connections", "connections", func(h heldMemory) table.Cell { return table.Int(h.step().Connections) }),
+		table.Of("trials", "trials", func(h heldMemory) table.Cell { return table.Int(len(h.bytes)) }),
+		table.Of("bytes", "bytes each", func(h heldMemory) table.Cell { return table.Formatted("%.0f", new(stats.Round(stats.Mean(h.bytes)))) }),
 		table.Of("low_bytes", "from", end(0)), table.Of("high_bytes", "to", end(1)))
 }

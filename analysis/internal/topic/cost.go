@@ -9,6 +9,7 @@ import (
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -53,7 +54,7 @@ func costMean(runs []summary.Run, figure func(summary.Run) *float64) (summary.Me
 	}
 	m := summary.Measurement{Value: stats.Round(stats.Mean(trials)), Range: stats.MeanInterval(trials), Unit: "µs", Basis: "1 trial"}
 	if m.Range != nil {
-		m.Basis = "95% interval over " + summary.Count(len(trials), "trial")
+		m.Basis = "95% interval over " + table.Count(len(trials), "trial")
 	}
 	return m, true
 }
@@ -75,7 +76,7 @@ func costCPU(cell []summary.Run) (summary.Measurement, bool) {
 	}
 	interval := stats.MeanInterval(means)
 	half := (interval[1] - interval[0]) / 2
-	m.Range, m.Basis = &[2]float64{stats.Round(m.Value - half), stats.Round(m.Value + half)}, "95% interval over "+summary.Count(len(blocks), "round")
+	m.Range, m.Basis = &[2]float64{stats.Round(m.Value - half), stats.Round(m.Value + half)}, "95% interval over "+table.Count(len(blocks), "round")
 	return m, true
 }
 
@@ -117,7 +118,7 @@ func costErrors(s *summary.Summary, cell []summary.Run) []summary.Measurement {
 	}
 	m := summary.Measurement{
 		Name: "errors", Labels: withRate(s.Labels(cell[0].Experiment, cell[0].Arm), cell[0].Rate),
-		Value: float64(errors), Basis: "in " + summary.Count(requests, "request"),
+		Value: float64(errors), Basis: "in " + table.Count(requests, "request"),
 	}
 	m.Doubt = doubtIf(runs < len(cell), "the errors of an inconclusive run are not counted")
 	if errors == 0 {
@@ -135,7 +136,7 @@ func costOfChange(s *summary.Summary, c summary.Comparison) []summary.Measuremen
 		withRate(labels, c.Rates[0])
 	}
 	if c.Paired {
-		basis = "95% interval, " + summary.Count(c.Rounds, "round")
+		basis = "95% interval, " + table.Count(c.Rounds, "round")
 	}
 	if c.Interval == nil {
 		basis = "no interval"

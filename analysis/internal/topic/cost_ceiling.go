@@ -6,6 +6,7 @@ import (
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -47,6 +48,6 @@ func costCeiling(s *summary.Summary, experiment, arm string) (summary.Measuremen
 	if len(held) == 0 {
 		return m, false
 	}
-	m.Value, m.Basis = stats.Round(stats.Mean(held)), "from held to not held, "+summary.Count(len(held), "trial")
+	m.Value, m.Basis = stats.Round(stats.Mean(held)), "from held to not held, "+table.Count(len(held), "trial")
 	return m, true
 }

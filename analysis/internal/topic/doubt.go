@@ -26,7 +26,7 @@ func scaledDoubt(s *summary.Summary) string {
 
 // experimentDoubt doubts every timing of an experiment.
 func experimentDoubt(s *summary.Summary, experiment string) string {
-	biased := slices.ContainsFunc(s.Comparisons, func(c summary.Comparison) bool { return c.Experiment == experiment && c.Biased() })
+	biased := s.BiasedIn(experiment)
 	profiled := slices.ContainsFunc(s.Runs, func(r summary.Run) bool { return r.Experiment == experiment && r.Plan.Profile })
 	return cmp.Or(doubtIf(biased, "the experiment's identical arms were measured apart"), doubtIf(profiled, "it includes the cost of profiling"))
 }

@@ -47,7 +47,7 @@ func haproxy(s *summary.Summary) summary.Topic {
 				split += len(same)
 				t.Findings = append(t.Findings, fmt.Sprintf(
 					"After %q (%s), HAProxy's master ran build %s while its worker served on with build %s, %d of %s: check the worker's executable, not the master's.",
-					e.Step.Step, e.run.Experiment, e.MasterBuild, e.Build, len(same), summary.Count(len(tries), "time")))
+					e.Step.Step, e.run.Experiment, e.MasterBuild, e.Build, len(same), table.Count(len(tries), "time")))
 			}
 		}
 		first := tries[0]
@@ -55,7 +55,7 @@ func haproxy(s *summary.Summary) summary.Topic {
 		labels["step"], labels["expect"] = strconv.Itoa(first.number), string(first.Expect)
 		t.Measurements = append(t.Measurements, summary.Measurement{
 			Name: "master_worker_split_pct", Labels: labels, Value: 100 * float64(split) / float64(len(tries)), Unit: "%",
-			Basis: fmt.Sprintf("%d of %s", split, summary.Count(len(tries), "time")),
+			Basis: fmt.Sprintf("%d of %s", split, table.Count(len(tries), "time")),
 		})
 	}
 	text := func(key, label string, read func(reexecution) string) table.Field[[]reexecution] {

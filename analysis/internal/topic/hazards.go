@@ -3,7 +3,6 @@ package topic
 import (
 	"fmt"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -82,7 +81,7 @@ func hazardShares(s *summary.Summary, h summary.Hazard, name string, tries summa
 		labels["hazard"], labels["rate"] = h.ID, fmt.Sprint(same[0].Run.Rate)
 		all = append(all, summary.Measurement{
 			Name: name, Labels: labels, Value: stats.Round(100 * float64(seen) / float64(len(same))), Unit: "%",
-			Basis: fmt.Sprintf("%d of %s", seen, summary.Count(len(same), "attempt")),
+			Basis: fmt.Sprintf("%d of %s", seen, table.Count(len(same), "attempt")),
 		})
 	}
 	return all
@@ -97,11 +96,11 @@ func hazardTable(all []summary.Hazard) table.Table {
 		table.Of("hazard", "", func(h hazard) table.Cell { return table.Text(h.ID) }),
 		table.Of("title", "hazard", func(h hazard) table.Cell { return table.Text(h.Title) }),
 		table.Of("risk", "risk", func(h hazard) table.Cell { return table.Text(hazardShown(h)) }),
-		table.Of("struck", "struck", func(h hazard) table.Cell { return show.Count(len(h.Exposures.Seen())) }),
-		table.Of("risked", "of", func(h hazard) table.Cell { return show.Count(len(h.Exposures.Judged())) }),
+		table.Of("struck", "struck", func(h hazard) table.Cell { return table.Int(len(h.Exposures.Seen())) }),
+		table.Of("risked", "of", func(h hazard) table.Cell { return table.Int(len(h.Exposures.Judged())) }),
 		table.Of("cure", "cure", func(h hazard) table.Cell { return table.Text(hazardAvoided(h)) }),
-		table.Of("worked", "worked", func(h hazard) table.Cell { return show.Count(len(h.Remedies.Seen())) }),
-		table.Of("cures", "of", func(h hazard) table.Cell { return show.Count(len(h.Remedies.Judged())) }))
+		table.Of("worked", "worked", func(h hazard) table.Cell { return table.Int(len(h.Remedies.Seen())) }),
+		table.Of("cures", "of", func(h hazard) table.Cell { return table.Int(len(h.Remedies.Judged())) }))
 }
 
 type hazardTry struct {

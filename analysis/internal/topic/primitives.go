@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pqlab/pqlab/analysis/internal/passes"
+	"github.com/pqlab/pqlab/analysis/internal/primitives"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
@@ -19,16 +19,16 @@ type timedSet struct {
 	run summary.Run
 	// build is empty for Go, and source names the library for people.
 	build, source string
-	operations    passes.Operations
+	operations    primitives.Operations
 }
 
 // timedOperation is a row of a timedSet.
 type timedOperation struct {
 	timedSet
-	passes.Operation
+	primitives.Operation
 }
 
-func primitives(s *summary.Summary) summary.Topic {
+func primitivesTopic(s *summary.Summary) summary.Topic {
 	t := summary.Topic{ID: "primitives", Title: "Primitives"}
 	sets := timedSets(s)
 	var timed, unsupported []timedOperation
@@ -53,7 +53,7 @@ func primitives(s *summary.Summary) summary.Topic {
 	if unstable := slices.DeleteFunc(slices.Clone(timed), func(o timedOperation) bool { return o.stable(o.Time) }); len(unstable) > 0 {
 		t.Findings = append(t.Findings, fmt.Sprintf("The time of %d of %s is unstable from pass to pass. "+
 			"A ratio is taken within each pass, and may be stable when its times are not; for steadier times, quieten the target or raise primitives.time.",
-			len(unstable), summary.Count(len(timed), "operation")))
+			len(unstable), table.Count(len(timed), "operation")))
 	}
 	if len(unsupported) > 0 {
 		t.Tables = append(t.Tables, untimedPrimitives(unsupported))
@@ -73,7 +73,7 @@ func timedSets(s *summary.Summary) (sets []timedSet) {
 			}
 		}
 		for _, r := range trials {
-			operations, _ := passes.Read(*r.Plan.Primitives, r.Measurements) // The run would not have passed.
+			operations, _ := primitives.Read(*r.Plan.Primitives, r.Measurements) // The run would not have passed.
 			set.operations = set.operations.Join(operations)
 		}
 		sets = append(sets, set)
@@ -81,11 +81,11 @@ func timedSets(s *summary.Summary) (sets []timedSet) {
 	return sets
 }
 
-func (set timedSet) stable(f passes.Figure) bool {
+func (set timedSet) stable(f primitives.Figure) bool {
 	return f.SpreadPct() <= set.run.Plan.Primitives.StablePct
 }
 
-func (set timedSet) stability(f passes.Figure) string {
+func (set timedSet) stability(f primitives.Figure) string {
 	if set.stable(f) {
 		return "stable"
 	}
@@ -93,7 +93,7 @@ func (set timedSet) stability(f passes.Figure) string {
 }
 
 // measurement takes further labels as pairs. Its range is that of the passes.
-func (set timedSet) measurement(s *summary.Summary, name, unit string, f passes.Figure, more ...string) summary.Measurement {
+func (set timedSet) measurement(s *summary.Summary, name, unit string, f primitives.Figure, more ...string) summary.Measurement {
 	more = append(more, "library", set.run.Plan.Primitives.Library, "stability", set.stability(f))
 	return summary.Measurement{
 		Name: name, Labels: labelled(s.Labels(set.run.Experiment, set.run.Arm), more...), Value: f.Median(), Unit: unit, Range: f.Range(),
@@ -111,18 +111,18 @@ func setColumns[T any](of func(T) timedSet) []table.Field[T] {
 }
 
 // passColumns shows a figure, whose value has the given key and label.
-func passColumns[T any](key, label string, of func(T) (timedSet, passes.Figure)) []table.Field[T] {
-	number := func(value func(passes.Figure) float64) func(T) table.Cell {
+func passColumns[T any](key, label string, of func(T) (timedSet, primitives.Figure)) []table.Field[T] {
+	number := func(value func(primitives.Figure) float64) func(T) table.Cell {
 		return func(row T) table.Cell {
 			_, f := of(row)
 			return table.Number(new(value(f)), threeDigits)
 		}
 	}
 	return []table.Field[T]{
-		table.Of(key, label, number(passes.Figure.Median)),
-		table.Of("low", "", number(func(f passes.Figure) float64 { return f.Range()[0] })),
-		table.Of("high", "", number(func(f passes.Figure) float64 { return f.Range()[1] })),
-		table.Of("spread_pct", "spread %", number(passes.Figure.SpreadPct)),
+		table.Of(key, label, number(primitives.Figure.Median)),
+		table.Of("low", "", number(func(f primitives.Figure) float64 { return f.Range()[0] })),
+		table.Of("high", "", number(func(f primitives.Figure) float64 { return f.Range()[1] })),
+		table.Of("spread_pct", "spread %", number(primitives.Figure.SpreadPct)),
 		table.Of("stability", "passes", func(row T) table.Cell {
 			set, f := of(row)
 			return table.Text(set.stability(f))
@@ -149,7 +149,7 @@ func primitiveTimes(rows []timedOperation) table.Table {
 			table.Of("operation", "operation", func(o timedOperation) table.Cell { return table.Text(o.Name) }),
 			table.Of("note", "", func(o timedOperation) table.Cell { return table.Text(o.Note) }),
 		},
-		passColumns("cpu_us", "µs", func(o timedOperation) (timedSet, passes.Figure) { return o.timedSet, o.Time }),
+		passColumns("cpu_us", "µs", func(o timedOperation) (timedSet, primitives.Figure) { return o.timedSet, o.Time }),
 	)...)
 }
 
@@ -172,11 +172,11 @@ func untimedPrimitives(rows []timedOperation) table.Table {
 
 // plot has no series if there is nothing to compare.
 func (set timedSet) plot() summary.Plot {
-	timed := slices.DeleteFunc(slices.Clone(set.operations), func(op passes.Operation) bool { return op.Time == nil })
+	timed := slices.DeleteFunc(slices.Clone(set.operations), func(op primitives.Operation) bool { return op.Time == nil })
 	if len(timed) < 2 {
 		return summary.Plot{}
 	}
-	byTime := func(a, b passes.Operation) int { return cmp.Compare(a.Time.Median(), b.Time.Median()) }
+	byTime := func(a, b primitives.Operation) int { return cmp.Compare(a.Time.Median(), b.Time.Median()) }
 	least, most := slices.MinFunc(timed, byTime), slices.MaxFunc(timed, byTime)
 	const logRatio = 20
 	plot := summary.Plot{
@@ -186,7 +186,7 @@ func (set timedSet) plot() summary.Plot {
 		Key: "The median pass, with the fastest and the slowest. The table of primitives says just what each loop does.", YLabel: "CPU µs for one operation",
 		Log: most.Time.Median() > logRatio*least.Time.Median(),
 	}
-	for _, same := range summary.Fold(timed, func(op passes.Operation) string { return op.Name }) {
+	for _, same := range summary.Fold(timed, func(op primitives.Operation) string { return op.Name }) {
 		series := summary.Series{Name: same[0].Name}
 		for _, op := range same {
 			series.Points = append(series.Points, summary.Point{Name: op.Algorithm, Y: op.Time.Median(), Range: op.Time.Range()})

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pqlab/pqlab/analysis/internal/passes"
+	"github.com/pqlab/pqlab/analysis/internal/primitives"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -22,7 +22,7 @@ type explanation struct {
 	fromGroup, toGroup string
 	// handshake is the 95% interval of the comparison, in µs.
 	handshake  [2]float64
-	primitives passes.Figure
+	primitives primitives.Figure
 	// share, in percent, is nil unless the handshakes are seen to differ.
 	share  *float64
 	bounds *[2]float64
@@ -80,11 +80,11 @@ func explainComparison(s *summary.Summary, c summary.Comparison, sets []timedSet
 		return e, false
 	}
 	for _, set := range sets {
-		server := func(group string) passes.Figure {
+		server := func(group string) primitives.Figure {
 			if size, pure := strings.CutPrefix(group, "MLKEM"); pure {
 				group = "ML-KEM-" + size
 			}
-			return set.operations.Time(group, passes.Server)
+			return set.operations.Time(group, primitives.Server)
 		}
 		if e.timedSet, e.primitives = set, server(e.toGroup).Minus(server(e.fromGroup)); set.build == to.Build && e.primitives != nil {
 			e.divide()

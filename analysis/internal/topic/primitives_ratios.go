@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pqlab/pqlab/analysis/internal/passes"
-	"github.com/pqlab/pqlab/analysis/internal/show"
+	"github.com/pqlab/pqlab/analysis/internal/primitives"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
@@ -15,7 +14,7 @@ import (
 type primitiveRatio struct {
 	timedSet
 	algorithm, against, operation string
-	ratio                         passes.Figure
+	ratio                         primitives.Figure
 }
 
 // yardsticks lists what a key exchange is set against: X25519, its own ML-KEM,
@@ -37,7 +36,7 @@ func yardsticks(algorithm string) []string {
 func (set timedSet) ratios() (all []primitiveRatio) {
 	for _, algorithm := range set.run.Plan.Primitives.Algorithms {
 		for _, against := range yardsticks(algorithm) {
-			for _, operation := range []string{results.OpKeygen, results.OpEncapsulate, results.OpDecapsulate, passes.Server, passes.Exchange} {
+			for _, operation := range []string{results.OpKeygen, results.OpEncapsulate, results.OpDecapsulate, primitives.Server, primitives.Exchange} {
 				if ratio := set.operations.Time(algorithm, operation).Over(set.operations.Time(against, operation)); ratio != nil {
 					all = append(all, primitiveRatio{set, algorithm, against, operation, ratio})
 				}
@@ -58,7 +57,7 @@ func addPrimitiveRatios(s *summary.Summary, t *summary.Topic, sets []timedSet) {
 	for _, r := range all {
 		t.Measurements = append(t.Measurements,
 			r.measurement(s, "primitive_ratio", "×", r.ratio, "algorithm", r.algorithm, "against", r.against, "operation", r.operation))
-		if pair := r.algorithm + " " + r.against; r.operation == passes.Exchange && (pair == "X25519MLKEM768 X25519" || pair == "X-Wing ML-KEM-768") {
+		if pair := r.algorithm + " " + r.against; r.operation == primitives.Exchange && (pair == "X25519MLKEM768 X25519" || pair == "X-Wing ML-KEM-768") {
 			t.Findings = append(t.Findings, fmt.Sprintf("In %s, a key exchange with %s takes %.2f times the CPU of one with %s, both sides together (%.2f to %.2f over %d passes: %s).",
 				r.source, r.algorithm, r.ratio.Median(), r.against, r.ratio.Range()[0], r.ratio.Range()[1], len(r.ratio), r.stability(r.ratio)))
 		}
@@ -71,7 +70,7 @@ func addPrimitiveRatios(s *summary.Summary, t *summary.Topic, sets []timedSet) {
 			table.Of("against", "against", func(r primitiveRatio) table.Cell { return table.Text(r.against) }),
 			table.Of("operation", "operation", func(r primitiveRatio) table.Cell { return table.Text(r.operation) }),
 		},
-		passColumns("ratio", "ratio", func(r primitiveRatio) (timedSet, passes.Figure) { return r.timedSet, r.ratio }),
+		passColumns("ratio", "ratio", func(r primitiveRatio) (timedSet, primitives.Figure) { return r.timedSet, r.ratio }),
 	)...))
 }
 
@@ -80,7 +79,7 @@ func ratiosByPair(all []primitiveRatio) table.Table {
 	fields := append(setColumns(func(r row) timedSet { return r[0].timedSet }),
 		table.Of("algorithm", "algorithm", func(r row) table.Cell { return table.Text(r[0].algorithm) }),
 		table.Of("against", "against", func(r row) table.Cell { return table.Text(r[0].against) }))
-	for _, operation := range []string{results.OpKeygen, results.OpEncapsulate, results.OpDecapsulate, passes.Server, passes.Exchange} {
+	for _, operation := range []string{results.OpKeygen, results.OpEncapsulate, results.OpDecapsulate, primitives.Server, primitives.Exchange} {
 		fields = append(fields, table.Of(operation, operation, func(ratios row) table.Cell {
 			i := slices.IndexFunc(ratios, func(r primitiveRatio) bool { return r.operation == operation })
 			if i < 0 {
@@ -90,7 +89,7 @@ func ratiosByPair(all []primitiveRatio) table.Table {
 			if !r.stable(r.ratio) {
 				format = "~%.2f"
 			}
-			return show.Formatted(format, new(r.ratio.Median()))
+			return table.Formatted(format, new(r.ratio.Median()))
 		}))
 	}
 	return table.Fill(table.Table{

@@ -79,7 +79,7 @@ func wantFigure(t *testing.T, got []summary.Measurement, value, low, high float6
 }
 
 func TestPrimitivesDropTheFirstPassAndDivideWithinEach(t *testing.T) {
-	topic := primitives(primitiveStudy(t, "new"))
+	topic := primitivesTopic(primitiveStudy(t, "new"))
 	wantFigure(t, measuredAs(topic, "primitive_us", "algorithm=X25519", "operation=derive", "stability=unstable"), 45, 30, 60)
 	// X25519 counts as TLS uses it, and not as the DHKEM that speed times.
 	wantFigure(t, measuredAs(topic, "primitive_ratio", "operation=exchange", "stability=stable"), 1.85, 1.85, 1.85)
@@ -94,7 +94,7 @@ func TestPrimitivesDropTheFirstPassAndDivideWithinEach(t *testing.T) {
 }
 
 func TestPrimitivesDoNotExplainAChangeOfBuild(t *testing.T) {
-	topic := primitives(primitiveStudy(t, "old"))
+	topic := primitivesTopic(primitiveStudy(t, "old"))
 	if got := measuredAs(topic, "primitives_explain_pct"); len(got) > 0 || len(topic.Measurements) == 0 {
 		t.Errorf("got %v among %d measurements", got, len(topic.Measurements))
 	}
@@ -105,7 +105,7 @@ func TestAGapInThePrimitivesIsInconclusive(t *testing.T) {
 		s := primitiveStudy(t, "new", func(r *studytest.Run) {
 			r.Record.Measurements = slices.DeleteFunc(r.Record.Measurements, func(m results.Measurement) bool { return m.Labels[label] == value })
 		})
-		if got := primitives(s).Measurements; s.Verdict != verdict.Inconclusive || len(got) > 0 {
+		if got := primitivesTopic(s).Measurements; s.Verdict != verdict.Inconclusive || len(got) > 0 {
 			t.Errorf("without %s %s: %s, with %v", label, value, s.Verdict, got)
 		}
 	}

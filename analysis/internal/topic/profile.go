@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -102,7 +101,7 @@ func (p profiled) margin(pct float64) float64 { return 1.96 * math.Sqrt(pct*(100
 
 func (p profiled) measurement(labels map[string]string, name, unit string, value float64) summary.Measurement {
 	m := summary.Measurement{
-		Name: name, Value: stats.Round(value), Unit: unit, Basis: summary.Count(int(p.samples), "sample"),
+		Name: name, Value: stats.Round(value), Unit: unit, Basis: table.Count(int(p.samples), "sample"),
 		Labels: labelled(withRate(labels, p.Rate), "trial", fmt.Sprint(p.Trial)),
 	}
 	if !p.kernel {
@@ -185,7 +184,7 @@ func libraryShares(all []profiled) table.Table {
 		table.Of("run", "run", func(p profiled) table.Cell { return table.Text(p.ID) }),
 		table.Of("arm", "arm", func(p profiled) table.Cell { return table.Text(p.Arm) }),
 		table.Of("event", "", func(p profiled) table.Cell { return table.Text(p.event) }),
-		table.Of("samples", "samples", func(p profiled) table.Cell { return show.Whole(&p.samples) }),
+		table.Of("samples", "samples", func(p profiled) table.Cell { return table.Rounded(&p.samples) }),
 		table.Of("request_cycles", "cycles a request", func(p profiled) table.Cell { return table.Number(p.cycles, threeDigits) }),
 	}
 	for _, name := range profileLibraries(all) {

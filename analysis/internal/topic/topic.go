@@ -8,7 +8,7 @@ import "github.com/pqlab/pqlab/analysis/internal/summary"
 // matrix's claims by them.
 func Add(s *summary.Summary) {
 	for _, derive := range []func(*summary.Summary) summary.Topic{
-		cost, primitives, wire, certificates, traffic, connections, profile, builds, hazards, haproxy,
+		cost, primitivesTopic, wire, certificates, traffic, connections, profile, builds, hazards, haproxy,
 	} {
 		t := derive(s)
 		s.Topics = append(s.Topics, t)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -83,7 +82,7 @@ func trafficFields[T any](run func(T) summary.Run, rest ...table.Field[T]) []tab
 	return append([]table.Field[T]{
 		table.Of("experiment", "experiment", func(row T) table.Cell { return table.Text(run(row).Experiment) }),
 		table.Of("arm", "arm", func(row T) table.Cell { return table.Text(run(row).Arm) }),
-		table.Of("rate", "rate", func(row T) table.Cell { return show.Count(run(row).Rate) }),
+		table.Of("rate", "rate", func(row T) table.Cell { return table.Int(run(row).Rate) }),
 	}, rest...)
 }
 

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -60,7 +59,7 @@ func (p trafficPair) run() summary.Run { return p.to[0] }
 func (p trafficPair) change(name string, labels map[string]string) summary.Measurement {
 	return summary.Measurement{
 		Name: name, Labels: labels, Value: *p.DeltaPct, Unit: "%", Range: p.Interval, Doubt: p.doubt,
-		Basis: "95% interval over " + summary.Count(p.Rounds, "interleaved round"),
+		Basis: "95% interval over " + table.Count(p.Rounds, "interleaved round"),
 	}
 }
 
@@ -85,14 +84,14 @@ func (p trafficPair) text() string {
 
 func trafficChangeFields(from, to string) []table.Field[trafficPair] {
 	bound := func(i int) func(trafficPair) table.Cell {
-		return func(p trafficPair) table.Cell { return show.Bound("%+.1f", p.Interval, i) }
+		return func(p trafficPair) table.Cell { return table.Bound("%+.1f", p.Interval, i) }
 	}
 	return []table.Field[trafficPair]{
 		table.Of("from_arm", "", func(p trafficPair) table.Cell { return table.Text(p.From) }),
-		table.Of("from_us", from, func(p trafficPair) table.Cell { return show.Formatted("%.0f", p.FromValue) }),
-		table.Of("to_us", to, func(p trafficPair) table.Cell { return show.Formatted("%.0f", p.ToValue) }),
-		table.Of("delta_us", "change µs", func(p trafficPair) table.Cell { return show.Formatted("%+.1f", p.Delta) }),
-		table.Of("delta_pct", "%", func(p trafficPair) table.Cell { return show.Formatted("%+.1f", p.DeltaPct) }),
+		table.Of("from_us", from, func(p trafficPair) table.Cell { return table.Formatted("%.0f", p.FromValue) }),
+		table.Of("to_us", to, func(p trafficPair) table.Cell { return table.Formatted("%.0f", p.ToValue) }),
+		table.Of("delta_us", "change µs", func(p trafficPair) table.Cell { return table.Formatted("%+.1f", p.Delta) }),
+		table.Of("delta_pct", "%", func(p trafficPair) table.Cell { return table.Formatted("%+.1f", p.DeltaPct) }),
 		table.Of("ci95_low_pct", "low", bound(0)), table.Of("ci95_high_pct", "high", bound(1)),
 		table.Of("doubt", "doubt", func(p trafficPair) table.Cell { return table.Text(p.doubt) }),
 	}
@@ -102,7 +101,7 @@ func trafficChangeFields(from, to string) []table.Field[trafficPair] {
 func trafficConnection(c scenarios.Client) (label, words string) {
 	switch {
 	case len(c.Mix) > 0:
-		return trafficMixed, "a mix of " + summary.Count(len(c.Mix), "client")
+		return trafficMixed, "a mix of " + table.Count(len(c.Mix), "client")
 	case c.Keepalive > 1 && c.Resume:
 		return trafficKeepalive + "+" + trafficResumed, fmt.Sprintf("%d requests on a resumed connection", c.Keepalive)
 	case c.Keepalive > 1:
@@ -157,7 +156,7 @@ func (t *trafficTopic) cost() {
 		extra.Doubt = cmp.Or(extra.Doubt, scaledDoubt(t.s))
 		t.Measurements = append(t.Measurements, extra, p.change("request_pq_extra_pct", labels))
 
-		name := fmt.Sprintf("%s (%s at %s/s)", words, p.Experiment, summary.Thousands(p.Rates[0]))
+		name := fmt.Sprintf("%s (%s at %s/s)", words, p.Experiment, table.Thousands(p.Rates[0]))
 		if slices.ContainsFunc(pairs, func(o trafficPair) bool { return o.Experiment == p.Experiment && o.To != p.To }) {
 			name += " on " + p.To
 		}
@@ -192,7 +191,7 @@ func (t *trafficTopic) workers() {
 	for i, p := range pairs {
 		m := p.change("workers_cpu_change_pct", t.pairLabels(p, "workers", strconv.Itoa(count(p.To))))
 		if most := max(count(p.From), count(p.To)); most > cores {
-			m.Doubt = cmp.Or(m.Doubt, fmt.Sprintf("%d workers shared %s, which says nothing of %[1]d cores", most, summary.Count(cores, "core")))
+			m.Doubt = cmp.Or(m.Doubt, fmt.Sprintf("%d workers shared %s, which says nothing of %[1]d cores", most, table.Count(cores, "core")))
 		}
 		t.Measurements, pairs[i].doubt = append(t.Measurements, m), m.Doubt
 	}
@@ -205,11 +204,11 @@ func (t *trafficTopic) workers() {
 			parts = append(parts, fmt.Sprintf("to %d, %s", count(p.To), p.text()))
 		}
 		slices.SortStableFunc(line.Points, func(a, b summary.Point) int { return cmp.Compare(a.X, b.X) })
-		from := fmt.Sprintf("%s (%s at %s/s)", summary.Count(count(base.From), "worker"), base.Experiment, summary.Thousands(base.Rates[0]))
+		from := fmt.Sprintf("%s (%s at %s/s)", table.Count(count(base.From), "worker"), base.Experiment, table.Thousands(base.Rates[0]))
 		t.find("Server CPU for a request from %s: %s.", from, strings.Join(parts, "; "))
 		t.Plots = append(t.Plots, summary.Plot{
 			Title: "CPU against the number of workers", Text: "The change in server CPU for a request from " + from + ".",
-			Key:    fmt.Sprintf("The target has %s; more workers than that share them.", summary.Count(cores, "core")),
+			Key:    fmt.Sprintf("The target has %s; more workers than that share them.", table.Count(cores, "core")),
 			XLabel: "workers", YLabel: "change, %", Series: []summary.Series{line},
 		})
 	}
@@ -217,8 +216,8 @@ func (t *trafficTopic) workers() {
 		Name: "traffic_workers", Title: "Server CPU for a request, by number of workers",
 		Note: "All arms take the same total rate, so each of many workers is idle more often.",
 	}, pairs, trafficFields(trafficPair.run, append([]table.Field[trafficPair]{
-		table.Of("from_workers", "from", func(p trafficPair) table.Cell { return show.Count(count(p.From)) }),
-		table.Of("workers", "to", func(p trafficPair) table.Cell { return show.Count(count(p.To)) }),
-		table.Of("cores", "cores", func(trafficPair) table.Cell { return show.Count(cores) }),
+		table.Of("from_workers", "from", func(p trafficPair) table.Cell { return table.Int(count(p.From)) }),
+		table.Of("workers", "to", func(p trafficPair) table.Cell { return table.Int(count(p.To)) }),
+		table.Of("cores", "cores", func(trafficPair) table.Cell { return table.Int(cores) }),
 	}, trafficChangeFields("from µs", "to µs")...)...)...))
 }

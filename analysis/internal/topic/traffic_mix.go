@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -47,20 +46,20 @@ func (t *trafficTopic) mix() {
 		for i := range trials[0].Clients {
 			c := trafficPool(trials, i)
 			rows = append(rows, c)
-			labels, basis := t.labels(c.run, "client", c.Name), summary.Count(c.Requests, "request")
-			t.measure("client_requests", labels, new(float64(c.Requests)), "", summary.Count(len(trials), "trial"), "")
+			labels, basis := t.labels(c.run, "client", c.Name), table.Count(c.Requests, "request")
+			t.measure("client_requests", labels, new(float64(c.Requests)), "", table.Count(len(trials), "trial"), "")
 			t.failures("client_errors", labels, c.Errors, basis)
 			t.measure("client_pq_pct", labels, c.postQuantum(), "%", basis, "")
 			t.measure("client_p50_us", labels, c.P50, "µs", "the median trial", "it has no interval")
 			t.measure("client_p99_us", labels, c.P99, "µs", "the median trial", "it has no interval")
-			part := fmt.Sprintf("%s, %s in %s", c.Name, summary.Count(c.Errors, "error"), basis)
+			part := fmt.Sprintf("%s, %s in %s", c.Name, table.Count(c.Errors, "error"), basis)
 			if pq := c.postQuantum(); pq != nil {
 				part += fmt.Sprintf(", %.0f%% post-quantum", *pq)
 			}
 			parts = append(parts, part)
 		}
 		if r := trials[0]; len(parts) > 0 {
-			t.find("The mix (%s, arm %s at %s/s): %s.", r.Experiment, r.Arm, summary.Thousands(r.Rate), strings.Join(parts, "; "))
+			t.find("The mix (%s, arm %s at %s/s): %s.", r.Experiment, r.Arm, table.Thousands(r.Rate), strings.Join(parts, "; "))
 		}
 	}
 	type row = trafficClient
@@ -69,15 +68,15 @@ func (t *trafficTopic) mix() {
 		Note: "Counts are summed over trials, and p50 and p99 are the median trial's. Latency includes each client's own work.",
 	}, rows, trafficFields(func(c row) summary.Run { return c.run },
 		table.Of("client", "client", func(c row) table.Cell { return table.Text(c.Name) }),
-		table.Of("weight", "", func(c row) table.Cell { return show.Count(c.Plan.Weight) }),
+		table.Of("weight", "", func(c row) table.Cell { return table.Int(c.Plan.Weight) }),
 		table.Of("protocol", "protocol", func(c row) table.Cell { return table.Text(strings.Join(slices.Sorted(maps.Keys(c.Protocols)), "; ")) }),
-		table.Of("requests", "requests", func(c row) table.Cell { return show.Count(c.Requests) }),
-		table.Of("errors", "errors", func(c row) table.Cell { return show.Count(c.Errors) }),
-		table.Of("error_classes", "", func(c row) table.Cell { return show.Tallies(c.ErrorClasses) }),
-		table.Of("resumed", "resumed", func(c row) table.Cell { return show.Count(c.Resumed) }),
-		table.Of("retried", "", func(c row) table.Cell { return show.Count(c.Retried) }),
-		table.Of("groups", "groups", func(c row) table.Cell { return show.Tallies(c.Groups) }),
-		table.Of("p50_us", "p50 ms", func(c row) table.Cell { return show.Millis(c.P50) }),
-		table.Of("p99_us", "p99 ms", func(c row) table.Cell { return show.Millis(c.P99) }),
+		table.Of("requests", "requests", func(c row) table.Cell { return table.Int(c.Requests) }),
+		table.Of("errors", "errors", func(c row) table.Cell { return table.Int(c.Errors) }),
+		table.Of("error_classes", "", func(c row) table.Cell { return table.Tallies(c.ErrorClasses) }),
+		table.Of("resumed", "resumed", func(c row) table.Cell { return table.Int(c.Resumed) }),
+		table.Of("retried", "", func(c row) table.Cell { return table.Int(c.Retried) }),
+		table.Of("groups", "groups", func(c row) table.Cell { return table.Tallies(c.Groups) }),
+		table.Of("p50_us", "p50 ms", func(c row) table.Cell { return table.Millis(c.P50) }),
+		table.Of("p99_us", "p99 ms", func(c row) table.Cell { return table.Millis(c.P99) }),
 	)...))
 }

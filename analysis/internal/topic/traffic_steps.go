@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -45,7 +44,7 @@ func (t *trafficTopic) stepLabels(s trafficStep, more ...string) map[string]stri
 
 func trafficStepFields[T any](step func(T) trafficStep, rest ...table.Field[T]) []table.Field[T] {
 	return trafficFields(func(row T) summary.Run { return step(row).run }, append([]table.Field[T]{
-		table.Of("step_number", "", func(row T) table.Cell { return show.Count(step(row).number) }),
+		table.Of("step_number", "", func(row T) table.Cell { return table.Int(step(row).number) }),
 		table.Of("step", "step", func(row T) table.Cell { return table.Text(step(row).String()) }),
 	}, rest...)...)
 }
@@ -104,7 +103,7 @@ func (t *trafficTopic) sessions() {
 	}
 	for _, row := range rows {
 		t.measure("sessions_kept_pct", t.stepLabels(row.trafficStep, "client", row.client, "sessions", row.setting),
-			stats.Ratio(100*float64(row.kept), float64(row.kept+row.lost)), "%", summary.Count(row.kept+row.lost, "trial"), "")
+			stats.Ratio(100*float64(row.kept), float64(row.kept+row.lost)), "%", table.Count(row.kept+row.lost, "trial"), "")
 	}
 	for _, same := range summary.Fold(rows, func(row trafficSessions) [3]string { return [3]string{row.run.Experiment, row.run.Arm, row.setting} }) {
 		var parts []string
@@ -120,9 +119,9 @@ func (t *trafficTopic) sessions() {
 	}, rows, trafficStepFields(func(s row) trafficStep { return s.trafficStep },
 		table.Of("client", "client", func(s row) table.Cell { return table.Text(s.client) }),
 		table.Of("setting", "with", func(s row) table.Cell { return table.Text(s.setting) }),
-		table.Of("kept", "kept", func(s row) table.Cell { return show.Count(s.kept) }),
-		table.Of("lost", "lost", func(s row) table.Cell { return show.Count(s.lost) }),
-		table.Of("unknown", "cannot tell", func(s row) table.Cell { return show.Count(s.unknown) }),
+		table.Of("kept", "kept", func(s row) table.Cell { return table.Int(s.kept) }),
+		table.Of("lost", "lost", func(s row) table.Cell { return table.Int(s.lost) }),
+		table.Of("unknown", "cannot tell", func(s row) table.Cell { return table.Int(s.unknown) }),
 	)...))
 }
 
@@ -143,7 +142,7 @@ func trafficSurvival(steps []trafficSessions) string {
 	for _, s := range steps {
 		kept, lost, unknown = kept+s.kept, lost+s.lost, unknown+s.unknown
 	}
-	at, all := " at a "+steps[0].kind(), summary.Count(kept+lost+unknown, "case")
+	at, all := " at a "+steps[0].kind(), table.Count(kept+lost+unknown, "case")
 	switch {
 	case kept+lost == 0:
 		return "no telling" + at
@@ -178,7 +177,7 @@ func (t *trafficTopic) kept() {
 			}
 			rows = append(rows, row)
 			all.Add(row.Kept)
-			labels, basis := t.stepLabels(row.trafficStep), summary.Count(made, "trial")
+			labels, basis := t.stepLabels(row.trafficStep), table.Count(made, "trial")
 			t.measure("kept_connections_closed", labels, new(float64(row.Dismissed+row.Retried)), "", basis, "")
 			t.measure("kept_requests_retried", labels, new(float64(row.Retried)), "", basis, "")
 			t.failures("kept_requests_failed", labels, row.RetryFailed+row.KeptFailed, basis)
@@ -187,8 +186,8 @@ func (t *trafficTopic) kept() {
 		if r := trials[0]; all != (measure.Kept{}) {
 			t.find("Keep-alive (%s, arm %s at %s/s): the server closed %s with notice and %s without, where a client that does not retry would see an error. "+
 				"Failed: %s of %s first sent on a kept connection, and %s.",
-				r.Experiment, r.Arm, summary.Thousands(r.Rate), summary.Count(all.Dismissed, "kept connection"), summary.Thousands(all.Retried),
-				summary.Thousands(all.RetryFailed+all.KeptFailed), summary.Count(all.Sent, "request"), summary.Count(all.NewFailed, "new connection"))
+				r.Experiment, r.Arm, table.Thousands(r.Rate), table.Count(all.Dismissed, "kept connection"), table.Thousands(all.Retried),
+				table.Thousands(all.RetryFailed+all.KeptFailed), table.Count(all.Sent, "request"), table.Count(all.NewFailed, "new connection"))
 		}
 	}
 	type row = trafficKept
@@ -197,11 +196,11 @@ func (t *trafficTopic) kept() {
 		Note: "Each row runs to the next step, summed over trials. A connection is closed with notice by a header in an answer; " +
 			"a request that finds one closed without is retried once on a new connection.",
 	}, rows, trafficStepFields(func(k row) trafficStep { return k.trafficStep },
-		table.Of("sent", "on kept", func(k row) table.Cell { return show.Count(k.Sent) }),
-		table.Of("dismissed", "closed with notice", func(k row) table.Cell { return show.Count(k.Dismissed) }),
-		table.Of("retried", "retried", func(k row) table.Cell { return show.Count(k.Retried) }),
-		table.Of("retry_failed", "retry failed", func(k row) table.Cell { return show.Count(k.RetryFailed) }),
-		table.Of("kept_failed", "failed on kept", func(k row) table.Cell { return show.Count(k.KeptFailed) }),
-		table.Of("new_failed", "new failed", func(k row) table.Cell { return show.Count(k.NewFailed) }),
+		table.Of("sent", "on kept", func(k row) table.Cell { return table.Int(k.Sent) }),
+		table.Of("dismissed", "closed with notice", func(k row) table.Cell { return table.Int(k.Dismissed) }),
+		table.Of("retried", "retried", func(k row) table.Cell { return table.Int(k.Retried) }),
+		table.Of("retry_failed", "retry failed", func(k row) table.Cell { return table.Int(k.RetryFailed) }),
+		table.Of("kept_failed", "failed on kept", func(k row) table.Cell { return table.Int(k.KeptFailed) }),
+		table.Of("new_failed", "new failed", func(k row) table.Cell { return table.Int(k.NewFailed) }),
 	)...))
 }

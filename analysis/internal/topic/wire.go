@@ -8,6 +8,7 @@ import (
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -44,7 +45,7 @@ func (r wireRow) figures() []wireFigure {
 		}
 		return f
 	}
-	basis := "95% interval over " + summary.Count(r.Handshakes, "handshake")
+	basis := "95% interval over " + table.Count(r.Handshakes, "handshake")
 	all := []wireFigure{
 		count("client_hello", "bytes", &r.ClientHelloBytes, ""),
 		count("server_hello", "bytes", &r.ServerHelloBytes, ""),
@@ -130,27 +131,27 @@ func wireFindings(rows []wireRow) []string {
 	if r, b, ok := pair(plain); ok && r.ClientHelloBytes == b.ClientHelloBytes {
 		findings = append(findings, fmt.Sprintf("On the wire, %s has a ServerHello of %s bytes, against %s for %s. "+
 			"Both answered a ClientHello of %s bytes; vary client.groups to see what the group adds to that.",
-			r.Group, summary.Thousands(r.ServerHelloBytes), summary.Thousands(b.ServerHelloBytes), b.Group, summary.Thousands(r.ClientHelloBytes)))
+			r.Group, table.Thousands(r.ServerHelloBytes), table.Thousands(b.ServerHelloBytes), b.Group, table.Thousands(r.ClientHelloBytes)))
 	} else if ok {
 		findings = append(findings, fmt.Sprintf("On the wire, %s has a ClientHello of %s bytes and a ServerHello of %s, against %s and %s for %s.",
-			r.Group, summary.Thousands(r.ClientHelloBytes), summary.Thousands(r.ServerHelloBytes),
-			summary.Thousands(b.ClientHelloBytes), summary.Thousands(b.ServerHelloBytes), b.Group))
+			r.Group, table.Thousands(r.ClientHelloBytes), table.Thousands(r.ServerHelloBytes),
+			table.Thousands(b.ClientHelloBytes), table.Thousands(b.ServerHelloBytes), b.Group))
 	}
 	if r, b, ok := pair(func(r wireRow) bool { return r.Resumed }); ok {
 		findings = append(findings, fmt.Sprintf("In a resumed session, %s has a ServerHello of %s bytes, against %s for %s.",
-			r.Group, summary.Thousands(r.ServerHelloBytes), summary.Thousands(b.ServerHelloBytes), b.Group))
+			r.Group, table.Thousands(r.ServerHelloBytes), table.Thousands(b.ServerHelloBytes), b.Group))
 	}
 	if r, b, ok := pair(func(r wireRow) bool { return plain(r) && counted(r) && r.RTTMs > 0 && *r.HelloSegments > 1 }); ok && counted(b) {
 		findings = append(findings, fmt.Sprintf("With a ClientHello of %d segments at %s ms, %s takes %s, and %s takes %d.",
-			*r.HelloSegments, wireNumber(r.RTTMs), r.Group, summary.Count(r.RoundTrips, "round trip"), b.Group, b.RoundTrips))
+			*r.HelloSegments, wireNumber(r.RTTMs), r.Group, table.Count(r.RoundTrips, "round trip"), b.Group, b.RoundTrips))
 	}
 	if i := slices.IndexFunc(ranked, func(r wireRow) bool { return r.Retried && counted(r) }); i >= 0 {
-		findings = append(findings, fmt.Sprintf("After a HelloRetryRequest, %s takes %s.", ranked[i].Group, summary.Count(ranked[i].RoundTrips, "round trip")))
+		findings = append(findings, fmt.Sprintf("After a HelloRetryRequest, %s takes %s.", ranked[i].Group, table.Count(ranked[i].RoundTrips, "round trip")))
 	}
 	if i := slices.IndexFunc(rows, func(r wireRow) bool { return counted(r) && r.RoundTrips > r.flights }); i >= 0 {
 		r := rows[i]
 		findings = append(findings, fmt.Sprintf("In %s, arm %s sends %s bytes in %d segments against an initial window of %d, and takes %s.",
-			r.Experiment, r.Arm, summary.Thousands(r.ServerBytes), *r.ServerSegments, *r.InitialWindow, summary.Count(r.RoundTrips, "round trip")))
+			r.Experiment, r.Arm, table.Thousands(r.ServerBytes), *r.ServerSegments, *r.InitialWindow, table.Count(r.RoundTrips, "round trip")))
 	}
 	var worst float64
 	for _, r := range rows {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pqlab/pqlab/analysis/internal/show"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 )
@@ -20,7 +19,7 @@ func wireTables(rows []wireRow) (tables, details []table.Table) {
 			if of(r) == nil {
 				return table.Number(nil, nil)
 			}
-			return show.Count(*of(r))
+			return table.Int(*of(r))
 		})
 	}
 	ifRetried := func(r wireRow, n int) *int {
@@ -79,7 +78,7 @@ func wireTables(rows []wireRow) (tables, details []table.Table) {
 		}, lossy, slices.Concat(which, wireFields{
 			loss, handshakes, count("segments", "segments", func(r wireRow) *int { return new(*r.ClientSegments + *r.ServerSegments) }),
 		}, wireInterval("met_loss_pct", "lost one %", func(r wireRow) *summary.Ranged { return r.MetLoss }), wireFields{
-			table.Of("expected_loss_pct", "formula %", func(r wireRow) table.Cell { return show.Formatted("%.1f", r.ExpectedLoss) }),
+			table.Of("expected_loss_pct", "formula %", func(r wireRow) table.Cell { return table.Formatted("%.1f", r.ExpectedLoss) }),
 		})...))
 	}
 	if timed := where(func(r wireRow) bool { return r.P50 != nil }); len(timed) > 0 {

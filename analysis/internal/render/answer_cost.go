@@ -1,0 +1,117 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// negotiated reports whether the arm's steady runs in the experiment had answers,
+// and all were post-quantum or none was, as asked.
+func negotiated(s *summary.Summary, experiment, arm string, postQuantum bool) bool {
+	seen := false
+	for _, r := range s.Where(func(r run) bool { return r.Experiment == experiment && r.Arm == arm && r.Steady() }) {
+		for group := range r.Groups {
+			if seen = true; scenarios.PostQuantum(group) != postQuantum {
+				return false
+			}
+		}
+	}
+	return seen
+}
+
+// scope names what changes between c's arms. alone is set if only the groups do.
+func scope(s *summary.Summary, c summary.Comparison) (text string, alone bool) {
+	from, _ := s.Study.Matrix.Arm(c.From)
+	to, _ := s.Study.Matrix.Arm(c.To)
+	switch {
+	case from.Workers != to.Workers || from.Reuseport != to.Reuseport || from.Certificate != to.Certificate || from.Tickets != to.Tickets:
+		return "Post-quantum with other changes of config", false
+	case from.Build != to.Build:
+		return "Post-quantum with the change of build", false
+	}
+	return "Post-quantum alone, on the same build", true
+}
+
+// price rests on the comparisons from a classical arm to a post-quantum one.
+func price(s *summary.Summary) answer {
+	a := answer{
+		Question: "What does post-quantum cost, and how sure is that?", Tone: verdict.Inconclusive,
+		Headline: "Not measured: no classical arm was compared with a post-quantum one in runs that passed.",
+	}
+	found := slices.DeleteFunc(slices.Clone(s.Comparisons), func(c summary.Comparison) bool {
+		return c.Metric != summary.ComparedCPU || c.DeltaPct == nil ||
+			!negotiated(s, c.Experiment, c.From, false) || !negotiated(s, c.Experiment, c.To, true)
+	})
+	if len(found) == 0 {
+		return a
+	}
+	// The headline is chosen by design, never by result: the purest comparison,
+	// then one with an interval, then a paired one, then the first.
+	rank := func(c summary.Comparison) (n int) {
+		_, alone := scope(s, c)
+		for _, better := range []bool{alone, c.Interval != nil, c.Paired} {
+			if n *= 2; better {
+				n++
+			}
+		}
+		return n
+	}
+	slices.SortStableFunc(found, func(a, b summary.Comparison) int { return rank(b) - rank(a) })
+	best := found[0]
+	what := "server CPU for a " + unit(s, best)
+	if _, alone := scope(s, best); !alone {
+		what += ", with the other changes between the arms"
+	} else {
+		what += " on the same build"
+	}
+	switch {
+	case s.BiasedIn(best.Experiment):
+		a.Headline = "This study cannot tell: it measured identical arms apart."
+	case best.Interval == nil:
+		a.Headline = "Too few trials or rounds to tell."
+	case best.UntrimmedPct != nil && (*best.UntrimmedPct < best.Interval[0] || *best.UntrimmedPct > best.Interval[1]):
+		a.Headline = fmt.Sprintf("Between %+.1f%% and %+.1f%% %s in typical rounds, but %+.1f%% with every round counted.",
+			best.Interval[0], best.Interval[1], what, *best.UntrimmedPct)
+	case !s.Significant(best):
+		a.Headline = fmt.Sprintf("Between %+.1f%% and %+.1f%% %s, which cannot be told from no change.", best.Interval[0], best.Interval[1], what)
+	default:
+		a.Tone, a.Headline = "", fmt.Sprintf("Between %+.1f%% and %+.1f%% %s, with 95%% confidence.", best.Interval[0], best.Interval[1], what)
+	}
+	for _, c := range found {
+		a.Details = append(a.Details, priceDetail(s, c))
+	}
+	return a
+}
+
+func unit(s *summary.Summary, c summary.Comparison) string {
+	for _, l := range s.Ladders {
+		if l.Experiment == c.Experiment {
+			return l.Unit
+		}
+	}
+	return "request"
+}
+
+func priceDetail(s *summary.Summary, c summary.Comparison) string {
+	text, _ := scope(s, c)
+	where := c.Experiment
+	if c.Paired {
+		where += " at " + table.Thousands(c.Rates[0]) + "/s"
+	}
+	text += fmt.Sprintf(" (%s to %s, %s): %+.1f%%, from %.0f to %.0f µs", c.From, c.To, where, *c.DeltaPct, *c.FromValue, *c.ToValue)
+	if c.Interval != nil {
+		text += fmt.Sprintf("; 95%% interval %+.1f%% to %+.1f%%", c.Interval[0], c.Interval[1])
+	}
+	if c.Note != "" {
+		text += "; " + c.Note
+	}
+	if s.BiasedIn(c.Experiment) {
+		text += "; not to be trusted, since the control's arms differ"
+	}
+	return text + "."
+}

@@ -1,0 +1,90 @@
+package render
+
+import (
+	"testing"
+	"time"
+
+	"github.com/pqlab/pqlab/analysis/internal/studytest"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+func TestAnswersClaimNoMoreThanWasSeen(t *testing.T) {
+	const drops, rollbacks, cost = 0, 1, 2
+	const tolerant = `{name: any, arms: [A], rates: [20], steps: [{wait: 1s}, {swap: B}, {swap: A}, {wait: 5s}], expect: {errors: any}}`
+	nothing := func(*studytest.Run) {}
+	second := func(edits ...func(*studytest.Run)) func(*studytest.Run) {
+		return func(r *studytest.Run) {
+			for _, edit := range edits {
+				if r.Plan.Trial == 2 {
+					edit(r)
+				}
+			}
+		}
+	}
+	outage := func(r *studytest.Run) {
+		r.Fail(6*time.Second, 7*time.Second, results.ErrRefused)
+		r.Relog()
+	}
+	labFault := func(r *studytest.Run) { r.Record.Faults = []results.Fault{{Blame: results.BlameLab, Detail: "lost"}} }
+	overload := func(r *studytest.Run) {
+		r.Fail(6*time.Second, 7*time.Second, results.ErrOverload)
+		r.Relog()
+	}
+	lateFails := func(r *studytest.Run) { r.Record.Steps[2].Outcome = scenarios.Failed }
+	// B costs a fifth more than A, and each second trial more again by scatter.
+	costs := func(scatter int) func(*studytest.Run) {
+		return func(r *studytest.Run) {
+			us := map[string]int{"A": 500, "B": 600}[r.Plan.Arms[0]] + scatter*(r.Plan.Trial-1)
+			r.Charge(func(results.Request) time.Duration { return time.Duration(us) * time.Microsecond })
+		}
+	}
+	for _, c := range []struct {
+		name, experiments string
+		edit              func(*studytest.Run)
+		question          int
+		tone              verdict.Verdict
+		want              string
+	}{
+		{"clean swap", swapExperiment, nothing, drops, verdict.Pass, "No. Every request was answered."},
+		{"outage", swapExperiment, second(outage), drops, verdict.Fail, "100 of "},
+		{"errors in an unsound run", swapExperiment, second(overload), drops, verdict.Inconclusive, "cannot tell"},
+		{"no sound run", swapExperiment, labFault, drops, verdict.Inconclusive, "cannot tell"},
+		{"failed step", swapExperiment, second(lateFails), drops, verdict.Fail, "1 run with a swap failed"},
+		{"no swap", ladderExperiment, nothing, drops, verdict.Inconclusive, "Not measured"},
+		{"clean rollback", swapExperiment, nothing, rollbacks, verdict.Pass, "The late rollback worked. The naive rollback did not work."},
+		{"failed rollback", swapExperiment, second(lateFails), rollbacks, verdict.Fail, "The late rollback could not be shown"},
+		{"unsound rollback", swapExperiment, labFault, rollbacks, verdict.Inconclusive, "The late rollback could not be shown"},
+		{"idle rollback", `{name: e, arms: [A], rates: [0], steps: [{wait: 5s}, {swap: B}, {swap: A}]}`, nothing, rollbacks, verdict.Inconclusive, "could not be shown"},
+		{"rollback that may lose requests", tolerant, nothing, rollbacks, verdict.Inconclusive, "The late rollback could not be shown"},
+		{"failed rollback that may lose requests", swapExperiment + ", " + tolerant, func(r *studytest.Run) {
+			if r.Plan.Experiment == "any" {
+				r.Record.Steps[1].Outcome = scenarios.Failed
+			}
+		}, rollbacks, verdict.Fail, "The late rollback could not be shown"},
+		{"no rollback", ladderExperiment, nothing, rollbacks, verdict.Inconclusive, "Not measured"},
+		{"clear cost", ladderExperiment, costs(0), cost, "", "Between +20.0% and +20.0% server CPU for a handshake, with the other changes"},
+		{"noisy cost", ladderExperiment, costs(300), cost, verdict.Inconclusive, "cannot be told from no change"},
+		{"one trial", `{name: e, arms: [A, B], rates: [50], duration: 10s, compare: [[A, B]]}`, costs(0), cost, verdict.Inconclusive, "Too few"},
+		{"no classical arm", `{name: e, arms: [B, B2], rates: [50], duration: 10s, compare: [[B, B2]]}`, nothing, cost, verdict.Inconclusive, "Not measured"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			a := allAnswers(derive(t, write(t, c.experiments, c.edit)))[c.question]
+			contains(t, a.Headline, c.want)
+			if a.Tone != c.tone {
+				t.Errorf("%q has tone %q, want %q", a.Headline, a.Tone, c.tone)
+			}
+		})
+	}
+}
+
+func TestTheCostHeadlineOwnsUpToOddRounds(t *testing.T) {
+	s := derive(t, write(t, ladderExperiment))
+	s.Comparisons[0].Interval, s.Comparisons[0].UntrimmedPct = &[2]float64{18, 22}, new(40.0)
+	a := allAnswers(s)[2]
+	contains(t, a.Headline, "but +40.0% with every round counted")
+	if a.Tone != verdict.Inconclusive {
+		t.Errorf("the tone is %q", a.Tone)
+	}
+}

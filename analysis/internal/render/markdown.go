@@ -1,0 +1,106 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+)
+
+// picture is a chart that summary.md shows. Path needs no escaping.
+type picture struct{ Title, Text, Key, Path string }
+
+// summaryMarkdown is summary.md.
+func summaryMarkdown(s *summary.Summary, pictures []picture) string {
+	var out strings.Builder
+	list := func(lines []string) {
+		for _, line := range lines {
+			fmt.Fprintf(&out, "- %s\n", opening(line))
+		}
+	}
+	section := func(title string, lines []string) {
+		if len(lines) > 0 {
+			fmt.Fprintf(&out, "\n## %s\n\n", title)
+		}
+		list(lines)
+	}
+	fmt.Fprintf(&out, "# %s\n\n%s**%s**\n", table.Escape(studyTitle(s)), decisionMarkdown(s), table.Escape(verdictLine(s)))
+	for _, a := range openingAnswers(s) {
+		fmt.Fprintf(&out, "\n**%s** %s\n", a.Question, table.Escape(a.Headline))
+		if len(a.Details) > 0 {
+			out.WriteString("\n")
+		}
+		list(a.Details)
+	}
+	section("Arms", armLines(s.Study))
+	section("Differences from the published set-up", s.Differences)
+	section("Findings", s.Findings)
+	section("Reasons", reasonLines(s))
+	section("Warnings", warnings(s))
+	if len(s.Claims) > 0 {
+		out.WriteString("\n" + claimsTable(s).Markdown())
+	}
+	if len(pictures) > 0 {
+		out.WriteString("\n## Charts\n")
+	}
+	for _, p := range pictures {
+		fmt.Fprintf(&out, "\n![%s](%s)\n\n%s\n", table.Escape(p.Title), p.Path, opening(p.Text+" "+p.Key))
+	}
+	for _, t := range documentTables(s) {
+		if len(t.Rows) > 0 {
+			out.WriteString("\n" + t.Markdown())
+		}
+	}
+	if len(s.Runbook) > 0 {
+		out.WriteString("\n## Runbook\n\nThe procedure that this study supports is in [runbook.md](runbook.md).\n")
+	}
+	section("Provenance", append(provenanceLines(s.Study), "Command: "+commandLine(s.Study)))
+	return out.String()
+}
+
+// runbookNote says how to read a runbook.
+const runbookNote = "An instruction is marked as not rehearsed unless this study saw it happen."
+
+// runbookMarkdown is runbook.md.
+func runbookMarkdown(s *summary.Summary) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "# Runbook\n\n%s; %s.\n\n%s\n", table.Escape(studyTitle(s)), table.Escape(verdictLine(s)), runbookNote)
+	if len(s.Runbook) == 0 {
+		out.WriteString("\nThis study rehearsed nothing from which to draw a procedure.\n")
+	}
+	for _, section := range s.Runbook {
+		fmt.Fprintf(&out, "\n## %s\n", table.Escape(section.Title))
+		for i, item := range section.Items {
+			number, text := fmt.Sprintf("%d. ", i+1), opening(item.Text)
+			if !item.Rehearsed && !item.Warning {
+				text += " **Not rehearsed.**"
+			}
+			fmt.Fprintf(&out, "\n%s%s\n", number, text)
+			indent := strings.Repeat(" ", len(number))
+			if item.Command != "" {
+				out.WriteString("\n")
+				// Nothing in an indented block can end it, as it could a fenced one.
+				for line := range strings.SplitSeq(item.Command, "\n") {
+					fmt.Fprintf(&out, "%s    %s\n", indent, table.Plain(line))
+				}
+			}
+			if item.Evidence != "" {
+				fmt.Fprintf(&out, "\n%sEvidence: %s\n", indent, table.Escape(item.Evidence))
+			}
+		}
+	}
+	return out.String()
+}
+
+// opening escapes text that begins a line, where it could also open a list.
+func opening(text string) string {
+	text = strings.TrimSpace(table.Escape(text))
+	rest := strings.TrimLeftFunc(text, unicode.IsDigit)
+	digits := text[:len(text)-len(rest)]
+	if digits == "" && strings.IndexAny(rest, "-+=") == 0 || digits != "" && (strings.HasPrefix(rest, ". ") || strings.HasPrefix(rest, ") ")) {
+		return digits + `\` + rest
+	}
+	return text
+}

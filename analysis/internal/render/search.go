@@ -1,0 +1,68 @@
+package render
+
+import (
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+)
+
+func optional(n *int) table.Cell {
+	if n == nil {
+		return table.Rounded(nil)
+	}
+	return table.Int(*n)
+}
+
+func saturationTable(s *summary.Summary) table.Table {
+	type ceiling = summary.Ceiling
+	return table.Fill(table.Table{
+		Name: "saturation", Title: "Measured ceiling",
+		Note: "The highest rate held with no errors and p99 within the limit, and the lowest above it that was not. " +
+			"A lower bound means that the server might hold more.",
+	}, s.Ceilings,
+		table.Of("run", "", func(c ceiling) table.Cell { return table.Text(c.ID) }),
+		table.Of("experiment", "experiment", func(c ceiling) table.Cell { return table.Text(c.Experiment) }),
+		table.Of("arm", "arm", func(c ceiling) table.Cell { return table.Text(c.Arm) }),
+		table.Of("verdict", "verdict", func(c ceiling) table.Cell { return table.Text(c.Verdict) }),
+		table.Of("p99_limit_us", "p99 limit ms", func(c ceiling) table.Cell { return table.Millis(&c.P99Limit) }),
+		table.Of("held_per_s", "held/s", func(c ceiling) table.Cell { return optional(c.Held) }),
+		table.Of("not_held_per_s", "not held/s", func(c ceiling) table.Cell { return optional(c.NotHeld) }),
+		table.Of("ended_by", "ended by", func(c ceiling) table.Cell { return table.Text(c.Bound) }),
+		table.Of("at_least", "lower bound", func(c ceiling) table.Cell { return table.Flag(c.AtLeast) }),
+		table.Of("server_cpu_us", "CPU µs", func(c ceiling) table.Cell { return table.Rounded(c.CPU) }),
+		table.Of("extrapolated_ceiling_per_s", "extrapolated/s", func(c ceiling) table.Cell { return table.Rounded(c.Extrapolated) }),
+		table.Of("extrapolated_from", "from", func(c ceiling) table.Cell { return table.Text(c.ExtrapolatedFrom) }),
+	)
+}
+
+func probesTable(s *summary.Summary) table.Table {
+	type probe struct {
+		measure.Probe
+		id string
+	}
+	var all []probe
+	for _, r := range s.Runs {
+		for _, p := range r.Probes {
+			all = append(all, probe{p, r.ID})
+		}
+	}
+	return table.Fill(table.Table{
+		Name: "probes", Title: "Probes of the search for the ceiling",
+		Note: "In the order made. Errors and lateness above the ceiling are what the search looks for, and fail nothing.",
+	}, all,
+		table.Of("run", "run", func(p probe) table.Cell { return table.Text(p.id) }),
+		table.Of("rate", "rate", func(p probe) table.Cell { return table.Int(p.Rate) }),
+		table.Of("held", "held", func(p probe) table.Cell { return table.Flag(p.Held) }),
+		table.Of("requests", "requests", func(p probe) table.Cell { return table.Int(p.Requests) }),
+		table.Of("errors", "errors", func(p probe) table.Cell { return table.Int(p.Errors) }),
+		table.Of("error_classes", "", func(p probe) table.Cell { return table.Tallies(p.ErrorClasses) }),
+		table.Of("p50_us", "p50 ms", func(p probe) table.Cell { return table.Millis(p.P50) }),
+		table.Of("p99_us", "p99 ms", func(p probe) table.Cell { return table.Millis(p.P99) }),
+		table.Of("late_p50_us", "", func(p probe) table.Cell { return table.Rounded(p.LateP50) }),
+		table.Of("late_p99_us", "late p99 µs", func(p probe) table.Cell { return table.Rounded(p.LateP99) }),
+		table.Of("server_cpu_us", "server µs", func(p probe) table.Cell { return table.Rounded(p.ServerCPU) }),
+		table.Of("server_busy_pct", "server busy %", func(p probe) table.Cell { return table.Rounded(p.ServerBusy) }),
+		table.Of("client_busy_pct", "client busy %", func(p probe) table.Cell { return table.Rounded(p.ClientBusy) }),
+		table.Of("host_busy_pct", "", func(p probe) table.Cell { return table.Rounded(p.HostBusy) }),
+	)
+}
