@@ -8,8 +8,11 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/pqlab/pqlab/analysis/internal/claims"
 	"github.com/pqlab/pqlab/analysis/internal/decision"
+	"github.com/pqlab/pqlab/analysis/internal/findings"
 	"github.com/pqlab/pqlab/analysis/internal/render"
+	"github.com/pqlab/pqlab/analysis/internal/runbook"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/topic"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
@@ -62,7 +65,11 @@ func derive(ctx context.Context, dir string, study *results.Study) (*summary.Sum
 	if err != nil {
 		return nil, nil, err
 	}
+	// Each stage may read what those before it added.
+	findings.Add(s)
 	topic.Add(s)
+	claims.Add(s)
+	runbook.Add(s)
 	decision.Add(s)
 	files, err := render.Files(s)
 	return s, files, err

@@ -35,9 +35,9 @@ func timelines(s *summary.Summary) []Chart {
 	}
 	for _, runs := range summary.Fold(append(binned(true), binned(false)...), summary.Run.Cell) {
 		t, r := trials(runs), runs[0]
-		shading := ", and shading the time with two masters"
-		if s.OnHAProxy(r.Arm) {
-			shading = ""
+		shading := ""
+		if r.Server.KeepsOldMaster() {
+			shading = ", and shading the time with two masters"
 		}
 		c := Chart{
 			Kind: Timeline, Name: fmt.Sprintf("%s %s %d", r.Experiment, r.Arm, r.Rate),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
@@ -14,17 +15,9 @@ import (
 
 const noLoad = "no run but a control had load; run the whole matrix"
 
-func errorsIn(runs []run) string {
-	var requests, errors int
-	for _, r := range runs {
-		requests, errors = requests+r.Requests, errors+r.Errors
-	}
-	return table.Count(errors, "error") + " in " + table.Count(requests, "request")
-}
-
 func (j judge) errors() check {
 	runs := j.counted()
-	c := check{Name: "errors", Limit: "at most " + table.Count(j.limits.Errors, "failed request"), Measured: errorsIn(runs)}
+	c := check{Name: "errors", Limit: "at most " + table.Count(j.limits.Errors, "failed request"), Measured: summary.ErrorsIn(runs)}
 	var lossy []run
 	errors := 0
 	for _, r := range runs {

@@ -57,7 +57,7 @@ func (j judge) control() check {
 	if len(controls) == 0 {
 		return unknown(c, "no control saw an outage, so an absence of errors proves nothing; see the reasons, or run the experiment with the restart")
 	}
-	c.Measured = errorsIn(controls)
+	c.Measured = summary.ErrorsIn(controls)
 	return held(c, "%s", named(controls))
 }
 

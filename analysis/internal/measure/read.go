@@ -14,13 +14,14 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // Read measures one planned run of the study in dir: as one Run, or as one for
 // each arm if it is interleaved. A run that is missing or damaged comes back
 // without figures, and its Evidence says why.
-func Read(ctx context.Context, dir string, study *results.Study, plan scenarios.Run) []*Run {
-	rows := blanks(plan)
+func Read(ctx context.Context, dir string, study *results.Study, plan scenarios.Run, serverOf func(arm string) catalog.Server) []*Run {
+	rows := blanks(plan, serverOf)
 	record, err := results.ReadRun(dir, plan.ID)
 	if errors.Is(err, fs.ErrNotExist) {
 		for _, r := range rows {
@@ -38,7 +39,7 @@ func Read(ctx context.Context, dir string, study *results.Study, plan scenarios.
 		faults, err = record.Faults, src.read(ctx, rows)
 	}
 	if err != nil {
-		rows = blanks(plan)
+		rows = blanks(plan, serverOf)
 	}
 	for _, r := range rows {
 		r.Evidence.Faults = faults
@@ -49,13 +50,14 @@ func Read(ctx context.Context, dir string, study *results.Study, plan scenarios.
 	return rows
 }
 
-func blanks(plan scenarios.Run) []*Run {
+func blanks(plan scenarios.Run, serverOf func(arm string) catalog.Server) []*Run {
 	if len(plan.Arms) == 0 {
 		return []*Run{blank(plan, "")}
 	}
 	rows := make([]*Run, len(plan.Arms))
 	for i, arm := range plan.Arms {
 		rows[i] = blank(plan, arm)
+		rows[i].Server = serverOf(arm)
 	}
 	return rows
 }
@@ -205,7 +207,7 @@ func (r *Run) readSteps(record *results.Run, samples series) {
 	for i, seen := range record.Steps {
 		planned := r.Plan.Steps[i]
 		step := Step{
-			Step: planned.String(), Kind: planned.Kind, Expect: planned.Expect,
+			Step: planned.Describe(r.Server), Kind: planned.Kind, Expect: planned.Expect,
 			Outcome: seen.Outcome, Detail: seen.Detail, Group: seen.Group, Startable: seen.Startable,
 			Start: seen.Start + record.Shift(), End: seen.End + record.Shift(),
 		}

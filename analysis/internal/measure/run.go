@@ -12,6 +12,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // Run holds the figures of one run, or of one arm of an interleaved run. Its
@@ -75,9 +76,10 @@ type Run struct {
 	Sessions []Sessions `json:"sessions,omitempty"`
 	Kept     []Kept     `json:"kept,omitempty"`
 
-	Plan     scenarios.Run `json:"-"`
-	Evidence Evidence      `json:"-"`
-	Timeline Timeline      `json:"-"`
+	Plan     scenarios.Run  `json:"-"`
+	Server   catalog.Server `json:"-"`
+	Evidence Evidence       `json:"-"`
+	Timeline Timeline       `json:"-"`
 	// Measurements and Handshakes are as the run recorded them.
 	Measurements []results.Measurement `json:"-"`
 	Handshakes   []results.Handshake   `json:"-"`

@@ -8,6 +8,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 func buildsTable(s *summary.Summary) table.Table {
@@ -80,12 +81,8 @@ func memoryTable(s *summary.Summary) table.Table {
 			return megabytes(bytes(r.Memory.Overlap))
 		})
 	}
-	note := "The median sample, then the masters at each end of the run, then the peak while two masters lived."
-	if slices.ContainsFunc(s.Runs, func(r run) bool { return s.OnHAProxy(r.Arm) }) {
-		note += " HAProxy has one master throughout, so it has no such peak."
-	}
 	return table.Fill(table.Table{
-		Name: "memory", Title: "Memory under load and steps", Note: note,
+		Name: "memory", Title: "Memory under load and steps", Note: memoryNote(s),
 	}, s.Where(func(r run) bool { return !r.Idle() && r.Memory != nil }), append(medianMemory(),
 		size("start_master_rss_bytes", "master at start", func(m *measure.Memory) int64 { return m.Start.MasterRSS }),
 		size("end_master_rss_bytes", "master at end", func(m *measure.Memory) int64 { return m.End.MasterRSS }),
@@ -113,4 +110,21 @@ func soakTable(s *summary.Summary) table.Table {
 			return table.Text(fmt.Sprintf("too short; growth needs %.0f s", measure.MinSlopeSpan.Seconds()))
 		}),
 	)...)
+}
+
+// memoryNote speaks of masters only if the study has a server that pqlab knows.
+func memoryNote(s *summary.Summary) string {
+	known := slices.DeleteFunc(catalog.Servers(), func(server catalog.Server) bool {
+		return !slices.ContainsFunc(s.Runs, func(r run) bool { return r.Server.Name() == server.Name() })
+	})
+	if len(known) == 0 {
+		return "The median sample, then the main process at each end of the run."
+	}
+	note := "The median sample, then the masters at each end of the run, then the peak while two masters lived."
+	for _, server := range known {
+		if !server.KeepsOldMaster() {
+			note += " " + server.Title() + " has one master throughout, so it has no such peak."
+		}
+	}
+	return note
 }

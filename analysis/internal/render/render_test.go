@@ -15,7 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pqlab/pqlab/analysis/internal/claims"
+	"github.com/pqlab/pqlab/analysis/internal/findings"
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/runbook"
 	"github.com/pqlab/pqlab/analysis/internal/studytest"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/results"
@@ -55,6 +58,9 @@ func derive(t *testing.T, dir string) *summary.Summary {
 	must(t, err)
 	s, err := summary.Derive(t.Context(), dir, study)
 	must(t, err)
+	findings.Add(s)
+	claims.Add(s)
+	runbook.Add(s)
 	return s
 }
 

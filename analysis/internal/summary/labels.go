@@ -3,8 +3,10 @@ package summary
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -80,4 +82,26 @@ func (s *Summary) unsupported() []Unsupported {
 		all = append(all, Unsupported{Arm: u.Arm, Build: arm.Build, Labels: axes(arm.Variant), Reason: u.Reason})
 	}
 	return all
+}
+
+// WithRate adds the label of a rate.
+func WithRate(labels map[string]string, rate int) map[string]string {
+	labels["rate"] = strconv.Itoa(rate)
+	return labels
+}
+
+// LinkLabels are those of a measurement over an emulated link.
+func LinkLabels(link *scenarios.Link) map[string]string {
+	number := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+	return map[string]string{"rtt_ms": number(stats.Round(link.RTT.Seconds() * 1000)), "mtu": strconv.Itoa(link.MTU), "loss_pct": number(link.LossPct)}
+}
+
+// HasLabels reports whether m bears every one of the labels.
+func (m Measurement) HasLabels(labels map[string]string) bool {
+	for label, value := range labels {
+		if has, ok := m.Labels[label]; !ok || has != value {
+			return false
+		}
+	}
+	return true
 }

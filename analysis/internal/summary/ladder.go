@@ -112,7 +112,7 @@ func newLadder(runs []Run) Ladder {
 	}
 	if len(strata) > 0 {
 		l.CPU = new(stats.Round(strata.Center()))
-		l.Ceiling = extrapolate(l.CPUs, strata.Center())
+		l.Ceiling = Extrapolate(l.CPUs, strata.Center())
 	}
 	return l
 }

@@ -33,7 +33,7 @@ func (s *Summary) addPaired(experiment scenarios.Experiment, runs []Run) {
 					Experiment: experiment.Name, Metric: metric, From: pair.From, To: pair.To,
 					Rates: []int{rows[0].Rate}, Paired: true, Control: s.identical(pair),
 				}
-				c.pair(rows)
+				c.Pair(rows)
 				s.Comparisons = append(s.Comparisons, c)
 			}
 		}
@@ -47,8 +47,8 @@ func (s *Summary) identical(pair scenarios.Pair) bool {
 	return reflect.DeepEqual(from, to)
 }
 
-// pair fills in c from the trials in which both of its arms passed.
-func (c *Comparison) pair(rows []Run) {
+// Pair fills in c from the trials in which both of its arms passed.
+func (c *Comparison) Pair(rows []Run) {
 	figure := func(b measure.Block) float64 { return b.CPU }
 	if c.Metric == ComparedP50 {
 		figure = func(b measure.Block) float64 { return b.P50 }

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
-	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
 
@@ -63,14 +61,14 @@ func (s *Summary) addCourses() {
 				phase.Add(w.After)
 			}
 		}
-		if len(first.Plan.UsedArms()) > 1 || len(c.outline()) > 1 {
+		if len(first.Plan.UsedArms()) > 1 || len(c.Outline()) > 1 {
 			s.Courses = append(s.Courses, c)
 		}
 	}
 }
 
-// outline lists the shares in turn, without repeats and empty phases.
-func (c Course) outline() []string {
+// Outline lists the shares in turn, without repeats and empty phases.
+func (c Course) Outline() []string {
 	var shares []string
 	for _, phase := range c.Phases {
 		if phase.Answered > 0 {
@@ -93,15 +91,4 @@ func ShareText(s measure.Share) string {
 		return ">99%"
 	}
 	return fmt.Sprintf("%.0f%%", percent)
-}
-
-func (s *Summary) shares() []string {
-	var lines []string
-	for _, c := range s.Courses {
-		if shares := c.outline(); c.Verdict != verdict.Inconclusive && len(shares) > 0 {
-			lines = append(lines, fmt.Sprintf("Post-quantum share (%s, from %s at %s/s): %s.",
-				c.Experiment, c.Arm, table.Thousands(c.Rate), strings.Join(shares, " → ")))
-		}
-	}
-	return lines
 }

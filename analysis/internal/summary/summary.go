@@ -1,5 +1,6 @@
 // Package summary measures and judges every run of a study and draws the
-// figures that span runs. A Summary's JSON form is summary.json.
+// figures that span runs. A Summary's JSON form is summary.json; the packages
+// findings, topic, claims, runbook and decision each fill in their part of it.
 //
 // A run is conclusive if it passed or failed. A ladder is the steady runs of
 // one experiment, and a rung the trials of one arm at one rate.
@@ -20,7 +21,6 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/scenarios"
 )
 
 // maxParallel bounds memory on machines with many CPUs.
@@ -66,19 +66,9 @@ type Summary struct {
 	Study *results.Study `json:"-"`
 }
 
-// Run is a run's figures and its verdict.
-type Run struct {
-	*measure.Run
-	verdict.Judgement
-	// Retries is how often the run was begun again after an attempt that left no result.
-	Retries int `json:"retries"`
-}
-
-// Conclusive reports whether the run passed or failed.
-func (r Run) Conclusive() bool { return r.Verdict != verdict.Inconclusive }
-
-// Derive analyses study, whose folder is dir. Nothing in the result depends on
-// where that folder is. The only error is the context's.
+// Derive measures and judges the runs of study, whose folder is dir, and draws the
+// figures that span them. Nothing in the result depends on where that folder is.
+// The only error is the context's.
 func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, error) {
 	s := &Summary{
 		Format: results.Format, Matrix: study.Matrix.Name, Study: study,
@@ -89,13 +79,14 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 		Courses: []Course{}, Ladders: []Ladder{}, Comparisons: []Comparison{}, Ceilings: []Ceiling{}, Wire: []Wire{},
 		Measurements: []Measurement{},
 	}
+	s.readBuilds(dir)
 	rows := make([][]Run, len(study.Plan.Runs))
 	var group errgroup.Group
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
 	for i, plan := range study.Plan.Runs {
 		group.Go(func() error {
 			if ctx.Err() == nil {
-				for _, r := range measure.Read(ctx, dir, study, plan) {
+				for _, r := range measure.Read(ctx, dir, study, plan, s.ServerOf) {
 					r.Evidence.Unreadable = relative(r.Evidence.Unreadable, dir)
 					rows[i] = append(rows[i], Run{Run: r, Judgement: verdict.Judge(r)})
 				}
@@ -108,9 +99,7 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 	}
 	s.Runs = append([]Run{}, slices.Concat(rows...)...)
 	s.sortRuns()
-	s.rewordHAProxySteps()
 	s.Unsupported = s.unsupported()
-	s.readBuilds(dir)
 	s.collectWarnings()
 	s.countRetries()
 	s.noteRenewals()
@@ -123,11 +112,6 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 	s.addCeilings()
 	s.addCourses()
 	s.judge()
-	s.Findings = s.findings()
-	if published := study.Matrix.Published; published != nil {
-		s.Source = published.Source
-	}
-	s.Differences, s.Claims, s.Runbook = s.differences(), s.claims(), s.runbook()
 	return s, nil
 }
 
@@ -170,22 +154,8 @@ func (s *Summary) sortRuns() {
 	})
 }
 
-func (s *Summary) readBuilds(dir string) {
-	for _, planned := range s.Study.Plan.Builds(&s.Study.Matrix) {
-		build, err := results.ReadBuild(dir, planned.Name)
-		if err != nil {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("build %s has no usable record: %s", planned.Name, relative(err.Error(), dir)))
-			continue
-		}
-		s.Builds = append(s.Builds, *build)
-		for _, note := range build.Notes {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("build %s: %s", build.Name, note))
-		}
-	}
-}
-
 func (s *Summary) collectWarnings() {
-	if slices.ContainsFunc(s.Runs, isLive) && !slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Control() }) {
+	if slices.ContainsFunc(s.Runs, Run.Live) && !slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Control() }) {
 		s.Warnings = append(s.Warnings, "no run is a control, so this study does not show that the instrument can see an outage")
 	}
 	var all []string
@@ -201,72 +171,4 @@ func (s *Summary) collectWarnings() {
 	for _, same := range Fold(all, func(w string) string { return w }) {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("in %d of %s, %s", len(same), table.Count(len(runs), "run"), same[0]))
 	}
-}
-
-// Whole brings together the arms of each interleaved run. Any other run stands alone.
-func Whole(runs []Run) [][]Run { return Fold(runs, func(r Run) string { return r.ID }) }
-
-// Build is the record of the named build, or nil if it has no usable one.
-func (s *Summary) Build(name string) *results.Build {
-	if i := slices.IndexFunc(s.Builds, func(b results.Build) bool { return b.Name == name }); i >= 0 {
-		return &s.Builds[i]
-	}
-	return nil
-}
-
-// buildOf is the record of an arm's build, or nil.
-func (s *Summary) buildOf(name string) *results.Build {
-	arm, _ := s.Study.Matrix.Arm(name)
-	return s.Build(arm.Build)
-}
-
-// Where lists the runs for which keep is true.
-func (s *Summary) Where(keep func(Run) bool) []Run {
-	return slices.DeleteFunc(slices.Clone(s.Runs), func(r Run) bool { return !keep(r) })
-}
-
-// Soaks lists the steady runs that are long enough for a slope and, unless they
-// are part of a sweep of rates, the longest in any case.
-func (s *Summary) Soaks() []Run {
-	oneRate := map[string]bool{}
-	for _, experiment := range s.Study.Matrix.Experiments {
-		oneRate[experiment.Name] = len(experiment.Rates) == 1
-	}
-	var longest float64
-	unbroken := func(r Run) bool { return r.Steady() && !r.Interleaved() }
-	for _, r := range s.Where(unbroken) {
-		longest = max(longest, r.Seconds)
-	}
-	return s.Where(func(r Run) bool {
-		return unbroken(r) && r.Memory != nil && (r.Memory.RSSSlope != nil || r.Seconds == longest && oneRate[r.Experiment])
-	})
-}
-
-// Fold groups the items that have the same key, in order of first appearance.
-func Fold[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		i, seen := index[k]
-		if !seen {
-			i, index[k] = len(groups), len(groups)
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
-}
-
-// Swaps reports whether r's plan has a swap.
-func (r Run) Swaps() bool {
-	return slices.ContainsFunc(r.Plan.Steps, func(s scenarios.Step) bool { return s.Kind == scenarios.Swap })
-}
-
-// LibraryBytes is the size of the shared TLS libraries that b loads.
-func LibraryBytes(b results.Build) (bytes int64) {
-	for _, library := range b.Footprint.Libraries {
-		bytes += library.Bytes
-	}
-	return bytes
 }

@@ -1,6 +1,9 @@
 package summary
 
-import "github.com/pqlab/pqlab/analysis/internal/table"
+import (
+	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+)
 
 // Topic is a section of the report. It is empty where the study recorded
 // nothing on its subject.
@@ -25,6 +28,14 @@ type Measurement struct {
 	Basis string      `json:"basis"`
 	// Doubt, if set, says why no claim may be judged by it.
 	Doubt string `json:"doubt,omitempty"`
+}
+
+// Bounds spans the value and its range, if it has one.
+func (m Measurement) Bounds() (low, high float64) {
+	if m.Range == nil {
+		return stats.Round(m.Value), stats.Round(m.Value)
+	}
+	return stats.Round(min(m.Range[0], m.Value)), stats.Round(max(m.Range[1], m.Value))
 }
 
 // Plot is a chart as data: bars if XLabel is empty, and otherwise lines.

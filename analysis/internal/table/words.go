@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,4 +27,21 @@ func Thousands(n int) string {
 // Sentences joins those of parts that are not empty.
 func Sentences(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " ")
+}
+
+// Figure writes x with its unit, and three significant digits, or all that precede the point.
+func Figure(x float64, unit string) string {
+	rounded := math.Round(x)
+	if math.Abs(x) < 100 {
+		rounded, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
+	}
+	return WithUnit(strconv.FormatFloat(rounded, 'f', -1, 64), unit)
+}
+
+// WithUnit puts a unit after a number, with a space unless it is a sign.
+func WithUnit(number, unit string) string {
+	if slices.Contains([]string{"", "%", "×", "/s"}, unit) {
+		return number + unit
+	}
+	return number + " " + unit
 }

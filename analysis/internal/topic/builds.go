@@ -81,7 +81,8 @@ func buildChanges(s *summary.Summary) (changes []buildChange) {
 		b, _ := s.Study.Matrix.Arm(c.To)
 		from, fromKnown := record(a.Build)
 		to, toKnown := record(b.Build)
-		sameServer := buildSameServer(&s.Study.Matrix, a.Build, b.Build)
+		planFrom, planTo := s.PlannedBuild(c.From), s.PlannedBuild(c.To)
+		sameServer := slices.Equal(planFrom.Configure, planTo.Configure) && planFrom.Binary == planTo.Binary
 		sameConfig := alikeBut(s, c.From, c.To, func(arm *scenarios.Arm) { arm.Build = "" })
 		if c.Metric != summary.ComparedCPU || c.DeltaPct == nil || !fromKnown || !toKnown || !sameServer || !sameConfig ||
 			from.Server.Name != to.Server.Name || from.Server.Version != to.Server.Version || from.Compiler != to.Compiler ||
@@ -91,19 +92,6 @@ func buildChanges(s *summary.Summary) (changes []buildChange) {
 		changes = append(changes, buildChange{c, from, to, buildCauseOf(from, to), changeDoubt(s, c)})
 	}
 	return changes
-}
-
-// buildSameServer reports whether pqlab configured the server of two builds alike.
-// Of a program that the user supplied, that is not known.
-func buildSameServer(m *scenarios.Matrix, from, to string) bool {
-	named := func(name string) (found scenarios.Build) {
-		if i := slices.IndexFunc(m.Builds, func(b scenarios.Build) bool { return b.Name == name }); i >= 0 {
-			found = m.Builds[i]
-		}
-		return found
-	}
-	a, b := named(from), named(to)
-	return slices.Equal(a.Configure, b.Configure) && a.Binary == b.Binary
 }
 
 func buildIsDistro(b results.Build) bool { return b.OpenSSL.From == "distro" }

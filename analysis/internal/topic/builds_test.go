@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pqlab/pqlab/analysis/internal/claims"
 	"github.com/pqlab/pqlab/analysis/internal/studytest"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/scenarios"
@@ -24,7 +25,8 @@ func TestBuildsArePartedByTheirRecords(t *testing.T) {
 	}
 	claimSays(t, strings.Join(topic.Findings, "\n"), "changes by -28.0%", "the way of building gives -10.0%", "the version gives -20.0%", "3.0.13 against 3.0.20")
 	s.Measurements = topic.Measurements
-	if c := claims(s); c[0].Judgement != summary.Differs || c[1].Judgement != summary.Reproduced || c[2].Judgement != summary.Differs {
+	claims.Add(s)
+	if c := s.Claims; c[0].Judgement != summary.Differs || c[1].Judgement != summary.Reproduced || c[2].Judgement != summary.Differs {
 		t.Errorf("the claims are %+v", c)
 	}
 
@@ -36,7 +38,8 @@ func TestBuildsArePartedByTheirRecords(t *testing.T) {
 
 	distro.OpenSSL, distro.OpenSSLFlags = static30.OpenSSL, static30.OpenSSLFlags
 	s.Measurements = builds(s).Measurements
-	if c := claims(s); c[0].Judgement != summary.NotMeasured || c[2].Judgement != summary.NotMeasured {
+	claims.Add(s)
+	if c := s.Claims; c[0].Judgement != summary.NotMeasured || c[2].Judgement != summary.NotMeasured {
 		t.Errorf("with no distro's library, the claims are %+v", c)
 	}
 

@@ -123,7 +123,7 @@ func certCPU(s *summary.Summary, e scenarios.Experiment, arm string) (*summary.M
 	if !ok {
 		return nil, ""
 	}
-	m.Labels = withRate(s.Labels(e.Name, arm), cell[0].Rate)
+	m.Labels = summary.WithRate(s.Labels(e.Name, arm), cell[0].Rate)
 	return &m, groups[0]
 }
 
@@ -180,7 +180,7 @@ func (r certRow) wireFrom() string {
 	case !r.wire.Linked:
 		return "no link"
 	}
-	return figureText(r.wire.RTTMs, "ms") + ", MTU " + figureText(float64(r.wire.MTU), "")
+	return table.Figure(r.wire.RTTMs, "ms") + ", MTU " + table.Figure(float64(r.wire.MTU), "")
 }
 
 // certSets groups the rows that have a figure by their build and its origin.

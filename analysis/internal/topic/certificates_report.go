@@ -75,7 +75,7 @@ func certPlot(set []certRow, title, from, unit string, point func(certRow) summa
 		for _, r := range rows {
 			at := point(r)
 			at.Name = certName(r, set)
-			series.Points, figures = append(series.Points, at), append(figures, at.Name+" "+figureText(at.Y, unit))
+			series.Points, figures = append(series.Points, at), append(figures, at.Name+" "+table.Figure(at.Y, unit))
 		}
 		p.Series, parts = append(p.Series, series), append(parts, "With "+series.Name+": "+strings.Join(figures, ", ")+".")
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pqlab/pqlab/analysis/internal/history"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -55,10 +56,9 @@ type lingering struct {
 
 func readLingering(s *summary.Summary, r summary.Run, index int, m results.Measurement) lingering {
 	l := lingering{run: r, index: index, seconds: m.Value, outlasted: m.Labels["end"] == results.EndOutlasted}
-	swap, leaving := r.Steps[index], r.Arm
+	swap := r.Steps[index]
 	var stages []string
-	for i, step := range r.Steps[:index] {
-		leaving = cmp.Or(step.Config, leaving)
+	for i := range index {
 		for _, last := range ofStep(r, i, results.HeldLastEnd) {
 			if last.Value < swap.Start.Seconds() {
 				continue
@@ -76,8 +76,7 @@ func readLingering(s *summary.Summary, r summary.Run, index int, m results.Measu
 	}
 	slices.Sort(stages)
 	l.stages = cmp.Or(strings.Join(slices.Compact(stages), "+"), "none")
-	arm, _ := s.Study.Matrix.Arm(leaving)
-	l.timeout = arm.ShutdownTimeout
+	l.timeout = history.Of(s, r)[index].From.Config.ShutdownTimeout
 	for _, step := range r.Steps[index+1:] {
 		if step.Kind != scenarios.Swap && step.Kind != scenarios.Rollback {
 			continue

@@ -83,7 +83,7 @@ func costCPU(cell []summary.Run) (summary.Measurement, bool) {
 func costOfCell(s *summary.Summary, cell []summary.Run) (all []summary.Measurement) {
 	r := cell[0]
 	add := func(name string, m summary.Measurement, doubt string) {
-		m.Name, m.Labels = name, withRate(s.Labels(r.Experiment, r.Arm), r.Rate)
+		m.Name, m.Labels = name, summary.WithRate(s.Labels(r.Experiment, r.Arm), r.Rate)
 		m.Doubt = cmp.Or(doubt, experimentDoubt(s, r.Experiment), scaledDoubt(s), doubtIf(m.Range == nil, noInterval))
 		all = append(all, m)
 	}
@@ -117,7 +117,7 @@ func costErrors(s *summary.Summary, cell []summary.Run) []summary.Measurement {
 		return nil
 	}
 	m := summary.Measurement{
-		Name: "errors", Labels: withRate(s.Labels(cell[0].Experiment, cell[0].Arm), cell[0].Rate),
+		Name: "errors", Labels: summary.WithRate(s.Labels(cell[0].Experiment, cell[0].Arm), cell[0].Rate),
 		Value: float64(errors), Basis: "in " + table.Count(requests, "request"),
 	}
 	m.Doubt = doubtIf(runs < len(cell), "the errors of an inconclusive run are not counted")
@@ -133,7 +133,7 @@ func costOfChange(s *summary.Summary, c summary.Comparison) []summary.Measuremen
 	}
 	labels, basis := s.PairLabels(c.Experiment, c.From, c.To), "95% interval over trials"
 	if len(c.Rates) == 1 {
-		withRate(labels, c.Rates[0])
+		summary.WithRate(labels, c.Rates[0])
 	}
 	if c.Paired {
 		basis = "95% interval, " + table.Count(c.Rounds, "round")
@@ -178,7 +178,7 @@ func costP99Ratio(s *summary.Summary, runs []summary.Run, pair scenarios.Pair) [
 		after = append(after, *b.P99)
 	}
 	r := runs[0]
-	m := summary.Measurement{Name: "p99_ratio", Labels: withRate(s.PairLabels(r.Experiment, pair.From, pair.To), r.Rate), Unit: "×", Basis: "no interval"}
+	m := summary.Measurement{Name: "p99_ratio", Labels: summary.WithRate(s.PairLabels(r.Experiment, pair.From, pair.To), r.Rate), Unit: "×", Basis: "no interval"}
 	switch {
 	case len(logs) > 0:
 		if m.Value = math.Exp(stats.Mean(logs)); len(logs) > 1 {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
-	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
 
 // A doubt says why no claim may be judged by a measurement. It is empty if there is none.
@@ -38,6 +37,5 @@ func changeDoubt(s *summary.Summary, c summary.Comparison) string {
 
 // noErrorsDoubt doubts a count of no errors, unless a control has passed.
 func noErrorsDoubt(s *summary.Summary) string {
-	controlled := slices.ContainsFunc(s.Runs, func(r summary.Run) bool { return r.Verdict == verdict.Pass && r.Control() })
-	return doubtIf(!controlled, "no control shows that the instrument can see an outage")
+	return doubtIf(len(s.PassedControls()) == 0, "no control shows that the instrument can see an outage")
 }

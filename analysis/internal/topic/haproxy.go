@@ -21,7 +21,7 @@ type reexecution struct {
 // haproxy says which build master and worker ran after each swap and rollback.
 func haproxy(s *summary.Summary) summary.Topic {
 	var all []reexecution
-	for _, r := range s.Where(func(r summary.Run) bool { return r.Conclusive() && s.OnHAProxy(r.Arm) }) {
+	for _, r := range s.Where(func(r summary.Run) bool { return r.Conclusive() && r.Server.Name() == scenarios.HAProxy }) {
 		for i, step := range r.Steps {
 			// After a failure there may be no master to agree with the worker.
 			changes := (step.Kind == scenarios.Swap || step.Kind == scenarios.Rollback) && step.Outcome != scenarios.Failed

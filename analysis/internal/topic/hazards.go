@@ -3,6 +3,7 @@ package topic
 import (
 	"fmt"
 
+	"github.com/pqlab/pqlab/analysis/internal/runbook"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -11,7 +12,7 @@ import (
 // hazards says of each hazard that the study tried whether it struck, and whether its cure worked.
 func hazards(s *summary.Summary) summary.Topic {
 	t := summary.Topic{ID: "hazards"}
-	all := s.Hazards()
+	all := runbook.Hazards(s)
 	if len(all) == 0 {
 		return t
 	}
@@ -40,17 +41,17 @@ func hazards(s *summary.Summary) summary.Topic {
 	return t
 }
 
-func hazardShown(h summary.Hazard) string {
+func hazardShown(h runbook.Hazard) string {
 	shown, _ := h.Shown()
 	return hazardState(h.Exposures, shown, "shown", "risk")
 }
 
-func hazardAvoided(h summary.Hazard) string {
+func hazardAvoided(h runbook.Hazard) string {
 	avoided, _ := h.Avoided()
 	return hazardState(h.Remedies, avoided, "avoided", "cure")
 }
 
-func hazardState(tries summary.Tries, seen bool, word, what string) string {
+func hazardState(tries runbook.Tries, seen bool, word, what string) string {
 	switch {
 	case seen:
 		return word
@@ -63,7 +64,7 @@ func hazardState(tries summary.Tries, seen bool, word, what string) string {
 }
 
 // hazardStrikes lets no claim rest on tries that were merely lucky.
-func hazardStrikes(s *summary.Summary, h summary.Hazard) []summary.Measurement {
+func hazardStrikes(s *summary.Summary, h runbook.Hazard) []summary.Measurement {
 	all := hazardShares(s, h, "hazard_shown_pct", h.Exposures)
 	for i, m := range all {
 		all[i].Doubt = doubtIf(h.ByChance && m.Value == 0, "it strikes by chance, so tries in which it did not are no proof that it cannot")
@@ -72,11 +73,11 @@ func hazardStrikes(s *summary.Summary, h summary.Hazard) []summary.Measurement {
 }
 
 // hazardShares gives the share of tries that were seen, for each experiment, arm and rate.
-func hazardShares(s *summary.Summary, h summary.Hazard, name string, tries summary.Tries) (all []summary.Measurement) {
-	for _, same := range summary.Fold(tries.Judged(), func(t summary.Try) summary.Cell {
+func hazardShares(s *summary.Summary, h runbook.Hazard, name string, tries runbook.Tries) (all []summary.Measurement) {
+	for _, same := range summary.Fold(tries.Judged(), func(t runbook.Try) summary.Cell {
 		return summary.Cell{Experiment: t.Run.Experiment, Arm: t.Run.Arm, Rate: t.Run.Rate}
 	}) {
-		seen := len(summary.Tries(same).Seen())
+		seen := len(runbook.Tries(same).Seen())
 		labels := s.Labels(same[0].Run.Experiment, same[0].Run.Arm)
 		labels["hazard"], labels["rate"] = h.ID, fmt.Sprint(same[0].Run.Rate)
 		all = append(all, summary.Measurement{
@@ -87,8 +88,8 @@ func hazardShares(s *summary.Summary, h summary.Hazard, name string, tries summa
 	return all
 }
 
-func hazardTable(all []summary.Hazard) table.Table {
-	type hazard = summary.Hazard
+func hazardTable(all []runbook.Hazard) table.Table {
+	type hazard = runbook.Hazard
 	return table.Fill(table.Table{
 		Name: "hazards", Title: "Hazards",
 		Note: "A hazard is shown if it struck once, and avoided if its cure worked every time. Inconclusive runs are not counted.",
@@ -105,7 +106,7 @@ func hazardTable(all []summary.Hazard) table.Table {
 
 type hazardTry struct {
 	hazard, side string
-	summary.Try
+	runbook.Try
 }
 
 func hazardEvidence(tries []hazardTry) table.Table {

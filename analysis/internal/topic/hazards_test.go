@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pqlab/pqlab/analysis/internal/claims"
+	"github.com/pqlab/pqlab/analysis/internal/runbook"
 	"github.com/pqlab/pqlab/analysis/internal/studytest"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/results"
@@ -30,7 +32,7 @@ func hazardEdit(experiment string, edit func(*studytest.Run)) func(*studytest.Ru
 // wantHazards wants every hazard shown and avoided, but for those in except.
 func wantHazards(t *testing.T, s *summary.Summary, except map[string]string) {
 	t.Helper()
-	all := s.Hazards()
+	all := runbook.Hazards(s)
 	if len(all) != 5 {
 		t.Fatalf("%d hazards", len(all))
 	}
@@ -49,6 +51,8 @@ func TestHazardsAreShownAndAvoided(t *testing.T) {
 	s := hazardStudy(t)
 	wantHazards(t, s, nil)
 	Add(s)
+	claims.Add(s)
+	runbook.Add(s)
 	for _, claim := range s.Claims {
 		if !strings.Contains(fmt.Sprint(claim), "reproduced") {
 			t.Errorf("%+v", claim)
@@ -107,7 +111,7 @@ func TestAnOrdinaryStudyHasNoHazardsOrHeldConnections(t *testing.T) {
 func TestAClassicalClientShowsNoHazard(t *testing.T) {
 	s := deriveEdited(t, studytest.Experiments(t, `[{name: x, arms: [A], rates: 20, client: {groups: [X25519]},
   steps: [{wait: 1s}, {swap: {binary: B, config: A, overlap: 1s, hold: 1s}}, {wait: 3s}]}]`))
-	if got := s.Hazards(); len(got) > 0 {
+	if got := runbook.Hazards(s); len(got) > 0 {
 		t.Errorf("%+v", got)
 	}
 }
@@ -115,6 +119,8 @@ func TestAClassicalClientShowsNoHazard(t *testing.T) {
 func TestALuckyTryRefutesNoClaim(t *testing.T) {
 	s := deriveEdited(t, studytest.Builtin(t, "hazards", scenarios.Options{Only: []string{"fewer-workers"}}))
 	Add(s)
+	claims.Add(s)
+	runbook.Add(s)
 	i := slices.IndexFunc(s.Claims, func(c summary.Claim) bool { return strings.Contains(fmt.Sprint(c), "fewer workers") })
 	if got := fmt.Sprint(s.Claims[i]); !strings.Contains(got, summary.NotMeasured) || !strings.Contains(got, "no proof") {
 		t.Error(got)

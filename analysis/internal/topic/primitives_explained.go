@@ -128,7 +128,7 @@ func (e *explanation) divide() {
 }
 
 func (e explanation) measurements(s *summary.Summary) []summary.Measurement {
-	labels := labelled(withRate(s.PairLabels(e.Experiment, e.From, e.To), e.Rates[0]), "group", e.toGroup, "against", e.fromGroup)
+	labels := labelled(summary.WithRate(s.PairLabels(e.Experiment, e.From, e.To), e.Rates[0]), "group", e.toGroup, "against", e.fromGroup)
 	all := []summary.Measurement{
 		{Name: "primitives_change_us", Labels: labels, Value: e.primitives.Median(), Unit: "µs", Range: e.primitives.Range(), Basis: "median and range of the passes"},
 	}

@@ -102,7 +102,7 @@ func (p profiled) margin(pct float64) float64 { return 1.96 * math.Sqrt(pct*(100
 func (p profiled) measurement(labels map[string]string, name, unit string, value float64) summary.Measurement {
 	m := summary.Measurement{
 		Name: name, Value: stats.Round(value), Unit: unit, Basis: table.Count(int(p.samples), "sample"),
-		Labels: labelled(withRate(labels, p.Rate), "trial", fmt.Sprint(p.Trial)),
+		Labels: labelled(summary.WithRate(labels, p.Rate), "trial", fmt.Sprint(p.Trial)),
 	}
 	if !p.kernel {
 		m.Doubt = "the profile leaves the kernel out"

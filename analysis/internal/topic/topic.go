@@ -4,8 +4,7 @@ package topic
 
 import "github.com/pqlab/pqlab/analysis/internal/summary"
 
-// Add gives s its topics, with their findings and measurements, and judges the
-// matrix's claims by them.
+// Add gives s its topics, with their findings and measurements.
 func Add(s *summary.Summary) {
 	for _, derive := range []func(*summary.Summary) summary.Topic{
 		cost, primitivesTopic, wire, certificates, traffic, connections, profile, builds, hazards, haproxy,
@@ -15,5 +14,4 @@ func Add(s *summary.Summary) {
 		s.Findings = append(s.Findings, t.Findings...)
 		s.Measurements = append(s.Measurements, t.Measurements...)
 	}
-	s.Claims = append(s.Claims, claims(s)...)
 }

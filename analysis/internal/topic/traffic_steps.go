@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/history"
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
@@ -31,11 +32,7 @@ func (s trafficStep) String() string {
 	if s.number == 0 {
 		return "before any step"
 	}
-	// The recorded name is in the words of the run's server.
-	if s.number <= len(s.run.Steps) {
-		return s.run.Steps[s.number-1].Step
-	}
-	return s.run.Plan.Steps[s.number-1].String()
+	return s.run.Plan.Steps[s.number-1].Describe(s.run.Server)
 }
 
 func (t *trafficTopic) stepLabels(s trafficStep, more ...string) map[string]string {
@@ -72,10 +69,7 @@ func (t *trafficTopic) setting(r summary.Run, step int) string {
 		}
 		return "no tickets"
 	}
-	config := r.Arm
-	for _, earlier := range r.Steps[:step-1] {
-		config = cmp.Or(earlier.Config, config)
-	}
+	config := history.Of(t.s, r)[step-1].From.Config.Name
 	before, after := describe(config), describe(cmp.Or(r.Steps[step-1].Config, config))
 	if before == after {
 		return after

@@ -152,7 +152,7 @@ func (r *wireRow) describe(s *summary.Summary, run summary.Run) {
 	r.Labels = map[string]string{
 		"negotiated": r.Group, "certificate": arm.Certificate, "resumed": strconv.FormatBool(r.Resumed), "retried": strconv.FormatBool(r.Retried),
 	}
-	maps.Copy(r.Labels, wireLinkLabels(link))
+	maps.Copy(r.Labels, summary.LinkLabels(link))
 	if r.Linked {
 		r.Labels["hello_segments"] = strconv.Itoa(*r.HelloSegments)
 	}
@@ -160,10 +160,6 @@ func (r *wireRow) describe(s *summary.Summary, run summary.Run) {
 	r.offer = fmt.Sprint(r.Group, arm.Groups, arm.RawGroups, client.Groups, client.Shares, client.Shares == nil)
 	arm.Name, arm.Groups, arm.RawGroups, arm.Variant = "", nil, "", scenarios.Variant{}
 	r.server = fmt.Sprintf("%+v", arm)
-}
-
-func wireLinkLabels(link *scenarios.Link) map[string]string {
-	return map[string]string{"rtt_ms": wireNumber(wireMillis(link.RTT)), "mtu": strconv.Itoa(link.MTU), "loss_pct": wireNumber(link.LossPct)}
 }
 
 // time counts a handshake that timed out at the time-out, since to leave it out

@@ -1,67 +1,68 @@
-package summary
+package findings
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 )
 
 // costs states CPU and its changes. Interleaved figures come first, and stand
 // in for a ladder's where they answer the same question.
-func (s *Summary) costs() []string {
-	var paired, unpaired []Comparison
+func costs(s *summary.Summary) []string {
+	var paired, unpaired []summary.Comparison
 	for _, c := range s.Comparisons {
 		if c.Paired {
 			paired = append(paired, c)
-		} else if !s.superseded(c) {
+		} else if !superseded(s, c) {
 			unpaired = append(unpaired, c)
 		}
 	}
 	var first, second []string
-	for _, arms := range Fold(s.Ladders, func(l Ladder) string { return l.Experiment }) {
-		compared := slices.ContainsFunc(unpaired, func(c Comparison) bool { return c.Experiment == arms[0].Experiment })
+	for _, arms := range summary.Fold(s.Ladders, func(l summary.Ladder) string { return l.Experiment }) {
+		compared := slices.ContainsFunc(unpaired, func(c summary.Comparison) bool { return c.Experiment == arms[0].Experiment })
 		if arms[0].Interleaved {
 			first = append(first, cost(arms)...)
 		} else if compared || len(s.Comparisons) == 0 {
 			second = append(second, cost(arms)...)
 		}
 	}
-	return slices.Concat(first, s.changes(paired), second, s.changes(unpaired))
+	return slices.Concat(first, changes(s, paired), second, changes(s, unpaired))
 }
 
-func (s *Summary) superseded(c Comparison) bool {
-	return slices.ContainsFunc(s.Comparisons, func(p Comparison) bool {
-		return p.Paired && p.Interval != nil && p.From == c.From && p.To == c.To && s.sameWork(p.Experiment, c.Experiment)
+func superseded(s *summary.Summary, c summary.Comparison) bool {
+	return slices.ContainsFunc(s.Comparisons, func(p summary.Comparison) bool {
+		return p.Paired && p.Interval != nil && p.From == c.From && p.To == c.To && s.SameWork(p.Experiment, c.Experiment)
 	})
 }
 
 // mostChanges is how many pairs of one experiment are told one by one.
 const mostChanges = 10
 
-func (s *Summary) changes(comparisons []Comparison) []string {
+func changes(s *summary.Summary, comparisons []summary.Comparison) []string {
 	var lines []string
-	for _, own := range Fold(comparisons, func(c Comparison) string { return c.Experiment }) {
-		if pairs := len(Fold(own, func(c Comparison) [2]string { return [2]string{c.From, c.To} })); pairs > mostChanges {
+	for _, own := range summary.Fold(comparisons, func(c summary.Comparison) string { return c.Experiment }) {
+		if pairs := len(summary.Fold(own, func(c summary.Comparison) [2]string { return [2]string{c.From, c.To} })); pairs > mostChanges {
 			lines = append(lines, fmt.Sprintf("The changes between %d pairs of arms (%s) are in the table of comparisons, with their intervals and warnings.",
 				pairs, own[0].Experiment))
 		} else {
-			lines = append(lines, s.eachChange(own)...)
+			lines = append(lines, eachChange(s, own)...)
 		}
 	}
 	return lines
 }
 
-func (s *Summary) eachChange(comparisons []Comparison) []string {
+func eachChange(s *summary.Summary, comparisons []summary.Comparison) []string {
 	var lines []string
 	for _, c := range comparisons {
 		// The table has the latency of a control, which decides nothing.
-		if c.Metric == ComparedP50 && (c.Control || c.Delta == nil) {
+		if c.Metric == summary.ComparedP50 && (c.Control || c.Delta == nil) {
 			continue
 		}
 		what, where := "Server CPU", c.Experiment
-		if c.Metric == ComparedP50 {
+		if c.Metric == summary.ComparedP50 {
 			what = "Median latency"
 		}
 		if c.Paired {
@@ -90,7 +91,7 @@ func (s *Summary) eachChange(comparisons []Comparison) []string {
 	return lines
 }
 
-func cost(arms []Ladder) []string {
+func cost(arms []summary.Ladder) []string {
 	var parts []string
 	caveat := ""
 	for _, l := range arms {
@@ -106,7 +107,7 @@ func cost(arms []Ladder) []string {
 	if len(parts) == 0 {
 		return nil
 	}
-	if slices.ContainsFunc(arms, func(l Ladder) bool { return !slices.Equal(l.Rates(), arms[0].Rates()) }) {
+	if slices.ContainsFunc(arms, func(l summary.Ladder) bool { return !slices.Equal(l.Rates(), arms[0].Rates()) }) {
 		caveat = " The arms passed at different rates, so these figures do not compare."
 	}
 	what := arms[0].Unit

@@ -1,4 +1,5 @@
-package summary
+// Package findings states in sentences what a summary's conclusive runs show.
+package findings
 
 import (
 	"cmp"
@@ -7,51 +8,35 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// Megabyte is the unit in which sizes are shown.
-const Megabyte = 1e6
-
-// findings states what the conclusive runs show, and what was left out.
-func (s *Summary) findings() []string {
+// Add gives s the findings that every study has, and says what they leave out.
+func Add(s *summary.Summary) {
 	var live, declined []string
-	for _, runs := range Fold(s.Runs, func(r Run) string { return r.Experiment }) {
+	for _, runs := range summary.Fold(s.Runs, func(r summary.Run) string { return r.Experiment }) {
 		live = append(live, liveSteps(runs)...)
 		declined = append(declined, declinedSteps(runs)...)
 	}
-	lines := slices.Concat(live, s.shares(), declined, s.controls(), s.overlap(), s.costs(), s.ceilings(), s.growth(), s.spikes())
-	if out := s.Where(func(r Run) bool { return !r.Conclusive() }); len(out) > 0 {
-		runs, unread := len(Whole(out)), ""
-		if n := len(Whole(s.Where(func(r Run) bool { return !r.Conclusive() && !r.Recorded() }))); n > 0 {
+	lines := slices.Concat(live, shares(s), declined, controls(s), overlap(s), costs(s), ceilings(s), growth(s), spikes(s))
+	if out := s.Where(func(r summary.Run) bool { return !r.Conclusive() }); len(out) > 0 {
+		runs, unread := len(summary.Whole(out)), ""
+		if n := len(summary.Whole(s.Where(func(r summary.Run) bool { return !r.Conclusive() && !r.Recorded() }))); n > 0 {
 			unread = "The records of " + table.Count(n, "run") + " could not be read, so any errors there are not counted."
 		}
-		_, errors := totals(slices.DeleteFunc(out, Run.Searches))
+		_, errors := summary.Totals(slices.DeleteFunc(out, summary.Run.Searches))
 		lines = append(lines, table.Sentences(fmt.Sprintf("Left out of these figures: %s, with %s.",
 			table.Count(runs, "inconclusive run"), table.Count(errors, "error")), unread))
 	}
-	return append([]string{}, lines...)
-}
-
-// expectsErrors reports whether r is a control, or provokes a hazard.
-func expectsErrors(r Run) bool { return r.Control() || r.Provokes() }
-
-// isLive reports whether r makes steps under load that should go unnoticed.
-func isLive(r Run) bool { return r.Loaded() && len(r.Steps) > 0 && !expectsErrors(r) }
-
-func totals(runs []Run) (requests, errors int) {
-	for _, r := range runs {
-		requests += r.Requests
-		errors += r.Errors
-	}
-	return requests, errors
+	s.Findings = append([]string{}, lines...)
 }
 
 // liveSteps describes what the steps of one experiment did to its requests.
-func liveSteps(runs []Run) []string {
-	runs = slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return !r.Conclusive() || !isLive(r) })
+func liveSteps(runs []summary.Run) []string {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r summary.Run) bool { return !r.Conclusive() || !r.Live() })
 	if len(runs) == 0 {
 		return nil
 	}
@@ -81,10 +66,10 @@ func liveSteps(runs []Run) []string {
 		return nil
 	}
 	var parts []string
-	for _, same := range Fold(kinds, func(k string) string { return k }) {
+	for _, same := range summary.Fold(kinds, func(k string) string { return k }) {
 		parts = append(parts, table.Count(len(same), same[0]))
 	}
-	requests, errors := totals(runs)
+	requests, errors := summary.Totals(runs)
 	line := fmt.Sprintf("Under load (%s), %s: %s in %s",
 		runs[0].Experiment, strings.Join(parts, ", "), table.Count(errors, "error"), table.Count(requests, "request"))
 	if retried > 0 {
@@ -97,7 +82,7 @@ func liveSteps(runs []Run) []string {
 }
 
 // declinedSteps describes one experiment's steps that did not end well, expected or not.
-func declinedSteps(runs []Run) []string {
+func declinedSteps(runs []summary.Run) []string {
 	var steps []measure.Step
 	tries := map[string]int{}
 	for _, r := range runs {
@@ -113,7 +98,7 @@ func declinedSteps(runs []Run) []string {
 		}
 	}
 	var lines []string
-	for _, same := range Fold(steps, func(s measure.Step) measure.Step {
+	for _, same := range summary.Fold(steps, func(s measure.Step) measure.Step {
 		return measure.Step{Step: s.Step, Outcome: s.Outcome, Build: s.Build, Startable: s.Startable}
 	}) {
 		step := same[0]
@@ -134,30 +119,20 @@ func declinedSteps(runs []Run) []string {
 	return lines
 }
 
-func (s *Summary) controls() []string {
-	runs := s.Where(func(r Run) bool { return r.Verdict == verdict.Pass && r.Control() })
+func overlap(s *summary.Summary) []string {
+	runs := s.Where(func(r summary.Run) bool { return r.Conclusive() && r.Memory != nil && r.Memory.Overlap != nil })
 	if len(runs) == 0 {
 		return nil
 	}
-	requests, errors := totals(runs)
-	return []string{fmt.Sprintf("The instrument can see an outage: %s in %s where errors were expected.",
-		table.Count(errors, "error"), table.Count(requests, "request"))}
-}
-
-func (s *Summary) overlap() []string {
-	runs := s.Where(func(r Run) bool { return r.Conclusive() && r.Memory != nil && r.Memory.Overlap != nil })
-	if len(runs) == 0 {
-		return nil
-	}
-	m := slices.MaxFunc(runs, func(a, b Run) int { return cmp.Compare(a.Memory.Overlap.PSS, b.Memory.Overlap.PSS) }).Memory
+	m := slices.MaxFunc(runs, func(a, b summary.Run) int { return cmp.Compare(a.Memory.Overlap.PSS, b.Memory.Overlap.PSS) }).Memory
 	return []string{fmt.Sprintf("With two masters alive, memory went from %.1f to a peak of %.1f MB by PSS (%.1f to %.1f MB by summed RSS).",
-		float64(m.Start.PSS)/Megabyte, float64(m.Overlap.PSS)/Megabyte, float64(m.Start.RSS)/Megabyte, float64(m.Overlap.RSS)/Megabyte)}
+		float64(m.Start.PSS)/summary.Megabyte, float64(m.Overlap.PSS)/summary.Megabyte, float64(m.Start.RSS)/summary.Megabyte, float64(m.Overlap.RSS)/summary.Megabyte)}
 }
 
 // spikes names what the target counted during each run's latency spike.
-func (s *Summary) spikes() []string {
+func spikes(s *summary.Summary) []string {
 	var lines []string
-	for _, r := range s.Where(func(r Run) bool { return r.Spike != nil && !expectsErrors(r) }) {
+	for _, r := range s.Where(func(r summary.Run) bool { return r.Spike != nil && !r.ExpectsErrors() }) {
 		spike := r.Spike
 		var cause string
 		switch {
@@ -174,19 +149,47 @@ func (s *Summary) spikes() []string {
 	return lines
 }
 
-func (s *Summary) growth() []string {
+func shares(s *summary.Summary) []string {
+	var lines []string
+	for _, c := range s.Courses {
+		if shares := c.Outline(); c.Verdict != verdict.Inconclusive && len(shares) > 0 {
+			lines = append(lines, fmt.Sprintf("Post-quantum share (%s, from %s at %s/s): %s.",
+				c.Experiment, c.Arm, table.Thousands(c.Rate), strings.Join(shares, " → ")))
+		}
+	}
+	return lines
+}
+
+func controls(s *summary.Summary) []string {
+	if text := OutageSeen(s); text != "" {
+		return []string{text}
+	}
+	return nil
+}
+
+// OutageSeen says what the controls that passed saw. It is empty if none did.
+func OutageSeen(s *summary.Summary) string {
+	runs := s.PassedControls()
+	if len(runs) == 0 {
+		return ""
+	}
+	return "The instrument can see an outage: " + summary.ErrorsIn(runs) + " where errors were expected."
+}
+
+func growth(s *summary.Summary) []string {
+	if text := MemoryGrowth(s); text != "" {
+		return []string{"RSS under steady load, fitted: " + text + "."}
+	}
+	return nil
+}
+
+// MemoryGrowth lists the slope of RSS in each soak that passed. It is empty if there is none.
+func MemoryGrowth(s *summary.Summary) string {
 	var parts []string
 	for _, r := range s.Soaks() {
 		if r.Verdict == verdict.Pass && r.Memory.RSSSlope != nil {
-			parts = append(parts, growthText(r))
+			parts = append(parts, fmt.Sprintf("%s %+.1f MB/h over %.0f s (%s)", r.Arm, *r.Memory.RSSSlope/summary.Megabyte, r.Seconds, r.Memory.Trend))
 		}
 	}
-	if len(parts) == 0 {
-		return nil
-	}
-	return []string{"RSS under steady load, fitted: " + strings.Join(parts, ", ") + "."}
-}
-
-func growthText(r Run) string {
-	return fmt.Sprintf("%s %+.1f MB/h over %.0f s (%s)", r.Arm, *r.Memory.RSSSlope/Megabyte, r.Seconds, r.Memory.Trend)
+	return strings.Join(parts, ", ")
 }

@@ -1,4 +1,4 @@
-package summary
+package claims
 
 import (
 	"cmp"
@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
 // differences lists how this study departs from the published one's set-up.
-func (s *Summary) differences() []string {
+func differences(s *summary.Summary) []string {
 	lines := []string{}
 	published, lab := s.Study.Matrix.Published, s.Study.Lab
 	if published == nil {
@@ -37,17 +38,17 @@ func (s *Summary) differences() []string {
 		differ("Experiments", "only "+strings.Join(only, ", "), "all")
 	}
 	for _, arm := range published.Arms {
-		if s.reconfigured(arm) {
+		if reconfigured(s, arm) {
 			lines = append(lines, "Arm "+arm.Name+" is not configured as in the published study.")
 		}
 		for _, theirs := range published.Builds {
-			if ours := s.buildOf(arm.Name); ours != nil && theirs.Name == arm.Build {
+			if ours := s.BuildOf(arm.Name); ours != nil && theirs.Name == arm.Build {
 				differ("nginx", ours.Server.Version, theirs.Nginx)
 				differ("OpenSSL of build "+ours.Name, ours.OpenSSL.Version, theirs.OpenSSL)
 			}
 		}
 	}
-	for _, runs := range Fold(s.Where(func(r Run) bool { return r.Loaded() }), func(r Run) string { return r.Experiment }) {
+	for _, runs := range summary.Fold(s.Where(func(r summary.Run) bool { return r.Loaded() }), func(r summary.Run) string { return r.Experiment }) {
 		r := runs[0]
 		differ("Driver of experiment "+r.Experiment, r.Plan.Client.Driver, published.Client.Driver)
 		if !sameRequests(r.Plan.Client, published.Client) {
@@ -62,7 +63,7 @@ func machine(h results.Host, lab results.Lab) string {
 }
 
 // reconfigured reports whether the matrix has an arm of that name with other settings.
-func (s *Summary) reconfigured(published scenarios.Arm) bool {
+func reconfigured(s *summary.Summary, published scenarios.Arm) bool {
 	ours, ok := s.Study.Matrix.Arm(published.Name)
 	// One worker on each CPU is a matter of the machine, which is compared apart.
 	ours.Build, ours.Workers = published.Build, cmp.Or(ours.Workers, published.Workers)

@@ -1,4 +1,4 @@
-package summary
+package claims
 
 import (
 	"cmp"
@@ -9,48 +9,17 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// Claim is a published finding, or a matrix's claim, beside this study's figure.
-// Its strings are plain text.
-type Claim struct {
-	Finding   string `json:"finding"`
-	Published string `json:"published"`
-	// Measured is empty if this study has no such figure. It may be set although
-	// the claim is NotMeasured: Note then says why the figure is not judged.
-	Measured  string `json:"measured"`
-	Judgement string `json:"judgement"`
-	Rule      string `json:"rule"`
-	Note      string `json:"note"`
-	// Measurement is set if the claim is the matrix's own, and names what judged it.
-	Measurement string `json:"measurement,omitempty"`
-}
-
-// The values of Claim.Judgement.
-const (
-	Reproduced  = "reproduced"
-	Differs     = "differs"
-	NotMeasured = "not measured"
-)
-
-// claims judges each published finding. It reads verdicts and never sets one.
-func (s *Summary) claims() []Claim {
-	claims := []Claim{}
-	if published := s.Study.Matrix.Published; published != nil {
-		for _, f := range published.Findings {
-			claims = append(claims, s.claim(f))
-		}
-	}
-	return claims
-}
-
-func (s *Summary) claim(f scenarios.Finding) Claim {
+// publishedClaim judges a finding of the published study by this study's estimate of it.
+func publishedClaim(s *summary.Summary, f scenarios.Finding) summary.Claim {
 	write := writer(f)
 	low, high := stats.Round(f.Value-f.Tolerance), stats.Round(f.Value+f.Tolerance)
-	c := Claim{Finding: f.Name, Published: write(f.Value), Judgement: NotMeasured, Rule: rule(f, write(low), write(high))}
-	e := s.estimate(f)
+	c := summary.Claim{Finding: f.Name, Published: write(f.Value), Judgement: summary.NotMeasured, Rule: rule(f, write(low), write(high))}
+	e := estimateOf(s, f)
 	if e == nil {
 		c.Note = table.Sentences("This study has no sound figure for it.", f.Note)
 		return c
@@ -60,17 +29,8 @@ func (s *Summary) claim(f scenarios.Finding) Claim {
 	if from != to {
 		c.Measured = fmt.Sprintf("%s (%s to %s; %s)", write(e.value), write(from), write(to), e.basis)
 	}
-	obstacle := cmp.Or(s.incomparable(f, e), e.doubt)
-	switch {
-	case obstacle != "":
-	case low <= from && to <= high:
-		c.Judgement = Reproduced
-	case to < low || from > high:
-		c.Judgement = Differs
-	default:
-		obstacle = "Too wide to tell: it lies partly within the tolerance and partly outside. More trials or a quieter lab would settle it."
-	}
-	c.Note = table.Sentences(obstacle, e.note, f.Note)
+	judgement, notes := judge(band{low, high, "tolerance"}, figure{low: from, high: to, obstacle: cmp.Or(incomparable(s, f, e), e.doubt)})
+	c.Judgement, c.Note = judgement, table.Sentences(append(notes, e.note, f.Note)...)
 	return c
 }
 
@@ -90,7 +50,7 @@ func rule(f scenarios.Finding, low, high string) string {
 }
 
 // incomparable says why e must not be judged against f, or is empty.
-func (s *Summary) incomparable(f scenarios.Finding, e *estimate) string {
+func incomparable(s *summary.Summary, f scenarios.Finding, e *estimate) string {
 	published := s.Study.Matrix.Published
 	switch {
 	case f.Relative:
@@ -111,7 +71,7 @@ func (s *Summary) incomparable(f scenarios.Finding, e *estimate) string {
 		}
 	}
 	for _, arm := range published.Arms {
-		if slices.Contains(arms, arm.Name) && s.reconfigured(arm) {
+		if slices.Contains(arms, arm.Name) && reconfigured(s, arm) {
 			return "Not judged: arm " + arm.Name + " is not configured as published."
 		}
 	}

@@ -1,13 +1,14 @@
-package summary
+package claims
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/history"
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/scenarios"
@@ -24,35 +25,35 @@ type estimate struct {
 	basis string
 	// doubt, if set, is why the figure cannot be judged. A note does not hinder that.
 	doubt, note string
-	runs        []Run
+	runs        []summary.Run
 }
 
 func exact(value float64, basis string) *estimate {
 	return &estimate{value: value, low: value, high: value, basis: basis}
 }
 
-// estimate measures f in the first of its experiments that can, or is nil.
-func (s *Summary) estimate(f scenarios.Finding) *estimate {
+// estimateOf measures f in the first of its experiments that can, or is nil.
+func estimateOf(s *summary.Summary, f scenarios.Finding) *estimate {
 	experiments := f.Experiments
 	if len(experiments) == 0 {
 		experiments = []string{""}
 	}
 	if slices.Contains([]scenarios.Metric{scenarios.MetricBuildTime, scenarios.MetricStripped, scenarios.MetricWithTLS}, f.Metric) {
-		return readings(f, "build", func(arm string) []float64 { return s.buildReading(f.Metric, arm) })
+		return readings(f, "build", func(arm string) []float64 { return buildReading(s, f.Metric, arm) })
 	}
 	unjudged := 0
 	for _, name := range experiments {
-		all := s.Where(func(r Run) bool {
-			return (name == "" || r.Experiment == name) && (len(f.Arms) == 0 || slices.Contains(f.Arms, r.Arm)) && !expectsErrors(r) && !r.Searches()
+		all := s.Where(func(r summary.Run) bool {
+			return (name == "" || r.Experiment == name) && (len(f.Arms) == 0 || slices.Contains(f.Arms, r.Arm)) && !r.ExpectsErrors() && !r.Searches()
 		})
 		// A failed run is evidence of errors and outcomes, but not of costs.
 		failedToo := f.Metric == scenarios.MetricErrors || f.Metric == scenarios.MetricRefused
-		runs := slices.DeleteFunc(slices.Clone(all), func(r Run) bool { return !r.Conclusive() || r.Verdict == verdict.Fail && !failedToo })
+		runs := slices.DeleteFunc(slices.Clone(all), func(r summary.Run) bool { return !r.Conclusive() || r.Verdict == verdict.Fail && !failedToo })
 		unjudged += len(all) - len(runs)
 		if len(runs) == 0 {
 			continue
 		}
-		e := s.measure(f, runs)
+		e := estimateFrom(s, f, runs)
 		if e == nil {
 			continue
 		}
@@ -70,16 +71,16 @@ func (s *Summary) estimate(f scenarios.Finding) *estimate {
 	return nil
 }
 
-func (s *Summary) measure(f scenarios.Finding, runs []Run) *estimate {
+func estimateFrom(s *summary.Summary, f scenarios.Finding, runs []summary.Run) *estimate {
 	switch {
 	case f.Metric == scenarios.MetricErrors:
-		return s.errorCount(f, runs)
+		return errorCount(s, f, runs)
 	case f.Metric == scenarios.MetricRefused:
-		return s.refusals(runs)
+		return refusals(s, runs)
 	case f.Metric == scenarios.MetricOverlapPQ:
-		return s.overlapShare(runs)
+		return overlapShare(s, runs)
 	case timed(f.Metric):
-		return s.timing(f, runs)
+		return timing(s, f, runs)
 	}
 	e := readings(f, "run", func(arm string) []float64 {
 		var values []float64
@@ -91,7 +92,7 @@ func (s *Summary) measure(f scenarios.Finding, runs []Run) *estimate {
 		return values
 	})
 	if e != nil && f.Metric == scenarios.MetricOverlapRise {
-		e.doubt = s.otherWorkers(runs)
+		e.doubt = otherWorkers(s, runs)
 	}
 	if e != nil && f.Metric == scenarios.MetricGrowth {
 		e.note = "Trend: " + string(runs[0].Memory.Trend) + "."
@@ -99,8 +100,8 @@ func (s *Summary) measure(f scenarios.Finding, runs []Run) *estimate {
 	return e
 }
 
-func (s *Summary) errorCount(f scenarios.Finding, runs []Run) *estimate {
-	requests, errors := totals(runs)
+func errorCount(s *summary.Summary, f scenarios.Finding, runs []summary.Run) *estimate {
+	requests, errors := summary.Totals(runs)
 	if requests == 0 {
 		return nil
 	}
@@ -110,47 +111,43 @@ func (s *Summary) errorCount(f scenarios.Finding, runs []Run) *estimate {
 	}
 	e := exact(float64(errors), table.Count(requests, "request")+", "+table.Count(steps, "step"))
 	if errors == 0 {
-		e.doubt = s.doubtNoErrors(f, runs)
+		e.doubt = doubtNoErrors(s, f, runs)
 	}
 	return e
 }
 
 // doubtNoErrors says why a count of no errors in runs does not bear on f, or is empty.
-func (s *Summary) doubtNoErrors(f scenarios.Finding, runs []Run) string {
-	var steps history
+func doubtNoErrors(s *summary.Summary, f scenarios.Finding, runs []summary.Run) string {
 	for _, r := range runs {
 		if r.Verdict == verdict.Fail {
 			return "Not judged: run " + r.ID + " failed."
 		}
-		for i, step := range r.Steps {
+		for _, step := range r.Steps {
 			if step.Outcome != step.Expect {
 				return fmt.Sprintf("Not judged: a step of run %s was %s, not %s.", r.ID, step.Outcome, step.Expect)
 			}
-			steps = append(steps, attempt{r, i, step})
 		}
 	}
-	for _, kind := range []struct {
-		name string
-		made history
-	}{
-		{"reload", steps.where(func(a attempt) bool { return a.step.Kind == scenarios.Reload })},
-		{"swap", s.attempts(runs, forwardSwap)},
-		{"fast rollback", s.attempts(runs, fastRollback)},
-		{"late rollback", s.attempts(runs, lateRollback)},
-	} {
-		completed := func(a attempt) bool { return a.run.Loaded() && a.step.Outcome == scenarios.OK }
-		if strings.Contains(strings.ToLower(f.Name), kind.name) && !slices.ContainsFunc(kind.made, completed) {
-			return "Not judged: no " + kind.name + " was completed under load."
+	steps := history.Of(s, runs...)
+	made := map[scenarios.Requirement]history.Changes{
+		scenarios.RequiresReload:       steps.Where(func(c history.Change) bool { return c.Plan.Kind == scenarios.Reload }),
+		scenarios.RequiresSwap:         steps.Rehearsals(history.Swap),
+		scenarios.RequiresFastRollback: steps.Rehearsals(history.FastRollback),
+		scenarios.RequiresLateRollback: steps.Rehearsals(history.LateRollback),
+	}
+	for _, required := range f.RequiredSteps() {
+		if !slices.ContainsFunc(made[required], func(c history.Change) bool { return c.Run.Loaded() && c.Completed() }) {
+			return fmt.Sprintf("Not judged: no %s was completed under load.", required)
 		}
 	}
-	if len(s.controls()) == 0 {
+	if len(s.PassedControls()) == 0 {
 		return "Not judged: no control passed, so nothing shows that an error would have been seen."
 	}
 	return ""
 }
 
 // otherWorkers says why runs may not have had the published number of workers, or is empty.
-func (s *Summary) otherWorkers(runs []Run) string {
+func otherWorkers(s *summary.Summary, runs []summary.Run) string {
 	published := s.Study.Matrix.Published
 	for _, r := range runs {
 		i := slices.IndexFunc(published.Arms, func(a scenarios.Arm) bool { return a.Name == r.Arm })
@@ -168,11 +165,11 @@ func (s *Summary) otherWorkers(runs []Run) string {
 	return ""
 }
 
-func (s *Summary) refusals(runs []Run) *estimate {
+func refusals(s *summary.Summary, runs []summary.Run) *estimate {
 	tried, refused := 0, 0
-	for _, a := range s.attempts(runs, naiveRollback) {
+	for _, c := range history.Of(s, runs...).Rehearsals(history.NaiveRollback) {
 		tried++
-		if a.step.Outcome == scenarios.Refused {
+		if c.Step.Outcome == scenarios.Refused {
 			refused++
 		}
 	}
@@ -182,9 +179,9 @@ func (s *Summary) refusals(runs []Run) *estimate {
 	return exact(100*float64(refused)/float64(tried), fmt.Sprintf("%d of %d", refused, tried))
 }
 
-func (s *Summary) overlapShare(runs []Run) *estimate {
+func overlapShare(s *summary.Summary, runs []summary.Run) *estimate {
 	var share measure.Share
-	for _, w := range s.attempts(runs, forwardSwap).windows("USR2") {
+	for _, w := range history.Of(s, runs...).Rehearsals(history.Swap).Windows("USR2") {
 		share.Add(w.After)
 	}
 	if share.Answered == 0 {
@@ -222,8 +219,8 @@ func readings(f scenarios.Finding, noun string, read func(arm string) []float64)
 }
 
 // buildReading has one value, or none if the build has no record.
-func (s *Summary) buildReading(metric scenarios.Metric, arm string) []float64 {
-	b := s.buildOf(arm)
+func buildReading(s *summary.Summary, metric scenarios.Metric, arm string) []float64 {
+	b := s.BuildOf(arm)
 	if b == nil || b.Supplied() && metric == scenarios.MetricBuildTime {
 		return nil
 	}
@@ -232,16 +229,14 @@ func (s *Summary) buildReading(metric scenarios.Metric, arm string) []float64 {
 	}
 	size := b.Footprint.StrippedBytes
 	if metric == scenarios.MetricWithTLS {
-		for _, library := range b.Footprint.Libraries {
-			size += library.Bytes
-		}
+		size += summary.LibraryBytes(*b)
 	}
-	return []float64{float64(size) / Megabyte}
+	return []float64{float64(size) / summary.Megabyte}
 }
 
 // memoryReading has one value, or none if the run does not give it.
 func memoryReading(metric scenarios.Metric, m *measure.Memory) []float64 {
-	megabytes := func(bytes int64) []float64 { return []float64{float64(bytes) / Megabyte} }
+	megabytes := func(bytes int64) []float64 { return []float64{float64(bytes) / summary.Megabyte} }
 	switch {
 	case metric == scenarios.MetricRSS:
 		return megabytes(m.Median.RSS)

@@ -1,4 +1,4 @@
-package summary
+package claims
 
 import (
 	"math"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -18,13 +19,13 @@ func timed(metric scenarios.Metric) bool {
 }
 
 // timing estimates a timed metric from the runs of one experiment that passed.
-func (s *Summary) timing(f scenarios.Finding, runs []Run) *estimate {
+func timing(s *summary.Summary, f scenarios.Finding, runs []summary.Run) *estimate {
 	var e *estimate
 	switch {
 	case f.Metric == scenarios.MetricWindowP99:
 		e = windowExcess(runs)
 	case runs[0].Interleaved() && len(f.Arms) == 2:
-		e = s.pairedChange(f, runs[0].Experiment)
+		e = pairedChange(s, f, runs[0].Experiment)
 	case runs[0].Interleaved():
 		e = overRounds(f.Metric, runs)
 	default:
@@ -35,7 +36,7 @@ func (s *Summary) timing(f scenarios.Finding, runs []Run) *estimate {
 	}
 	if f.Metric == scenarios.MetricCeiling {
 		cpus := runs[0].ServerCPUs
-		e.value, e.low, e.high = *extrapolate(cpus, e.value), *extrapolate(cpus, e.high), *extrapolate(cpus, e.low)
+		e.value, e.low, e.high = *summary.Extrapolate(cpus, e.value), *summary.Extrapolate(cpus, e.high), *summary.Extrapolate(cpus, e.low)
 	}
 	if s.BiasedIn(runs[0].Experiment) {
 		e.doubt = "Not judged: identical arms were measured apart in this experiment."
@@ -44,7 +45,7 @@ func (s *Summary) timing(f scenarios.Finding, runs []Run) *estimate {
 }
 
 // runTiming is CPU in microseconds or the median in milliseconds, and 0 if r has none.
-func runTiming(metric scenarios.Metric, r Run) float64 {
+func runTiming(metric scenarios.Metric, r summary.Run) float64 {
 	switch {
 	case metric == scenarios.MetricP50 && r.P50 != nil:
 		return *r.P50 / 1000
@@ -63,10 +64,10 @@ func atRates(over string, rates []int) string {
 }
 
 // overTrials uses the rates at which every arm of f has a trial.
-func overTrials(f scenarios.Finding, runs []Run) *estimate {
+func overTrials(f scenarios.Finding, runs []summary.Run) *estimate {
 	var from, to stats.Strata
 	var rates []int
-	for _, rung := range Fold(runs, func(r Run) int { return r.Rate }) {
+	for _, rung := range summary.Fold(runs, func(r summary.Run) int { return r.Rate }) {
 		byArm := map[string][]float64{}
 		for _, r := range rung {
 			if x := runTiming(f.Metric, r); x > 0 {
@@ -125,16 +126,16 @@ func envelope(parts []*estimate, rates []int) *estimate {
 	return &e
 }
 
-func (s *Summary) pairedChange(f scenarios.Finding, experiment string) *estimate {
-	metric, scale := ComparedCPU, 1.0
+func pairedChange(s *summary.Summary, f scenarios.Finding, experiment string) *estimate {
+	metric, scale := summary.ComparedCPU, 1.0
 	if f.Metric == scenarios.MetricP50 {
-		metric, scale = ComparedP50, 1000
+		metric, scale = summary.ComparedP50, 1000
 	}
 	var parts []*estimate
 	var rates []int
-	for _, rows := range Fold(s.Where(func(r Run) bool { return r.Experiment == experiment }), func(r Run) int { return r.Rate }) {
-		c := Comparison{Metric: metric, From: f.Arms[0], To: f.Arms[1]}
-		if c.pair(rows); c.Delta == nil {
+	for _, rows := range summary.Fold(s.Where(func(r summary.Run) bool { return r.Experiment == experiment }), func(r summary.Run) int { return r.Rate }) {
+		c := summary.Comparison{Metric: metric, From: f.Arms[0], To: f.Arms[1]}
+		if c.Pair(rows); c.Delta == nil {
 			continue
 		}
 		unit := changeUnit(f, *c.FromValue/scale)
@@ -147,10 +148,10 @@ func (s *Summary) pairedChange(f scenarios.Finding, experiment string) *estimate
 }
 
 // overRounds gives the level of one interleaved arm.
-func overRounds(metric scenarios.Metric, runs []Run) *estimate {
+func overRounds(metric scenarios.Metric, runs []summary.Run) *estimate {
 	var parts []*estimate
 	var rates []int
-	for _, trials := range Fold(runs, func(r Run) int { return r.Rate }) {
+	for _, trials := range summary.Fold(runs, func(r summary.Run) int { return r.Rate }) {
 		var logs stats.Paired
 		for _, r := range trials {
 			var own []float64
@@ -175,7 +176,7 @@ func overRounds(metric scenarios.Metric, runs []Run) *estimate {
 
 // windowExcess takes, from each trial, the p99 of its worst signal's median window
 // less that of its quiet time.
-func windowExcess(runs []Run) *estimate {
+func windowExcess(runs []summary.Run) *estimate {
 	var trials []float64
 	for _, r := range runs {
 		bySignal := map[string][]float64{}

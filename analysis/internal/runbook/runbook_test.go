@@ -1,4 +1,4 @@
-package summary
+package runbook
 
 import (
 	"fmt"
@@ -7,20 +7,54 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pqlab/pqlab/analysis/internal/findings"
 	"github.com/pqlab/pqlab/analysis/internal/studytest"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
-func section(t *testing.T, s *Summary, title string) []Item {
+func derive(t *testing.T, study *results.Study, edits ...func(*studytest.Run)) *summary.Summary {
 	t.Helper()
-	i := slices.IndexFunc(s.Runbook, func(x Section) bool { return strings.HasPrefix(x.Title, title) })
+	dir := studytest.Write(t, study, edits...)
+	stored, err := results.ReadStudy(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := summary.Derive(t.Context(), dir, stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	findings.Add(s)
+	Add(s)
+	return s
+}
+
+func swapStudy(t *testing.T, only ...string) *results.Study {
+	t.Helper()
+	return studytest.Builtin(t, "quick", scenarios.Options{Only: only, RateScale: 0.2})
+}
+
+// outage plants errors just after the first USR2 of the experiment swap.
+func outage(class results.ErrorClass) func(*studytest.Run) {
+	return func(r *studytest.Run) {
+		if r.Plan.Experiment == "swap" {
+			r.Fail(2*time.Second, 2500*time.Millisecond, class)
+		}
+	}
+}
+
+func section(t *testing.T, s *summary.Summary, title string) []summary.Item {
+	t.Helper()
+	i := slices.IndexFunc(s.Runbook, func(x summary.Section) bool { return strings.HasPrefix(x.Title, title) })
 	if i < 0 {
 		t.Fatalf("no section %q", title)
 	}
 	return s.Runbook[i].Items
 }
 
-func wantRehearsed(t *testing.T, s *Summary, want bool, titles ...string) {
+func wantRehearsed(t *testing.T, s *summary.Summary, want bool, titles ...string) {
 	t.Helper()
 	for _, title := range titles {
 		for _, item := range section(t, s, title) {
@@ -94,5 +128,54 @@ func TestTheRunbookTellsOfErrorsThatWereTolerated(t *testing.T) {
 	s := derive(t, studytest.Experiments(t, `[{name: clean, `+swap+`}, {name: swap, expect: {errors: any}, `+swap+`}]`), outage(results.ErrReset))
 	if got := fmt.Sprint(section(t, s, "Before")); !strings.Contains(got, "swap-A-20-1, had 10 errors in 120 requests") {
 		t.Error(got)
+	}
+}
+
+func TestLeavingARunOutIsNotGoodNews(t *testing.T) {
+	for want, edit := range map[string]func(*studytest.Run){
+		"had 30 errors": outage(results.ErrOverload),
+		"had no errors": func(r *studytest.Run) {
+			if r.Plan.Experiment == "swap" {
+				r.Record.Faults = []results.Fault{{Blame: results.BlameLab, Detail: "lost"}}
+			}
+		},
+	} {
+		s := derive(t, swapStudy(t, "swap", "fast-rollback", "control"), edit)
+		items := section(t, s, "Swap")
+		text := fmt.Sprint(items[0])
+		if !items[0].Warning || !strings.Contains(text, "1 of 2 attempts could not be judged") || !strings.Contains(text, want) ||
+			(len(items) == 1) != (want == "had 30 errors") {
+			t.Errorf("%s: got %+v", want, items)
+		}
+	}
+}
+
+func TestTheRunbookChecksBeforeItActs(t *testing.T) {
+	s := derive(t, swapStudy(t, "swap", "fast-rollback"))
+	for title, order := range map[string][]string{
+		"Before": {"not PID 1", "-p and -g", "nginx.conf.new"},
+		"Swap":   {"nginx.new -t", "mv ", "-USR2", `pgrep -P "$NEW" -fx 'nginx: worker process'`, "-WINCH", "do not send QUIT", "seq 20", "timeout 5", "-QUIT"},
+		"Fast":   {"-HUP", `pgrep -P "$OLD" -fx 'nginx: worker process'`, "timeout 5", "-QUIT"},
+		"Late":   {"Set CURRENT", "nginx.old -t", "mv ", `-USR2 "$CURRENT"`, `pgrep -P "$BACK" -fx`, "-WINCH", "do not send QUIT", "-QUIT"},
+		"What":   {"timeout 5"},
+	} {
+		rest := fmt.Sprint(section(t, s, title))
+		var found bool
+		for _, want := range order {
+			if _, rest, found = strings.Cut(rest, want); !found {
+				t.Errorf("%s: %q is missing or out of order", title, want)
+			}
+		}
+	}
+}
+
+func TestEveryServerInTheCatalogHasARunbook(t *testing.T) {
+	for _, server := range catalog.Servers() {
+		if _, missing := For(server).(generic); missing {
+			t.Errorf("%s has no runbook; write one, and list it in servers", server.Title())
+		}
+	}
+	if len(servers()) != len(catalog.Servers()) {
+		t.Errorf("%d runbooks for %d servers", len(servers()), len(catalog.Servers()))
 	}
 }

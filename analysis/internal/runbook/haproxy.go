@@ -1,30 +1,51 @@
-package summary
+package runbook
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/findings"
+	"github.com/pqlab/pqlab/analysis/internal/history"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// OnHAProxy reports whether an arm's build is of HAProxy.
-func (s *Summary) OnHAProxy(arm string) bool {
-	a, _ := s.Study.Matrix.Arm(arm)
-	return slices.ContainsFunc(s.Study.Matrix.Builds, func(b scenarios.Build) bool {
-		return b.Name == a.Build && b.Server == scenarios.HAProxy
-	})
+// haproxy has one master throughout, which runs the binary on disk at each reload.
+type haproxy struct{}
+
+func (haproxy) Name() string { return scenarios.HAProxy }
+
+func (haproxy) Hazards(history.Changes) []Hazard { return nil }
+
+func (haproxy) Describe(p history.Procedure) string {
+	switch p {
+	case history.FastRollback:
+		return "no faster than the late one: no old master is kept, so the old files are put back"
+	case history.BinaryOnlyRollback:
+		return "swap to the old binary under a config without curves"
+	}
+	return generic{}.Describe(p)
 }
 
-// rewordHAProxySteps takes the old master, which HAProxy never has, out of the
-// names of its steps.
-func (s *Summary) rewordHAProxySteps() {
-	reword := strings.NewReplacer("keeping the old master", "keeping the old files", "the old master linger", "the old worker linger")
-	for _, r := range s.Where(func(r Run) bool { return s.OnHAProxy(r.Arm) }) {
-		for i := range r.Steps {
-			r.Steps[i].Step = reword.Replace(r.Steps[i].Step)
-		}
+func (haproxy) Settings(_ *summary.Summary, a scenarios.Arm) []string {
+	groups, protocols := cmp.Or(a.RawGroups, strings.Join(a.Groups, ":"), "auto"), a.Protocols
+	if len(protocols) == 0 {
+		protocols = []string{scenarios.TLS13}
+	}
+	return []string{
+		when(a.Workers > 0, fmt.Sprintf("nbthread %d", a.Workers)),
+		when(a.ShutdownTimeout > 0, fmt.Sprintf("hard-stop-after %dms", a.ShutdownTimeout.Milliseconds())),
+		when(!a.SessionCache, "tune.ssl.cachesize 0"),
+		when(a.Reuseport, "bind ... shards by-thread"),
+		"bind ... alpn " + when(a.HTTP2, "h2,") + "http/1.1",
+		fmt.Sprintf("bind ... ssl-min-ver %s ssl-max-ver %s", slices.Min(protocols), slices.Max(protocols)),
+		when(groups != "auto", "bind ... curves "+groups),
+		when(a.Ciphers != "", "bind ... ciphers "+a.Ciphers),
+		when(!a.Tickets, "bind ... no-tls-tickets"),
+		when(a.TicketKey, "bind ... tls-ticket-keys ..."),
 	}
 }
 
@@ -34,19 +55,15 @@ const (
 	haproxyRunsDisk = `cmp "/proc/$(pgrep -n -P "$MASTER")/exe" "$BIN"`
 )
 
-// haproxyRunbook is the runbook of a study that swaps HAProxy.
-func (s *Summary) haproxyRunbook(runs, leftOut []Run) []Section {
-	backs := func(runs []Run) history {
-		return slices.Concat(s.attempts(runs, fastRollback), s.attempts(runs, lateRollback))
-	}
-	naive := s.attempts(runs, naiveRollback)
-	split := naive.where(func(a attempt) bool { return a.step.MasterBuild != "" })
+func (haproxy) Sections(e Evidence) []summary.Section {
+	s, naive := e.Summary, e.Judged.Rehearsals(history.NaiveRollback)
+	split := naive.Where(func(c history.Change) bool { return c.Step.MasterBuild != "" })
 	splitEvidence := ""
 	if len(split) > 0 {
 		splitEvidence = fmt.Sprintf("They differed after %d of %s.", len(split), table.Count(len(naive), "naive rollback"))
 	}
-	return []Section{
-		{"HAProxy: before you begin", append(s.caveats(),
+	return []summary.Section{
+		{Title: "HAProxy: before you begin", Items: append(studyWarnings(s),
 			item("Set BIN and CONF to the absolute paths of HAProxy's binary and config, ADDRESS to its host and port, and MASTER to the master's pid. "+
 				"The commands below are the shell's equivalents of what pqlab did.", "", ""),
 			item("Check the preconditions. HAProxy runs in master-worker mode, and was started by its absolute path. "+
@@ -56,20 +73,20 @@ func (s *Summary) haproxyRunbook(runs, leftOut []Run) []Section {
 				"Put the new binary there as haproxy.new and the new config as haproxy.cfg.new.", `cd "$(readlink "/proc/$MASTER/cwd")"`, ""),
 			item("Keep the old binary and the old config. HAProxy keeps no old master, so they are the only way back.",
 				`cp -p "$BIN" haproxy.old && cp -p "$CONF" haproxy.cfg.old`, ""))},
-		{"HAProxy: swap", unlessFailed(s.attempts(runs, forwardSwap), s.attempts(leftOut, forwardSwap), haproxyChange("new"))},
-		{"HAProxy: rollback", unlessFailed(backs(runs), backs(leftOut), haproxyChange("old"))},
-		{"HAProxy: do not roll back the binary alone", []Item{
+		{Title: "HAProxy: swap", Items: e.instructions(haproxyChange("new"), history.Swap)},
+		{Title: "HAProxy: rollback", Items: e.instructions(haproxyChange("old"), history.FastRollback, history.LateRollback)},
+		{Title: "HAProxy: do not roll back the binary alone", Items: []summary.Item{
 			item("An old binary refuses a config with a group that it does not know. After USR2 the master runs the old binary while the worker "+
 				"serves on with the new one, and the files on disk cannot start: the next restart is an outage.", "", naiveEvidence(split)),
 			item("If that has happened, do not restart. Make the rollback above, with both files.", haproxyTestDisk,
-				times(s.recoveries(naive), "A rollback after the refusal worked")),
+				times(recoveries(s, naive), "A rollback after the refusal worked")),
 		}},
-		{"HAProxy: what to alert on", []Item{
-			item("Failed handshakes, seen from outside the server.", handshake, strings.Join(s.controls(), " ")),
+		{Title: "HAProxy: what to alert on", Items: []summary.Item{
+			item("Failed handshakes, seen from outside the server.", handshake, findings.OutageSeen(s)),
 			item("A master and a worker that run different binaries. The master's version says nothing of what serves.",
 				`cmp "/proc/$MASTER/exe" "/proc/$(pgrep -n -P "$MASTER")/exe"`, splitEvidence),
 			item("Files on disk that cannot start.", haproxyTestDisk,
-				times(naive.where(func(a attempt) bool { return !a.step.Startable }), "It failed after a naive rollback")),
+				times(naive.Where(func(c history.Change) bool { return !c.Step.Startable }), "It failed after a naive rollback")),
 			item("A fall in the post-quantum share of ssl_fc_curve in the log.", "", ""),
 			item("A binary that changes on disk. Every reload runs it, so the next one, for whatever reason, is a swap: "+
 				"hold the package if the binary replaces a packaged one.", "apt-mark hold haproxy", ""),
@@ -78,18 +95,18 @@ func (s *Summary) haproxyRunbook(runs, leftOut []Run) []Section {
 }
 
 // haproxyChange gives the items that put the files of an age, new or old, to work.
-func haproxyChange(age string) func(history) []Item {
-	return func(h history) []Item {
-		return []Item{
+func haproxyChange(age string) func(history.Changes) []summary.Item {
+	return func(h history.Changes) []summary.Item {
+		return []summary.Item{
 			item(fmt.Sprintf("Test the %s binary with the %[1]s config, and only then install each by rename. If the test fails, stop here: "+
 				"USR2 to a binary that cannot run ends master and worker.", age),
 				fmt.Sprintf(`./haproxy.%s -c -f haproxy.cfg.%[1]s && cp haproxy.cfg.%[1]s "$CONF.tmp" && mv "$CONF.tmp" "$CONF" && `+
-					`cp haproxy.%[1]s "$BIN.tmp" && mv "$BIN.tmp" "$BIN"`, age), h.overview()),
+					`cp haproxy.%[1]s "$BIN.tmp" && mv "$BIN.tmp" "$BIN"`, age), overview(h)),
 			item("Have the master run them. It keeps its pid, hands the listening sockets to a new worker and stops the old one.",
-				`kill -USR2 "$MASTER"`, h.afterSignal("USR2")),
+				`kill -USR2 "$MASTER"`, afterSignal(h, "USR2")),
 			item("Check that the worker, not only the master, runs the binary just installed, and that every handshake succeeds "+
 				"with the group you expect. The client must know that group. If not, put back the files that were running and send USR2 again.",
-				haproxyRunsDisk+" && "+handshake, h.outcome()),
+				haproxyRunsDisk+" && "+handshake, servedAfter(h)),
 			item("Check that the binary and config on disk could start. If not, the next restart is an outage.", haproxyTestDisk, times(h, "They could")),
 		}
 	}

@@ -1,0 +1,198 @@
+package claims
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// mostListed is how many names or values a note lists.
+const mostListed = 8
+
+// matrixClaim judges a claim of the matrix by every measurement that it matches.
+func matrixClaim(s *summary.Summary, claim scenarios.Claim) summary.Claim {
+	named := slices.DeleteFunc(slices.Clone(s.Measurements), func(m summary.Measurement) bool { return m.Name != claim.Measurement })
+	matches := slices.DeleteFunc(slices.Clone(named), func(m summary.Measurement) bool { return !m.HasLabels(claim.Where) })
+	unit, subject := "", claim.Measurement
+	if len(named) > 0 {
+		unit = named[0].Unit
+	}
+	if len(claim.Where) > 0 {
+		subject += " (" + summary.LabelText(claim.Where) + ")"
+	}
+	c := summary.Claim{Finding: claim.Text, Measurement: claim.Measurement, Published: bandText(claim, unit), Judgement: summary.NotMeasured}
+	c.Rule = fmt.Sprintf("Reproduced if the whole range of %s is %s; differs if wholly outside.", subject, c.Published)
+	var notes []string
+	switch {
+	case len(named) == 0:
+		notes = []string{unknownName(claim.Measurement, s.Measurements)}
+	case len(matches) == 0:
+		notes = []string{unmatchedLabels(claim, named)}
+	default:
+		c.Measured = measuredText(matches)
+		c.Judgement, notes = judge(bandOf(claim), figuresOf(matches)...)
+		if out := leftOut(s, claim, matches); len(out) > 0 {
+			notes = append(notes, "Left out: "+table.Count(len(summary.Whole(out)), "inconclusive run")+".")
+			if i := slices.IndexFunc(out, func(r summary.Run) bool { return !covered(s, r) }); i >= 0 && c.Judgement == summary.Reproduced {
+				c.Judgement = summary.NotMeasured
+				notes = append(notes, fmt.Sprintf("Not judged: it holds for the rest, but arm %s has no conclusive trial in %s.", out[i].Arm, out[i].Experiment))
+			}
+		}
+		if s.Scaled && c.Judgement != summary.NotMeasured {
+			notes = append(notes, "This study is scaled.")
+		}
+	}
+	c.Note = strings.TrimSpace(strings.Join(append(notes, claim.Note), " "))
+	return c
+}
+
+func bandOf(claim scenarios.Claim) band {
+	return band{*cmp.Or(claim.Min, new(math.Inf(-1))), *cmp.Or(claim.Max, new(math.Inf(1))), "claimed range"}
+}
+
+func figuresOf(matches []summary.Measurement) (figures []figure) {
+	for _, m := range matches {
+		f := figure{label: table.Figure(m.Value, m.Unit) + " with " + summary.LabelText(m.Labels)}
+		f.low, f.high = m.Bounds()
+		if m.Doubt != "" {
+			f.obstacle = "Not judged: " + strings.TrimSuffix(m.Doubt, ".") + "."
+		}
+		figures = append(figures, f)
+	}
+	return figures
+}
+
+// leftOut lists the inconclusive runs that the claim may be about.
+func leftOut(s *summary.Summary, claim scenarios.Claim, matches []summary.Measurement) []summary.Run {
+	from, to := claim.Where["from"], claim.Where["to"]
+	return s.Where(func(r summary.Run) bool {
+		if r.Conclusive() || from != "" && to != "" && r.Arm != from && r.Arm != to {
+			return false
+		}
+		labels := summary.WithRate(map[string]string{}, r.Rate)
+		if r.Plan.Link != nil {
+			labels = summary.LinkLabels(r.Plan.Link)
+		}
+		maps.Copy(labels, s.Labels(r.Experiment, r.Arm))
+		for label, value := range claim.Where {
+			if has, ok := labels[label]; ok && has != value {
+				return false
+			}
+		}
+		return slices.ContainsFunc(matches, func(m summary.Measurement) bool {
+			return baseName(s, m.Labels["experiment"]) == baseName(s, r.Experiment)
+		})
+	})
+}
+
+// covered reports whether another trial stands in for an inconclusive one.
+func covered(s *summary.Summary, out summary.Run) bool {
+	return slices.ContainsFunc(s.Runs, func(r summary.Run) bool {
+		return r.Conclusive() && r.Experiment == out.Experiment && r.Arm == out.Arm && r.Rate == out.Rate
+	})
+}
+
+// baseName is an experiment's name as the matrix wrote it.
+func baseName(s *summary.Summary, experiment string) string {
+	for _, e := range s.Study.Matrix.Experiments {
+		if e.Name == experiment {
+			return cmp.Or(e.Base, e.Name)
+		}
+	}
+	return experiment
+}
+
+func measuredText(matches []summary.Measurement) string {
+	m := matches[0]
+	low, high := m.Bounds()
+	for _, other := range matches[1:] {
+		from, to := other.Bounds()
+		low, high = min(low, from), max(high, to)
+	}
+	value, span := table.Figure(m.Value, m.Unit), table.Figure(low, m.Unit)
+	var about []string
+	if low != high {
+		span += " to " + table.Figure(high, m.Unit)
+		about = append(about, span)
+	}
+	if len(matches) > 1 {
+		return fmt.Sprintf("%s (%d measurements)", span, len(matches))
+	}
+	if m.Basis != "" {
+		about = append(about, m.Basis)
+	}
+	if len(about) == 0 {
+		return value
+	}
+	return value + " (" + strings.Join(about, "; ") + ")"
+}
+
+func bandText(claim scenarios.Claim, unit string) string {
+	write := func(x *float64) string { return table.WithUnit(strconv.FormatFloat(*x, 'f', -1, 64), unit) }
+	switch {
+	case claim.Max == nil:
+		return "at least " + write(claim.Min)
+	case claim.Min == nil:
+		return "at most " + write(claim.Max)
+	case *claim.Min == *claim.Max:
+		return "exactly " + write(claim.Min)
+	}
+	return write(claim.Min) + " to " + write(claim.Max)
+}
+
+// unknownName offers the names that share most of their words with the missing one.
+func unknownName(name string, all []summary.Measurement) string {
+	text := "This study has no measurement " + name
+	if len(all) == 0 {
+		return text + ", nor any other."
+	}
+	likeness := map[string]int{}
+	for _, m := range all {
+		shared := 0
+		for word := range strings.SplitSeq(strings.ToLower(name), "_") {
+			if strings.Contains("_"+m.Name+"_", "_"+word+"_") {
+				shared += len(word)
+			}
+		}
+		likeness[m.Name] = shared
+	}
+	names := slices.Sorted(maps.Keys(likeness))
+	similar := slices.DeleteFunc(slices.Clone(names), func(n string) bool { return likeness[n] == 0 })
+	if len(similar) == 0 {
+		return text + ", and none like it. It has " + shortList(names) + "."
+	}
+	slices.SortStableFunc(similar, func(a, b string) int { return cmp.Or(likeness[b]-likeness[a], len(a)-len(b)) })
+	return text + ". Similar ones: " + shortList(similar) + "."
+}
+
+// unmatchedLabels says which of a claim's labels no measurement bears, and what they bear instead.
+func unmatchedLabels(claim scenarios.Claim, named []summary.Measurement) string {
+	text := fmt.Sprintf("This study has no %s with %s", claim.Measurement, summary.LabelText(claim.Where))
+	var sets []string
+	for _, m := range named {
+		borne := maps.Clone(m.Labels)
+		maps.DeleteFunc(borne, func(label, _ string) bool { _, asked := claim.Where[label]; return !asked })
+		if len(borne) < len(claim.Where) {
+			borne = m.Labels
+		}
+		if set := "(" + summary.LabelText(borne) + ")"; !slices.Contains(sets, set) {
+			sets = append(sets, set)
+		}
+	}
+	return text + ". It has that measurement with " + shortList(sets) + "."
+}
+
+func shortList(items []string) string {
+	if more := len(items) - mostListed; more > 0 {
+		return fmt.Sprintf("%s and %d more in tables/measurements.csv", strings.Join(items[:mostListed], ", "), more)
+	}
+	return strings.Join(items, ", ")
+}

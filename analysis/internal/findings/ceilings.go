@@ -1,0 +1,57 @@
+package findings
+
+import (
+	"fmt"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+)
+
+// wellAbove is the ratio of measured to extrapolated ceiling that needs explaining.
+const wellAbove = 1.1
+
+func ceilings(s *summary.Summary) []string {
+	var lines []string
+	for _, c := range s.Ceilings {
+		if c.Held == nil || !c.Usable {
+			continue
+		}
+		rate := table.Thousands(*c.Held) + "/s"
+		if c.AtLeast {
+			rate = "at least " + rate
+		}
+		line := fmt.Sprintf("Measured ceiling of %s (%s): %s with no errors and p99 within %g ms; %s",
+			c.Arm, c.Experiment, rate, c.P99Limit/1000, searchEnd(c))
+		if c.Sustainable != nil {
+			line += fmt.Sprintf(". %s/s is not sustainable: at %.0f µs a request, the server's CPUs sustain only %s/s; lengthen saturate.probe",
+				table.Thousands(*c.Held), *c.CPU, table.Thousands(int(*c.Sustainable)))
+		}
+		if c.Extrapolated != nil {
+			line += fmt.Sprintf(". Extrapolated from CPU: %s/s", table.Thousands(int(*c.Extrapolated)))
+			if c.CPU != nil && c.Sustainable == nil && float64(*c.Held) > wellAbove**c.Extrapolated {
+				line += fmt.Sprintf(", which is too low because a request costs less under this load (%.0f µs)", *c.CPU)
+			}
+		}
+		lines = append(lines, line+".")
+	}
+	return lines
+}
+
+func searchEnd(c summary.Ceiling) string {
+	switch c.Bound {
+	case verdict.ByMax:
+		return "the search stopped at saturate.max"
+	case verdict.ByProbes:
+		return "the search ran out of probes"
+	case verdict.ByClient:
+		return fmt.Sprintf("at %s/s the load generator gave out, not the server", table.Thousands(*c.NotHeld))
+	case verdict.ByHost:
+		return fmt.Sprintf("at %s/s other work took the target's CPUs, and the server was only %.0f%% busy", table.Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
+	case verdict.ByServer:
+		return fmt.Sprintf("at %s/s the server was saturated (%.0f%% busy)", table.Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
+	default:
+		return fmt.Sprintf("%s/s was not held although the server was only %.0f%% busy and the client %.0f%%, "+
+			"so noise, the p99 limit or something other than CPU ended the search", table.Thousands(*c.NotHeld), *c.Beyond.ServerBusy, *c.Beyond.ClientBusy)
+	}
+}

@@ -1,0 +1,202 @@
+package runbook
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pqlab/pqlab/analysis/internal/history"
+	"github.com/pqlab/pqlab/analysis/internal/measure"
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+const naiveID = "naive-rollback"
+
+// Hazards is empty if the only one tried is the naive rollback without its cure,
+// which has a section of the runbook anyway.
+func (nginx) Hazards(changes history.Changes) []Hazard {
+	all := []Hazard{naiveHazard(changes), winchHazard(changes), workersHazard(changes), namedHazard(changes), listHazard(changes)}
+	all = slices.DeleteFunc(all, func(h Hazard) bool { return len(h.Exposures)+len(h.Remedies) == 0 })
+	if len(all) == 1 && all[0].ID == naiveID && len(all[0].Remedies) == 0 {
+		return nil
+	}
+	return all
+}
+
+func naiveHazard(changes history.Changes) Hazard {
+	h := Hazard{
+		ID: naiveID, Title: "the old binary under a list that names the hybrid",
+		Risk: "nginx refuses the swap and serves on, but the files on disk cannot start: the next restart is an outage.",
+		Cure: "Put the old config back with the old binary, or write ssl_ecdh_curve auto, which both builds accept " +
+			"and which turns the hybrid on with OpenSSL 3.5.",
+		Command: testDisk,
+	}
+	for _, c := range changes {
+		if c.Plan.Kind != scenarios.Swap || c.Plan.Unchecked || !c.From.HasMLKEM() || !c.To.LacksMLKEM() || c.From.Config.Name != c.To.Config.Name {
+			continue
+		}
+		disk := "could start"
+		if !c.Step.Startable {
+			disk = "could not start"
+		}
+		switch {
+		case c.To.ListsMLKEM():
+			restart := ""
+			if next := laterSteps(c); len(next) > 0 && next[0].Kind == scenarios.Restart && next[0].Build == "" {
+				restart = "; after the next restart nothing served, and " + runErrors(c)
+			}
+			h.Exposures = append(h.Exposures, newTry(c, c.Step.Outcome == scenarios.Refused && !c.Step.Startable,
+				"the swap was %s and the files on disk %s%s", c.Step.Outcome, disk, restart))
+		// Auto cures nothing unless it had turned the hybrid on.
+		case c.To.AutoGroups() && !c.Run.Provokes():
+			var before measure.Share
+			if windows := windowsOf(c); len(windows) > 0 {
+				before = windows[0].Before
+			}
+			h.Remedies = append(h.Remedies, newTry(c, c.Worked() && harmless(c) && before.PostQuantum > 0,
+				"under auto %s of answers were post-quantum, the swap back was %s, the files on disk %s, and %s",
+				summary.ShareText(before), c.Step.Outcome, disk, runErrors(c)))
+		}
+	}
+	return h
+}
+
+func winchHazard(changes history.Changes) Hazard {
+	h := Hazard{
+		ID: "blind-winch", Title: "WINCH after a USR2 that failed",
+		Risk: "WINCH stops the only workers. The master lives and TCP still connects, but nothing answers. " +
+			"The way out is to put the old config back and then send HUP, which fails on the new config.",
+		Cure:    "Send WINCH only once a second master exists and has workers.",
+		Command: `NEW=$(pgrep -P "$OLD" -f 'master process') && ` + hasWorkers("NEW"),
+	}
+	doomed := func(c history.Change) bool {
+		return c.Plan.Kind == scenarios.Swap && !c.Step.Startable && c.Step.Outcome != scenarios.OK
+	}
+	var blind history.Changes
+	for _, c := range changes {
+		if !doomed(c) || !c.Plan.Unchecked {
+			continue
+		}
+		blind = append(blind, c)
+		if c.Step.Build != "" {
+			h.Exposures = append(h.Exposures, newTry(c, false, "build %s still served after WINCH", c.Step.Build))
+			continue
+		}
+		h.Exposures = append(h.Exposures, newTry(c, c.Run.Errors > 0, "nothing answered after WINCH and %s; %s", runErrors(c), wayOut(c)))
+	}
+	for _, c := range changes {
+		if doomed(c) && !c.Plan.Unchecked && !c.Run.Provokes() && slices.ContainsFunc(blind, func(b history.Change) bool {
+			return b.From.Build == c.From.Build && b.To.Build == c.To.Build && b.To.Config.Name == c.To.Config.Name
+		}) {
+			h.Remedies = append(h.Remedies, newTry(c, c.Step.Outcome == scenarios.Refused && harmless(c),
+				"the same swap, checked, was %s and sent %s; %s", c.Step.Outcome, signalsOf(c), runErrors(c)))
+		}
+	}
+	return h
+}
+
+// wayOut tells what ended an outage, and what did not.
+func wayOut(c history.Change) string {
+	text := ""
+	for _, step := range laterSteps(c) {
+		if step.Build != "" {
+			return fmt.Sprintf("%sservice was back after %q, with config %s", text, step.Step, step.Config)
+		}
+		text += fmt.Sprintf("%q did not help; ", step.Step)
+	}
+	return text + "service did not come back"
+}
+
+func signalsOf(c history.Change) string {
+	if slices.ContainsFunc(c.Run.Windows, func(w measure.Window) bool { return w.Step == c.Index+1 && w.Signal == "WINCH" }) {
+		return "WINCH"
+	}
+	return "no WINCH"
+}
+
+func workersHazard(changes history.Changes) Hazard {
+	h := Hazard{
+		ID: "fewer-workers", Title: "fewer workers with reuseport", ByChance: true,
+		Risk: "Each worker has a socket of its own. Connections that the kernel gives to a socket without a worker stall, " +
+			"and are reset when it closes. A run in which none did so does not make it safe.",
+		Cure: "Keep the number of workers through a swap or a reload. With worker_processes auto, it follows the number of CPUs.",
+	}
+	sharded := func(c history.Change) bool {
+		return c.From.Config.Reuseport && c.To.Config.Reuseport && c.Step.Outcome != scenarios.Refused
+	}
+	account := func(c history.Change, seen bool) Try {
+		return newTry(c, seen, "a %s went from %d to %s and %s", c.Plan.Kind, c.From.Workers, table.Count(c.To.Workers, "worker"), runErrors(c))
+	}
+	var shrunk history.Changes
+	for _, c := range changes {
+		if sharded(c) && c.DropsSockets() {
+			shrunk, h.Exposures = append(shrunk, c), append(h.Exposures, account(c, failedRequests(c)))
+		}
+	}
+	for _, c := range changes {
+		if sharded(c) && c.To.Workers == c.From.Workers && !c.Run.Provokes() && slices.ContainsFunc(shrunk, func(b history.Change) bool {
+			return b.Plan.Kind == c.Plan.Kind && b.From.Workers == c.From.Workers
+		}) {
+			h.Remedies = append(h.Remedies, account(c, c.Worked() && harmless(c)))
+		}
+	}
+	return h
+}
+
+// groupOnAddress prints the group of one handshake, for a client with OpenSSL 3.5.
+const groupOnAddress = `openssl s_client -brief -connect "$ADDRESS" </dev/null 2>&1 | grep -iE 'group|temp key'`
+
+// negotiates is a try that is seen if all of the new setup's answers were
+// post-quantum, or none was.
+func negotiates(c history.Change, postQuantum bool, setting string) Try {
+	share := newShare(c)
+	seen := share.Answered > 0 && share.PostQuantum == 0
+	if postQuantum {
+		seen = share.Answered > 0 && share.PostQuantum == share.Answered && harmless(c)
+	}
+	return newTry(c, seen, "with %s, %s of %s from build %s were post-quantum, and %s",
+		setting, table.Thousands(share.PostQuantum), table.Count(share.Answered, "answer"), c.To.Build, runErrors(c))
+}
+
+func namedHazard(changes history.Changes) Hazard {
+	h := Hazard{
+		ID: "named-server", Title: "the hybrid on a named server only",
+		Risk:    "The default server's ssl_ecdh_curve rules every name on its address. nginx accepts the config, and handshakes stay classical.",
+		Cure:    "Put the hybrid on the default server of each address, or in the http block, and check the group for a name.",
+		Command: `openssl s_client -brief -connect "$ADDRESS" -servername NAME </dev/null 2>&1 | grep -iE 'group|temp key'`,
+	}
+	for _, c := range changes {
+		switch named := c.To.Config.NamedGroups; {
+		case named == "" || !c.Completed() || !hybridOnOffer(c):
+		case c.To.ListsOnlyClassical() && history.NamesMLKEM(named):
+			h.Exposures = append(h.Exposures, negotiates(c, false, "the hybrid on the named server only"))
+		case c.To.ListsMLKEM() && !c.Run.Provokes():
+			h.Remedies = append(h.Remedies, negotiates(c, true, "the hybrid on the default server"))
+		}
+	}
+	return h
+}
+
+func listHazard(changes history.Changes) Hazard {
+	h := Hazard{
+		ID: "classical-list", Title: "a classical list kept through the upgrade",
+		Risk:    "The new binary serves without an error or a warning, and no handshake is post-quantum.",
+		Cure:    "Put X25519MLKEM768 first in ssl_ecdh_curve, and check the group with a client that has it.",
+		Command: groupOnAddress,
+	}
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c history.Change) bool {
+		return c.IsStart() || !c.Completed() || !hybridOnOffer(c) || c.To.Config.NamedGroups != "" || !c.From.ListsOnlyClassical()
+	})
+	for _, c := range changes {
+		if c.KeepsClassical() {
+			h.Exposures = append(h.Exposures, negotiates(c, false, "a classical list"))
+		}
+	}
+	for _, c := range changes {
+		if c.To.ListsMLKEM() && !c.Run.Provokes() && slices.ContainsFunc(h.Exposures, func(t Try) bool { return t.Run.Arm == c.Run.Arm }) {
+			h.Remedies = append(h.Remedies, negotiates(c, true, "the hybrid added to the list"))
+		}
+	}
+	return h
+}

@@ -1,0 +1,42 @@
+package summary
+
+// Claim is a published finding, or a matrix's claim, beside this study's figure.
+// Its strings are plain text.
+type Claim struct {
+	Finding   string `json:"finding"`
+	Published string `json:"published"`
+	// Measured is empty if this study has no such figure. It may be set although
+	// the claim is NotMeasured: Note then says why the figure is not judged.
+	Measured  string `json:"measured"`
+	Judgement string `json:"judgement"`
+	Rule      string `json:"rule"`
+	Note      string `json:"note"`
+	// Measurement is set if the claim is the matrix's own, and names what judged it.
+	Measurement string `json:"measurement,omitempty"`
+}
+
+// The values of Claim.Judgement.
+const (
+	Reproduced  = "reproduced"
+	Differs     = "differs"
+	NotMeasured = "not measured"
+)
+
+// Section is one part of the runbook. Its strings are plain text.
+type Section struct {
+	Title string `json:"title"`
+	Items []Item `json:"items"`
+}
+
+// Item is one instruction, check or warning, in the order to follow.
+type Item struct {
+	Text string `json:"text"`
+	// Command is for a shell, and may be empty.
+	Command string `json:"command"`
+	// Evidence is what this study saw, and may be empty.
+	Evidence string `json:"evidence"`
+	// Rehearsed is set only if this study saw what Text says.
+	Rehearsed bool `json:"rehearsed"`
+	// Warning is set if Text is about the study, and so nothing to rehearse.
+	Warning bool `json:"warning"`
+}
