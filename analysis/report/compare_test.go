@@ -56,3 +56,16 @@ func TestLabsThatDifferAreNotCompared(t *testing.T) {
 		"r-2: its verdict is inconclusive", "r-2: server and load shared one machine", "r-2: it has no price")
 	equal(t, "changes", out.columns(t, "lab_costs", "change_pct", "note"), []string{" ", " no rate at which both labs passed", " ", " not the same work"})
 }
+
+func TestALabsKindIsNotReadFromItsName(t *testing.T) {
+	named := func(name string, kind results.LabKind) string {
+		study := studytest.Experiments(t, `[{name: e, arms: [A], rates: [20], duration: 5s}]`)
+		study.Lab.Name, study.Lab.Kind = name, kind
+		return lab(t, string(kind), study, 400, 400)
+	}
+	const shared = ": server and load shared one machine"
+	text := invoke(t, 0, named("laptop", results.LabLocal), named("local", results.LabHosts))
+	if !strings.Contains(text, "local"+shared) || strings.Contains(text, "hosts"+shared) {
+		t.Error(text)
+	}
+}

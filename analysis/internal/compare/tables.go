@@ -6,7 +6,6 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
-	"github.com/pqlab/pqlab/analysis/internal/verdict"
 )
 
 // together puts the rows that answer one question next to each other.
@@ -146,11 +145,7 @@ func (c ceiling) ofTarget(divisor float64) *float64 {
 func ceilings(labs []Lab) table.Table {
 	var rows []ceiling
 	for _, lab := range labs {
-		for _, r := range lab.Where(func(r summary.Run) bool { return r.Search != nil && r.Search.Held != nil }) {
-			cutShort := !r.Conclusive() && len(r.Reasons) == 1 && r.Search.Bound.CutShort()
-			if r.Verdict != verdict.Pass && !cutShort {
-				continue
-			}
+		for _, r := range lab.Where(summary.Run.FoundCeiling) {
 			c := ceiling{lab, r.Experiment, r.Arm, "measured", float64(*r.Search.Held), r.ServerCPUs}
 			if r.Search.AtLeast {
 				c.basis = "at least"

@@ -9,6 +9,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -68,7 +69,7 @@ func warnings(labs []Lab) []string {
 		if target := l.Study.Lab.Target; target.Threads > target.Cores {
 			lines = append(lines, l.Name+": its vCPUs share cores and slow each other when all are busy, so extrapolated ceilings may be too high")
 		}
-		if kind, _, _ := strings.Cut(l.Study.Lab.Name, " "); kind == "local" {
+		if l.Study.Lab.EffectiveKind() == results.LabLocal {
 			lines = append(lines, l.Name+": server and load shared one machine, with no network between them")
 		}
 		if priced && l.Study.Lab.HourlyUSD <= 0 {
@@ -142,9 +143,9 @@ func load(l Lab, name string) string {
 	switch e := experiment(l, name); {
 	case len(rates) == 0:
 		return ""
-	case e.Saturate != nil:
+	case e.Mode() == scenarios.ModeSaturate:
 		return fmt.Sprintf("%s, a search within a p99 of %v", work(l, name), e.Saturate.P99)
-	case e.Interleave != nil:
+	case e.Mode() == scenarios.ModeInterleave:
 		return fmt.Sprintf("%s, interleaved at %s/s", work(l, name), list(distinct(rates)))
 	}
 	return fmt.Sprintf("%s at %s/s", work(l, name), list(distinct(rates)))

@@ -14,7 +14,7 @@ const wellAbove = 1.1
 func ceilings(s *summary.Summary) []string {
 	var lines []string
 	for _, c := range s.Ceilings {
-		if c.Held == nil || !c.Usable {
+		if !c.Found {
 			continue
 		}
 		rate := table.Thousands(*c.Held) + "/s"

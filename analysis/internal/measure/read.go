@@ -97,11 +97,11 @@ func (src source) read(ctx context.Context, rows []*Run) (err error) {
 	for _, r := range rows {
 		r.Measurements, r.Handshakes = record.Measurements, record.Handshakes
 	}
-	if rows[0].Alone() {
+	if plan.Mode().TargetOnly() {
 		rows[0].TargetCounters = counters(record.TargetCounters)
 		return nil
 	}
-	if arms := len(plan.Arms); arms == 0 || arms != len(record.Servers) || arms > 1 && plan.Interleave == nil {
+	if arms := len(plan.Arms); arms == 0 || arms != len(record.Servers) || arms > 1 && plan.Mode() != scenarios.ModeInterleave {
 		return fmt.Errorf("it has %d arms and %d servers", arms, len(record.Servers))
 	}
 	if len(record.Steps) > len(plan.Steps) {
@@ -115,10 +115,10 @@ func (src source) read(ctx context.Context, rows []*Run) (err error) {
 			return err
 		}
 	}
-	switch {
-	case plan.Interleave != nil:
+	switch plan.Mode() {
+	case scenarios.ModeInterleave:
 		return src.readInterleaved(ctx, rows)
-	case plan.Saturate != nil:
+	case scenarios.ModeSaturate:
 		return src.readSearch(ctx, rows[0])
 	}
 	return src.readTimed(ctx, rows[0])

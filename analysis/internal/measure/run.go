@@ -92,10 +92,10 @@ type Run struct {
 func (r *Run) Loaded() bool { return len(r.Plan.Segments) > 0 || r.Searches() }
 
 // Searches reports whether the run is a search for the ceiling, which overloads on purpose.
-func (r *Run) Searches() bool { return r.Plan.Saturate != nil }
+func (r *Run) Searches() bool { return r.Plan.Mode() == scenarios.ModeSaturate }
 
 // Interleaved reports whether r is one arm of an interleaved run.
-func (r *Run) Interleaved() bool { return r.Plan.Interleave != nil }
+func (r *Run) Interleaved() bool { return r.Plan.Mode() == scenarios.ModeInterleave }
 
 // Name tells r from every other Run of its study.
 func (r *Run) Name() string {
@@ -109,7 +109,9 @@ func (r *Run) Name() string {
 func (r *Run) Steady() bool { return r.Loaded() && !r.Searches() && len(r.Plan.Steps) == 0 }
 
 // Idle reports whether the run has neither load nor steps.
-func (r *Run) Idle() bool { return !r.Loaded() && !r.Alone() && len(r.Plan.Steps) == 0 }
+func (r *Run) Idle() bool {
+	return !r.Loaded() && !r.Plan.Mode().TargetOnly() && len(r.Plan.Steps) == 0
+}
 
 // ToleratesErrors reports whether the run's errors are counted but not judged.
 // Such a run is no control, and its pass does not show that its steps are safe.

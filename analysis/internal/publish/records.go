@@ -95,21 +95,8 @@ func anonymise(study *results.Study, s *scrubber) {
 		s.learnHost(host.Address)
 		host.Address, host.Boot = "", ""
 	}
-	switch name := strings.TrimSuffix(lab.Name, exported); {
-	case name == "local" || name == "stack" || name == "hosts":
-		lab.Name = name
-	case strings.HasPrefix(name, "stack "):
-		id := strings.TrimPrefix(name, "stack ")
-		s.learn(id)
-		if owner, _, qualified := strings.Cut(id, "/"); qualified {
-			s.learn(owner)
-		}
-		lab.Name = "stack"
-	default:
-		s.learn(name)
-		lab.Name = "hosts"
-	}
-	lab.Name += exported
+	s.learnLab(*lab)
+	lab.Name = string(lab.EffectiveKind()) + exported
 
 	command := study.Provenance.Command
 	for i := 1; i < len(command); i++ {
@@ -119,6 +106,21 @@ func anonymise(study *results.Study, s *scrubber) {
 			command[i] = publicValue(command[i-1], s.study(command[i]))
 		}
 	}
+}
+
+// learnLab has s learn what a lab's name gives away: a stack and its owner, or a hosts file.
+func (s *scrubber) learnLab(lab results.Lab) {
+	name, kind := strings.TrimSuffix(lab.Name, exported), lab.EffectiveKind()
+	if name == string(kind) {
+		return
+	}
+	if kind == results.LabStack {
+		name = strings.TrimPrefix(name, "stack ")
+		if owner, _, qualified := strings.Cut(name, "/"); qualified {
+			s.learn(owner)
+		}
+	}
+	s.learn(name)
 }
 
 // publicValue is a flag's value without the user's folders and names.

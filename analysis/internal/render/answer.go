@@ -17,6 +17,8 @@ type answer struct {
 	// where the answer is a figure.
 	Tone    verdict.Verdict
 	Details []string
+	// unmeasured is set if the study has nothing on the question.
+	unmeasured bool
 }
 
 // allAnswers says in plain words what the study allows to be said.
@@ -59,7 +61,7 @@ func dropped(s *summary.Summary) answer {
 	case doubtful > 0 || len(unsound) > 0 && swaps == 0:
 		a.Headline = "This study cannot tell."
 	case swaps == 0:
-		a.Headline = "Not measured: no ordinary swap was completed under load."
+		a.unmeasured, a.Headline = true, "Not measured: no ordinary swap was completed under load."
 	case len(unsound) > 0:
 		a.Headline = "Not in the runs that could be judged."
 	case intended > 0:

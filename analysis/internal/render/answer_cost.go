@@ -39,15 +39,13 @@ func scope(s *summary.Summary, c summary.Comparison) (text string, alone bool) {
 
 // price rests on the comparisons from a classical arm to a post-quantum one.
 func price(s *summary.Summary) answer {
-	a := answer{
-		Question: "What does post-quantum cost, and how sure is that?", Tone: verdict.Inconclusive,
-		Headline: "Not measured: no classical arm was compared with a post-quantum one in runs that passed.",
-	}
+	a := answer{Question: "What does post-quantum cost, and how sure is that?", Tone: verdict.Inconclusive}
 	found := slices.DeleteFunc(slices.Clone(s.Comparisons), func(c summary.Comparison) bool {
 		return c.Metric != summary.ComparedCPU || c.DeltaPct == nil ||
 			!negotiated(s, c.Experiment, c.From, false) || !negotiated(s, c.Experiment, c.To, true)
 	})
 	if len(found) == 0 {
+		a.unmeasured, a.Headline = true, "Not measured: no classical arm was compared with a post-quantum one in runs that passed."
 		return a
 	}
 	// The headline is chosen by design, never by result: the purest comparison,

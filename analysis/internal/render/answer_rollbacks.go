@@ -36,9 +36,10 @@ func triedRollbacks(s *summary.Summary) history.Changes {
 }
 
 func rollbacks(s *summary.Summary) answer {
-	a := answer{Question: "Which rollbacks work?", Headline: "Not measured: no run tried to go back.", Tone: verdict.Inconclusive}
+	a := answer{Question: "Which rollbacks work?", Tone: verdict.Inconclusive}
 	all := triedRollbacks(s)
 	if len(all) == 0 {
+		a.unmeasured, a.Headline = true, "Not measured: no run tried to go back."
 		if slices.ContainsFunc(s.Runs, func(r run) bool { return len(r.Steps) < len(r.Plan.Steps) }) {
 			a.Headline = "Not measured: no rollback is on record."
 		}

@@ -68,7 +68,7 @@ func openingAnswers(s *summary.Summary) []answer {
 		!slices.ContainsFunc(s.Topics, func(t summary.Topic) bool { return len(t.Findings) > 0 }) {
 		return answers
 	}
-	return slices.DeleteFunc(answers, func(a answer) bool { return strings.HasPrefix(a.Headline, "Not measured") })
+	return slices.DeleteFunc(answers, func(a answer) bool { return a.unmeasured })
 }
 
 func verdictLine(s *summary.Summary) string {

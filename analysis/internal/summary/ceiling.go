@@ -24,17 +24,25 @@ type Ceiling struct {
 	// ExtrapolatedFrom is the experiment whose CPU gave Extrapolated.
 	ExtrapolatedFrom string `json:"extrapolated_from"`
 
-	// Usable is set if the run passed, or only ended before the server was saturated.
-	Usable bool `json:"-"`
+	// Found is the run's FoundCeiling.
+	Found bool `json:"-"`
+}
+
+// FoundCeiling reports whether r is a search that sustained a rate, and either
+// passed or only ended before the server was saturated.
+func (r Run) FoundCeiling() bool {
+	if r.Search == nil || r.Search.Held == nil {
+		return false
+	}
+	return r.Verdict == verdict.Pass || !r.Conclusive() && r.Search.Bound.CutShort() && len(r.Reasons) == 1
 }
 
 func (s *Summary) addCeilings() {
 	for _, r := range s.Where(func(r Run) bool { return r.Search != nil }) {
 		c := Ceiling{
 			ID: r.ID, Experiment: r.Experiment, Arm: r.Arm, Verdict: r.Verdict,
-			P99Limit: float64(r.Plan.Saturate.P99.Microseconds()), Search: *r.Search, CPU: r.ServerCPU,
+			P99Limit: float64(r.Plan.Saturate.P99.Microseconds()), Search: *r.Search, CPU: r.ServerCPU, Found: r.FoundCeiling(),
 		}
-		c.Usable = r.Verdict == verdict.Pass || !r.Conclusive() && c.Bound.CutShort() && len(r.Reasons) == 1
 		if c.Held != nil && c.CPU != nil {
 			if most := Extrapolate(r.ServerCPUs, *c.CPU); *most < float64(*c.Held) {
 				c.Sustainable = most

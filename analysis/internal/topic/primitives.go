@@ -62,7 +62,9 @@ func primitivesTopic(s *summary.Summary) summary.Topic {
 }
 
 func timedSets(s *summary.Summary) (sets []timedSet) {
-	runs := s.Where(func(r summary.Run) bool { return r.Plan.Primitives != nil && r.Verdict == verdict.Pass })
+	runs := s.Where(func(r summary.Run) bool {
+		return r.Plan.Mode() == scenarios.ModePrimitives && r.Verdict == verdict.Pass
+	})
 	for _, trials := range summary.Fold(runs, func(r summary.Run) [2]string { return [2]string{r.Experiment, r.Arm} }) {
 		set := timedSet{run: trials[0], source: "Go"}
 		if set.run.Plan.Primitives.Library == scenarios.LibraryOpenSSL {

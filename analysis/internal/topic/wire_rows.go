@@ -59,7 +59,7 @@ func (r wireRow) baseline(rows []wireRow) (found wireRow, ok bool) {
 
 func wireRows(s *summary.Summary) []wireRow {
 	var rows []wireRow
-	traces := s.Where(func(r summary.Run) bool { return r.Plan.Trace != nil && r.Conclusive() })
+	traces := s.Where(func(r summary.Run) bool { return r.Plan.Mode() == scenarios.ModeTrace && r.Conclusive() })
 	// Trials with and without a link measured different things.
 	type cell struct {
 		experiment, arm string

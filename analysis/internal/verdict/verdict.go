@@ -11,6 +11,7 @@ import (
 
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 // Verdict is the judgement of a run or a study.
@@ -57,9 +58,9 @@ func Judge(r *measure.Run) Judgement {
 	case r.Evidence.Unreadable != "":
 		j.doubt("its records cannot be used (%s); delete runs/%s and resume the study with --out and this folder",
 			r.Evidence.Unreadable, r.ID)
-	case r.Plan.Trace != nil:
+	case r.Plan.Mode() == scenarios.ModeTrace:
 		j.trace()
-	case r.Plan.Primitives != nil:
+	case r.Plan.Mode() == scenarios.ModePrimitives:
 		j.primitives()
 	default:
 		j.hosts()
