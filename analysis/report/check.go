@@ -57,7 +57,7 @@ func differences(ctx context.Context, folders []folder, out string) ([]string, e
 			return nil, err
 		}
 		labs = append(labs, compare.Lab{Name: f.name, Summary: s})
-		raw, derived = append(raw, damage(f)...), append(derived, changed(f.out, files)...)
+		raw, derived = append(raw, damagedRuns(f)...), append(derived, changed(f.out, files)...)
 		for _, problem := range publish.Broken(f.dir) {
 			sums = append(sums, f.dir+": "+problem)
 		}
@@ -72,8 +72,8 @@ func differences(ctx context.Context, folders []folder, out string) ([]string, e
 	return slices.Concat(raw, sums, derived), nil
 }
 
-// damage passes over a run that was never made: the summary says so.
-func damage(f folder) []string {
+// damagedRuns passes over a run that was never made: the summary says so.
+func damagedRuns(f folder) []string {
 	var problems []string
 	for _, plan := range f.study.Plan.Runs {
 		run, err := results.ReadRun(f.dir, plan.ID)

@@ -47,14 +47,14 @@ func (o options) open() ([]folder, error) {
 			}
 		}
 		if !o.check && !sameFolder(f.dir, f.out) {
-			if err := vacant(f.out, "summary.md", "summary.json", "report.html", "bench.txt", "tables", "charts"); err != nil {
+			if err := checkOutFolder(f.out, "summary.md", "summary.json", "report.html", "bench.txt", "tables", "charts"); err != nil {
 				return nil, err
 			}
 		}
 		folders = append(folders, f)
 	}
 	if o.out != "" && len(o.dirs) > 1 && !o.check {
-		return folders, vacant(o.out, "comparison.md", "tables")
+		return folders, checkOutFolder(o.out, "comparison.md", "tables")
 	}
 	return folders, nil
 }
@@ -65,8 +65,8 @@ func sameFolder(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// vacant refuses a folder that holds a study, or one of names that no analysis put there.
-func vacant(out string, names ...string) error {
+// checkOutFolder refuses a folder that holds a study, or one of names that no analysis put there.
+func checkOutFolder(out string, names ...string) error {
 	if _, err := os.Lstat(filepath.Join(out, "study.json")); err == nil {
 		return fmt.Errorf("%s holds another study, whose own report would be written over; give another --out", out)
 	}

@@ -37,12 +37,12 @@ func barChart(p summary.Plot, v values) Chart {
 			all = append(all, bar{point, n})
 		}
 	}
-	b := bars{plot: p, values: v, clusters: summary.Fold(all, func(b bar) string { return b.Name })}
+	b := bars{plot: p, values: v, clusters: summary.GroupBy(all, func(b bar) string { return b.Name })}
 	b.key = legendOf(p, func(c draw.Canvas, n int, at vg.Point) {
 		if v.log {
 			seriesMarker(c, n, at)
 		} else {
-			box(c, seriesInk(n), rectangle(at.X-5, at.Y-5, at.X+5, at.Y+5))
+			box(c, seriesColour(n), rectangle(at.X-5, at.Y-5, at.X+5, at.Y+5))
 		}
 	})
 	return Chart{height: foot, extra: b.height, draw: b.draw}
@@ -96,9 +96,9 @@ func (b bars) draw(c draw.Canvas) {
 
 func (b bars) drawBar(c draw.Canvas, one bar, x func(float64) vg.Length, y vg.Length) {
 	if b.values.log {
-		marker(c, seriesInk(one.series), one.series, vg.Point{X: x(one.Y), Y: y}, 4.5)
+		marker(c, seriesColour(one.series), one.series, vg.Point{X: x(one.Y), Y: y}, 4.5)
 	} else {
-		box(c, seriesInk(one.series), rectangle(x(0), y-5.5, x(one.Y), y+5.5))
+		box(c, seriesColour(one.series), rectangle(x(0), y-5.5, x(one.Y), y+5.5))
 	}
 	if r := one.Range; r != nil {
 		whisker(c, strong, vg.Point{X: x(r[0]), Y: y}, vg.Point{X: x(r[1]), Y: y})

@@ -55,7 +55,7 @@ func ladderPanel(arms []summary.Ladder, x scale) panel {
 	p := panel{title: "CPU, µs", x: x, xLabel: "requests a second"}
 	var highest float64
 	for n, l := range arms {
-		means := line{style: solid(seriesInk(n), 1.5)}
+		means := line{style: solid(seriesColour(n), 1.5)}
 		for _, rung := range l.Rungs {
 			if rung.Mean != nil {
 				means.points = append(means.points, plotter.XY{X: float64(rung.Rate), Y: *rung.Mean})
@@ -65,7 +65,7 @@ func ladderPanel(arms []summary.Ladder, x scale) panel {
 			}
 		}
 		p.lines = append(p.lines, means)
-		p.legend = append(p.legend, entry{name: l.Arm, mark: func(c draw.Canvas, at vg.Point) { marker(c, seriesInk(n), n, at, 3.5) }})
+		p.legend = append(p.legend, entry{name: l.Arm, mark: func(c draw.Canvas, at vg.Point) { marker(c, seriesColour(n), n, at, 3.5) }})
 	}
 	p.y = linear(0, highest, 6)
 	p.over = func(c draw.Canvas, x, y func(float64) vg.Length) {
@@ -73,7 +73,7 @@ func ladderPanel(arms []summary.Ladder, x scale) panel {
 			apart := vg.Length(2*n-len(arms)+1) * 3
 			for _, rung := range l.Rungs {
 				for _, trial := range rung.Trials {
-					marker(c, seriesInk(n), n, vg.Point{X: x(float64(rung.Rate)) + apart, Y: y(trial)}, 2.6)
+					marker(c, seriesColour(n), n, vg.Point{X: x(float64(rung.Rate)) + apart, Y: y(trial)}, 2.6)
 				}
 			}
 		}
@@ -131,7 +131,7 @@ func forests(s *summary.Summary) []Chart {
 		}
 	}
 	var charts []Chart
-	for _, same := range summary.Fold(measured, func(c summary.Comparison) string { return c.Metric }) {
+	for _, same := range summary.GroupBy(measured, func(c summary.Comparison) string { return c.Metric }) {
 		metric := same[0].MetricName()
 		var parts []string
 		for _, c := range same {

@@ -9,11 +9,11 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 )
 
-// ink is a colour by its role, so that an SVG can follow the reader's theme.
-type ink int
+// colour is a colour by its role, so that an SVG can follow the reader's theme.
+type colour int
 
 const (
-	paper ink = iota
+	paper colour = iota
 	strong
 	muted
 	rule
@@ -23,13 +23,13 @@ const (
 	orange
 	green
 	purple
-	inks
+	colours
 )
 
-// themes gives an ink's colours. Blue, orange, green and purple stay apart for
+// themes gives a colour's colours. Blue, orange, green and purple stay apart for
 // colour-blind readers, and each is dark enough for text.
-func (i ink) themes() (light, dark uint32) {
-	pair := [inks][2]uint32{
+func (i colour) themes() (light, dark uint32) {
+	pair := [colours][2]uint32{
 		paper: {0xffffff, 0x14171c}, strong: {0x1b1f24, 0xe6e9ee}, muted: {0x5b6470, 0x9ba5b3},
 		rule: {0xdde1e6, 0x343b45}, shade: {0xfbf1d6, 0x38321f}, bad: {0xc4262e, 0xff7b7b},
 		blue: {0x1565c0, 0x6cb2ff}, orange: {0xb85c00, 0xf5a54a}, green: {0x00796b, 0x45cdb4}, purple: {0x8e44ad, 0xcf9bf0},
@@ -38,17 +38,17 @@ func (i ink) themes() (light, dark uint32) {
 }
 
 // RGBA is the colour on a light background, which a PNG has.
-func (i ink) RGBA() (r, g, b, a uint32) {
+func (i colour) RGBA() (r, g, b, a uint32) {
 	light, _ := i.themes()
 	return color.RGBA{uint8(light >> 16), uint8(light >> 8), uint8(light), 0xff}.RGBA()
 }
 
-func seriesInk(n int) ink { return blue + ink(n) }
+func seriesColour(n int) colour { return blue + colour(n) }
 
-// byChart groups series by experiment, with no more in a chart than there are inks.
+// byChart groups series by experiment, with no more in a chart than there are colours.
 func byChart[T any](series []T, experiment func(T) string) (charts [][]T) {
-	for _, same := range summary.Fold(series, experiment) {
-		charts = slices.AppendSeq(charts, slices.Chunk(same, int(inks-blue)))
+	for _, same := range summary.GroupBy(series, experiment) {
+		charts = slices.AppendSeq(charts, slices.Chunk(same, int(colours-blue)))
 	}
 	return charts
 }
@@ -56,7 +56,7 @@ func byChart[T any](series []T, experiment func(T) string) (charts [][]T) {
 // Style is the CSS that an inline SVG needs from its page. Print is always light.
 func Style() string {
 	var light, dark strings.Builder
-	for i := range inks {
+	for i := range colours {
 		l, d := i.themes()
 		fmt.Fprintf(&light, ".chart .f%d{fill:#%06x}.chart .s%[1]d{stroke:#%06[2]x}", i, l)
 		fmt.Fprintf(&dark, ".chart .f%d{fill:#%06x}.chart .s%[1]d{stroke:#%06[2]x}", i, d)

@@ -24,11 +24,11 @@ const (
 	headroom, rightEdge = 28, 16
 )
 
-func plain(i ink) text.Style {
+func plain(i colour) text.Style {
 	return text.Style{Color: i, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: 12}, Handler: plot.DefaultTextHandler}
 }
 
-func bold(i ink) text.Style {
+func bold(i colour) text.Style {
 	style := plain(i)
 	style.Font.Weight = xfont.WeightBold
 	return style
@@ -52,7 +52,7 @@ func write(c draw.Canvas, style text.Style, x, y vg.Length, words string) vg.Len
 	return x + style.Width(words)
 }
 
-func box(c draw.Canvas, i ink, r vg.Rectangle) {
+func box(c draw.Canvas, i colour, r vg.Rectangle) {
 	c.SetColor(i)
 	c.Fill(r.Path())
 }
@@ -61,14 +61,14 @@ func rectangle(x0, y0, x1, y1 vg.Length) vg.Rectangle {
 	return vg.Rectangle{Min: vg.Point{X: x0, Y: y0}, Max: vg.Point{X: x1, Y: y1}}
 }
 
-func solid(i ink, width vg.Length) draw.LineStyle { return draw.LineStyle{Color: i, Width: width} }
+func solid(i colour, width vg.Length) draw.LineStyle { return draw.LineStyle{Color: i, Width: width} }
 
-func dashed(i ink, width vg.Length) draw.LineStyle {
+func dashed(i colour, width vg.Length) draw.LineStyle {
 	return draw.LineStyle{Color: i, Width: width, Dashes: []vg.Length{4, 3}}
 }
 
 // marker gives each series a shape, so that print in grey tells them apart.
-func marker(c draw.Canvas, i ink, shape int, at vg.Point, radius vg.Length) {
+func marker(c draw.Canvas, i colour, shape int, at vg.Point, radius vg.Length) {
 	sides := [...]int{16, 4, 3, 5}[shape]
 	if sides < 16 {
 		radius *= 1.3

@@ -14,7 +14,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 )
 
-// topicPlots draws the topics' plots. One with more series than there are inks
+// topicPlots draws the topics' plots. One with more series than there are colours
 // becomes several charts on the same scale.
 func topicPlots(s *summary.Summary) []Chart {
 	var charts []Chart
@@ -22,7 +22,7 @@ func topicPlots(s *summary.Summary) []Chart {
 		for _, p := range topic.Plots {
 			p = drawable(p)
 			y := valuesOf(p)
-			parts := slices.Collect(slices.Chunk(p.Series, int(inks-blue)))
+			parts := slices.Collect(slices.Chunk(p.Series, int(colours-blue)))
 			for i, series := range parts {
 				part := p
 				part.Series = series
@@ -118,7 +118,7 @@ func legendOf(p summary.Plot, mark func(c draw.Canvas, n int, at vg.Point)) lege
 	return entries
 }
 
-func seriesMarker(c draw.Canvas, n int, at vg.Point) { marker(c, seriesInk(n), n, at, 3.5) }
+func seriesMarker(c draw.Canvas, n int, at vg.Point) { marker(c, seriesColour(n), n, at, 3.5) }
 
 func lineChart(p summary.Plot, v values) Chart {
 	key := legendOf(p, seriesMarker)
@@ -126,7 +126,7 @@ func lineChart(p summary.Plot, v values) Chart {
 	var lines []line
 	var stops []float64
 	for n, series := range p.Series {
-		l := line{style: solid(seriesInk(n), 1.5)}
+		l := line{style: solid(seriesColour(n), 1.5)}
 		for _, point := range series.Points {
 			l.points, stops = append(l.points, plotter.XY{X: point.X, Y: point.Y}), append(stops, point.X)
 			first, last = min(first, point.X), max(last, point.X)
@@ -143,7 +143,7 @@ func lineChart(p summary.Plot, v values) Chart {
 			for _, point := range series.Points {
 				at := vg.Point{X: x(point.X), Y: y(point.Y)}
 				if r := point.Range; r != nil {
-					whisker(c, seriesInk(n), vg.Point{X: at.X, Y: y(max(r[0], drawn.y.from))}, vg.Point{X: at.X, Y: y(r[1])})
+					whisker(c, seriesColour(n), vg.Point{X: at.X, Y: y(max(r[0], drawn.y.from))}, vg.Point{X: at.X, Y: y(r[1])})
 				}
 				seriesMarker(c, n, at)
 			}
@@ -176,7 +176,7 @@ func (s scale) widest() (width vg.Length) {
 }
 
 // whisker is a level or upright line with a cap at each end.
-func whisker(c draw.Canvas, i ink, from, to vg.Point) {
+func whisker(c draw.Canvas, i colour, from, to vg.Point) {
 	half := vg.Point{Y: 3}
 	if from.X == to.X {
 		half = vg.Point{X: 3}

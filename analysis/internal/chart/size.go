@@ -15,16 +15,16 @@ import (
 
 func soaks(s *summary.Summary) []Chart {
 	var charts []Chart
-	byArm := summary.Fold(s.Soaks(), func(r summary.Run) [2]string { return [2]string{r.Experiment, r.Arm} })
+	byArm := summary.GroupBy(s.Soaks(), func(r summary.Run) [2]string { return [2]string{r.Experiment, r.Arm} })
 	for _, arms := range byChart(byArm, func(runs []summary.Run) string { return runs[0].Experiment }) {
 		p := panel{title: "Summed RSS, MB", xLabel: "seconds into the run"}
 		var parts []string
 		var seconds float64
 		var fits []line
 		for n, arm := range arms {
-			p.legend = append(p.legend, key(arm[0].Arm, seriesInk(n)))
+			p.legend = append(p.legend, key(arm[0].Arm, seriesColour(n)))
 			for _, r := range arm {
-				p.lines, seconds = append(p.lines, memoryLine(r, solid(seriesInk(n), 2), rss)), max(seconds, r.Seconds)
+				p.lines, seconds = append(p.lines, memoryLine(r, solid(seriesColour(n), 2), rss)), max(seconds, r.Seconds)
 				parts, fits = append(parts, soakText(r)), append(fits, fit(r)...)
 			}
 		}
@@ -94,7 +94,7 @@ func footprint(s *summary.Summary) []Chart {
 		totals = append(totals, binaries[i]+float64(summary.LibraryBytes(b))/summary.Megabyte)
 		parts = append(parts, fmt.Sprintf("%s takes %.1f MB, of which the binary is %.1f", b.Name, totals[i], binaries[i]))
 	}
-	square := func(i ink) func(draw.Canvas, vg.Point) {
+	square := func(i colour) func(draw.Canvas, vg.Point) {
 		return func(c draw.Canvas, at vg.Point) { box(c, i, rectangle(at.X-5, at.Y-5, at.X+5, at.Y+5)) }
 	}
 	return []Chart{{

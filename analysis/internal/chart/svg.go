@@ -23,14 +23,14 @@ import (
 type svg struct {
 	bytes.Buffer
 	height vg.Length
-	ink    ink
+	colour colour
 	width  vg.Length
 	dashes []vg.Length
 }
 
 // encodeSVG gives an element for a page or, if it is to stand alone, a document.
 func encodeSVG(drawing *recorder.Canvas, size vg.Point, label string, alone bool) []byte {
-	s := svg{height: size.Y, ink: strong, width: 1}
+	s := svg{height: size.Y, colour: strong, width: 1}
 	fmt.Fprintf(&s, `<svg class="chart" viewBox="0 0 %s %s" role="img" aria-label="%s"`, short(size.X), short(size.Y), escape(label))
 	if alone {
 		fmt.Fprintf(&s, ` width="%s" height="%s" xmlns="http://www.w3.org/2000/svg"><style>%s</style`, short(size.X), short(size.Y), Style())
@@ -47,7 +47,7 @@ func encodeSVG(drawing *recorder.Canvas, size vg.Point, label string, alone bool
 		case *recorder.Stroke:
 			s.stroke(a.Path)
 		case *recorder.Fill:
-			fmt.Fprintf(&s, `<path class="f%d"`, s.ink)
+			fmt.Fprintf(&s, `<path class="f%d"`, s.colour)
 			s.path(a.Path)
 		case *recorder.FillString:
 			s.text(a.Font, a.Size, a.Point, a.String)
@@ -58,8 +58,8 @@ func encodeSVG(drawing *recorder.Canvas, size vg.Point, label string, alone bool
 }
 
 func (s *svg) setColor(c color.Color) {
-	if i, ok := c.(ink); ok {
-		s.ink = i
+	if i, ok := c.(colour); ok {
+		s.colour = i
 	}
 }
 
@@ -67,7 +67,7 @@ func (s *svg) stroke(path vg.Path) {
 	if s.width <= 0 {
 		return
 	}
-	fmt.Fprintf(s, `<path class="s%d" stroke-width="%s"`, s.ink, short(s.width))
+	fmt.Fprintf(s, `<path class="s%d" stroke-width="%s"`, s.colour, short(s.width))
 	if len(s.dashes) == 2 {
 		fmt.Fprintf(s, ` stroke-dasharray="%s %s"`, short(s.dashes[0]), short(s.dashes[1]))
 	}
@@ -92,7 +92,7 @@ func (s *svg) path(path vg.Path) {
 }
 
 func (s *svg) text(f font.Font, size vg.Length, at vg.Point, text string) {
-	fmt.Fprintf(s, `<text class="f%d" x="%s" y="%s" font-size="%s"`, s.ink, short(at.X), short(s.height-at.Y), short(size))
+	fmt.Fprintf(s, `<text class="f%d" x="%s" y="%s" font-size="%s"`, s.colour, short(at.X), short(s.height-at.Y), short(size))
 	// The reader's font may be wider than the one that the layout measured.
 	face := plot.DefaultTextHandler.Cache().Lookup(f, size)
 	fmt.Fprintf(s, ` textLength="%s" lengthAdjust="spacingAndGlyphs"`, short(face.Width(text)))

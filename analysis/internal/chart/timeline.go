@@ -33,7 +33,7 @@ func timelines(s *summary.Summary) []Chart {
 	binned := func(swaps bool) []summary.Run {
 		return s.Where(func(r summary.Run) bool { return len(r.Timeline.Bins) > 0 && r.Swaps() == swaps })
 	}
-	for _, runs := range summary.Fold(append(binned(true), binned(false)...), summary.Run.Cell) {
+	for _, runs := range summary.GroupBy(append(binned(true), binned(false)...), summary.Run.Cell) {
 		t, r := trials(runs), runs[0]
 		shading := ""
 		if r.Server.KeepsOldMaster() {
@@ -66,7 +66,7 @@ func (t trials) text() string {
 			slowest = max(slowest, *r.Max)
 		}
 	}
-	for _, same := range summary.Fold(t[0].Steps, func(s measure.Step) string { return s.Step + string(s.Outcome) }) {
+	for _, same := range summary.GroupBy(t[0].Steps, func(s measure.Step) string { return s.Step + string(s.Outcome) }) {
 		step := fmt.Sprintf("%s (%s)", same[0].Step, same[0].Outcome)
 		if len(same) > 1 {
 			step += fmt.Sprintf(" ×%d", len(same))
@@ -84,7 +84,7 @@ func (t trials) text() string {
 }
 
 // binned gives a line for each trial. seconds is the length of the bin.
-func (t trials) binned(i ink, figure func(b measure.Bin, seconds float64) float64) []line {
+func (t trials) binned(i colour, figure func(b measure.Bin, seconds float64) float64) []line {
 	lines := make([]line, len(t))
 	for n, r := range t {
 		lines[n].style = solid(i, t.weight())
@@ -120,10 +120,10 @@ func fromZero(lines []line, steps int) scale {
 	return linear(0, high, steps)
 }
 
-func key(name string, i ink) entry { return entry{name: name, style: solid(i, 2)} }
+func key(name string, i colour) entry { return entry{name: name, style: solid(i, 2)} }
 
 func (t trials) panels() []panel {
-	answered := func(i ink, figure func(measure.Bin) float64) []line {
+	answered := func(i colour, figure func(measure.Bin) float64) []line {
 		return t.binned(i, func(b measure.Bin, _ float64) float64 {
 			if b.Answered == 0 {
 				return math.NaN()

@@ -48,7 +48,7 @@ func differences(s *summary.Summary) []string {
 			}
 		}
 	}
-	for _, runs := range summary.Fold(s.Where(func(r summary.Run) bool { return r.Loaded() }), func(r summary.Run) string { return r.Experiment }) {
+	for _, runs := range summary.GroupBy(s.Where(func(r summary.Run) bool { return r.Loaded() }), func(r summary.Run) string { return r.Experiment }) {
 		r := runs[0]
 		differ("Driver of experiment "+r.Experiment, r.Plan.Client.Driver, published.Client.Driver)
 		if !sameRequests(r.Plan.Client, published.Client) {

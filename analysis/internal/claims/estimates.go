@@ -23,9 +23,9 @@ type estimate struct {
 	value, low, high float64
 	// basis says what the figure rests on.
 	basis string
-	// doubt, if set, is why the figure cannot be judged. A note does not hinder that.
-	doubt, note string
-	runs        []summary.Run
+	// obstacle, if set, is why the figure cannot be judged. A note does not prevent that.
+	obstacle, note string
+	runs           []summary.Run
 }
 
 func exact(value float64, basis string) *estimate {
@@ -61,7 +61,7 @@ func estimateOf(s *summary.Summary, f scenarios.Finding) *estimate {
 			e.basis = name + ", " + e.basis
 		}
 		if f.Metric == scenarios.MetricErrors && e.value == 0 && unjudged > 0 {
-			e.doubt = "Not judged: a run that was left out may have had errors."
+			e.obstacle = "Not judged: a run that was left out may have had errors."
 		}
 		if out := len(all) - len(runs); out > 0 {
 			e.note = table.Sentences(e.note, "Left out: "+table.Count(out, "run")+" that did not pass.")
@@ -92,7 +92,7 @@ func estimateFrom(s *summary.Summary, f scenarios.Finding, runs []summary.Run) *
 		return values
 	})
 	if e != nil && f.Metric == scenarios.MetricOverlapRise {
-		e.doubt = otherWorkers(s, runs)
+		e.obstacle = otherWorkers(s, runs)
 	}
 	if e != nil && f.Metric == scenarios.MetricGrowth {
 		e.note = "Trend: " + string(runs[0].Memory.Trend) + "."
@@ -111,13 +111,13 @@ func errorCount(s *summary.Summary, f scenarios.Finding, runs []summary.Run) *es
 	}
 	e := exact(float64(errors), table.Count(requests, "request")+", "+table.Count(steps, "step"))
 	if errors == 0 {
-		e.doubt = doubtNoErrors(s, f, runs)
+		e.obstacle = noErrorsObstacle(s, f, runs)
 	}
 	return e
 }
 
-// doubtNoErrors says why a count of no errors in runs does not bear on f, or is empty.
-func doubtNoErrors(s *summary.Summary, f scenarios.Finding, runs []summary.Run) string {
+// noErrorsObstacle says why a count of no errors in runs says nothing of f, or is empty.
+func noErrorsObstacle(s *summary.Summary, f scenarios.Finding, runs []summary.Run) string {
 	for _, r := range runs {
 		if r.Verdict == verdict.Fail {
 			return "Not judged: run " + r.ID + " failed."
@@ -189,7 +189,7 @@ func overlapShare(s *summary.Summary, runs []summary.Run) *estimate {
 	}
 	e := exact(*share.Percent(), table.Count(share.Answered, "answer"))
 	if share.Answered < fewestAnswers {
-		e.doubt = fmt.Sprintf("Too few answers to tell: a share needs %d.", fewestAnswers)
+		e.obstacle = fmt.Sprintf("Too few answers to tell: a share needs %d.", fewestAnswers)
 	}
 	return e
 }

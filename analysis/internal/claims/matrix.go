@@ -40,7 +40,7 @@ func matrixClaim(s *summary.Summary, claim scenarios.Claim) summary.Claim {
 		c.Measured = measuredText(matches)
 		c.Judgement, notes = judge(bandOf(claim), figuresOf(matches)...)
 		if out := leftOut(s, claim, matches); len(out) > 0 {
-			notes = append(notes, "Left out: "+table.Count(len(summary.Whole(out)), "inconclusive run")+".")
+			notes = append(notes, "Left out: "+table.Count(len(summary.GroupByID(out)), "inconclusive run")+".")
 			if i := slices.IndexFunc(out, func(r summary.Run) bool { return !covered(s, r) }); i >= 0 && c.Judgement == summary.Reproduced {
 				c.Judgement = summary.NotMeasured
 				notes = append(notes, fmt.Sprintf("Not judged: it holds for the rest, but arm %s has no conclusive trial in %s.", out[i].Arm, out[i].Experiment))
@@ -62,8 +62,8 @@ func figuresOf(matches []summary.Measurement) (figures []figure) {
 	for _, m := range matches {
 		f := figure{label: table.Figure(m.Value, m.Unit) + " with " + summary.LabelText(m.Labels)}
 		f.low, f.high = m.Bounds()
-		if m.Doubt != "" {
-			f.obstacle = "Not judged: " + strings.TrimSuffix(m.Doubt, ".") + "."
+		if m.Caveat != "" {
+			f.obstacle = "Not judged: " + strings.TrimSuffix(m.Caveat, ".") + "."
 		}
 		figures = append(figures, f)
 	}
@@ -178,12 +178,12 @@ func unmatchedLabels(claim scenarios.Claim, named []summary.Measurement) string 
 	text := fmt.Sprintf("This study has no %s with %s", claim.Measurement, summary.LabelText(claim.Where))
 	var sets []string
 	for _, m := range named {
-		borne := maps.Clone(m.Labels)
-		maps.DeleteFunc(borne, func(label, _ string) bool { _, asked := claim.Where[label]; return !asked })
-		if len(borne) < len(claim.Where) {
-			borne = m.Labels
+		labels := maps.Clone(m.Labels)
+		maps.DeleteFunc(labels, func(label, _ string) bool { _, asked := claim.Where[label]; return !asked })
+		if len(labels) < len(claim.Where) {
+			labels = m.Labels
 		}
-		if set := "(" + summary.LabelText(borne) + ")"; !slices.Contains(sets, set) {
+		if set := "(" + summary.LabelText(labels) + ")"; !slices.Contains(sets, set) {
 			sets = append(sets, set)
 		}
 	}

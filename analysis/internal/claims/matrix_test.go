@@ -10,12 +10,12 @@ import (
 )
 
 func TestAClaimIsJudgedByEveryMatch(t *testing.T) {
-	at := func(arm string, low, high float64, doubt string) summary.Measurement {
+	at := func(arm string, low, high float64, obstacle string) summary.Measurement {
 		return summary.Measurement{
-			Name: "cost_delta_pct", Labels: map[string]string{"arm": arm}, Unit: "%", Value: (low + high) / 2, Range: &[2]float64{low, high}, Doubt: doubt,
+			Name: "cost_delta_pct", Labels: map[string]string{"arm": arm}, Unit: "%", Value: (low + high) / 2, Range: &[2]float64{low, high}, Caveat: obstacle,
 		}
 	}
-	inside, outside, wide, doubted := at("A", 10, 20, ""), at("B", 21, 23, ""), at("C", 19, 21, ""), at("D", 30, 32, "it is scaled")
+	inside, outside, wide, withCaveat := at("A", 10, 20, ""), at("B", 21, 23, ""), at("C", 19, 21, ""), at("D", 30, 32, "it is scaled")
 	type all = []summary.Measurement
 	for name, c := range map[string]struct {
 		measurements all
@@ -26,11 +26,11 @@ func TestAClaimIsJudgedByEveryMatch(t *testing.T) {
 		"outside":            {all{outside}, nil, summary.Differs, "22%"},
 		"astride":            {all{wide}, nil, summary.NotMeasured, "Too wide"},
 		"around the band":    {all{at("A", 0, 30, "")}, nil, summary.NotMeasured, "Too wide"},
-		"in doubt":           {all{doubted}, nil, summary.NotMeasured, "Not judged: it is scaled."},
+		"in doubt":           {all{withCaveat}, nil, summary.NotMeasured, "Not judged: it is scaled."},
 		"exact":              {all{{Name: "cost_delta_pct", Value: 9}}, nil, summary.Differs, "9"},
 		"one of two outside": {all{inside, outside}, nil, summary.Differs, "22% with arm=B"},
 		"one of two wide":    {all{inside, wide}, nil, summary.NotMeasured, "2 measurements match"},
-		"one of two doubted": {all{inside, doubted}, nil, summary.NotMeasured, "1 in doubt"},
+		"one of two doubted": {all{inside, withCaveat}, nil, summary.NotMeasured, "1 in doubt"},
 		"no upper end":       {all{inside, outside}, func(c *scenarios.Claim) { c.Max = nil }, summary.Reproduced, "at least 10%"},
 		"no lower end":       {all{at("A", -9, -5, "")}, func(c *scenarios.Claim) { c.Min = nil }, summary.Reproduced, "at most 20%"},
 		"narrowed":           {all{inside, outside}, func(c *scenarios.Claim) { c.Where = map[string]string{"arm": "A"} }, summary.Reproduced, "15%"},

@@ -29,7 +29,7 @@ func publishedClaim(s *summary.Summary, f scenarios.Finding) summary.Claim {
 	if from != to {
 		c.Measured = fmt.Sprintf("%s (%s to %s; %s)", write(e.value), write(from), write(to), e.basis)
 	}
-	judgement, notes := judge(band{low, high, "tolerance"}, figure{low: from, high: to, obstacle: cmp.Or(incomparable(s, f, e), e.doubt)})
+	judgement, notes := judge(band{low, high, "tolerance"}, figure{low: from, high: to, obstacle: cmp.Or(incomparable(s, f, e), e.obstacle)})
 	c.Judgement, c.Note = judgement, table.Sentences(append(notes, e.note, f.Note)...)
 	return c
 }

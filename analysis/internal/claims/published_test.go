@@ -126,8 +126,8 @@ func TestAnInterleavedDeltaIsJudgedOverRounds(t *testing.T) {
 	wantClaim(t, s, mlkem, summary.Reproduced, "+20%")
 	wantClaim(t, s, "Net CPU from A to B", summary.Differs, "-16%")
 	level := estimateOf(s, scenarios.Finding{Metric: scenarios.MetricCPU, Experiments: []string{"cpu"}, Arms: []string{"B"}})
-	if math.Abs(level.value-420) > 1 || level.doubt != "" {
-		t.Errorf("the level of B is %v (%s), want 420", level.value, level.doubt)
+	if math.Abs(level.value-420) > 1 || level.obstacle != "" {
+		t.Errorf("the level of B is %v (%s), want 420", level.value, level.obstacle)
 	}
 }
 

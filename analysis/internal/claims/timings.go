@@ -39,7 +39,7 @@ func timing(s *summary.Summary, f scenarios.Finding, runs []summary.Run) *estima
 		e.value, e.low, e.high = *summary.Extrapolate(cpus, e.value), *summary.Extrapolate(cpus, e.high), *summary.Extrapolate(cpus, e.low)
 	}
 	if s.BiasedIn(runs[0].Experiment) {
-		e.doubt = "Not judged: identical arms were measured apart in this experiment."
+		e.obstacle = "Not judged: identical arms were measured apart in this experiment."
 	}
 	return e
 }
@@ -67,7 +67,7 @@ func atRates(over string, rates []int) string {
 func overTrials(f scenarios.Finding, runs []summary.Run) *estimate {
 	var from, to stats.Strata
 	var rates []int
-	for _, rung := range summary.Fold(runs, func(r summary.Run) int { return r.Rate }) {
+	for _, rung := range summary.GroupBy(runs, func(r summary.Run) int { return r.Rate }) {
 		byArm := map[string][]float64{}
 		for _, r := range rung {
 			if x := runTiming(f.Metric, r); x > 0 {
@@ -102,7 +102,7 @@ func changeUnit(f scenarios.Finding, base float64) float64 {
 
 func (e *estimate) within(interval *[2]float64) *estimate {
 	if interval == nil {
-		e.doubt = tooFewTrials
+		e.obstacle = tooFewTrials
 	} else {
 		e.low, e.high = interval[0], interval[1]
 	}
@@ -118,8 +118,8 @@ func envelope(parts []*estimate, rates []int) *estimate {
 	var values []float64
 	for _, p := range parts {
 		values, e.low, e.high = append(values, p.value), min(e.low, p.low), max(e.high, p.high)
-		if p.doubt != "" {
-			e.doubt = p.doubt
+		if p.obstacle != "" {
+			e.obstacle = p.obstacle
 		}
 	}
 	e.value, e.basis = stats.Median(values), atRates("rounds", rates)
@@ -133,7 +133,7 @@ func pairedChange(s *summary.Summary, f scenarios.Finding, experiment string) *e
 	}
 	var parts []*estimate
 	var rates []int
-	for _, rows := range summary.Fold(s.Where(func(r summary.Run) bool { return r.Experiment == experiment }), func(r summary.Run) int { return r.Rate }) {
+	for _, rows := range summary.GroupBy(s.Where(func(r summary.Run) bool { return r.Experiment == experiment }), func(r summary.Run) int { return r.Rate }) {
 		c := summary.Comparison{Metric: metric, From: f.Arms[0], To: f.Arms[1]}
 		if c.Pair(rows); c.Delta == nil {
 			continue
@@ -151,7 +151,7 @@ func pairedChange(s *summary.Summary, f scenarios.Finding, experiment string) *e
 func overRounds(metric scenarios.Metric, runs []summary.Run) *estimate {
 	var parts []*estimate
 	var rates []int
-	for _, trials := range summary.Fold(runs, func(r summary.Run) int { return r.Rate }) {
+	for _, trials := range summary.GroupBy(runs, func(r summary.Run) int { return r.Rate }) {
 		var logs stats.Paired
 		for _, r := range trials {
 			var own []float64

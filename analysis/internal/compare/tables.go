@@ -10,7 +10,7 @@ import (
 
 // together puts the rows that answer one question next to each other.
 func together[T any](rows []T, question func(T) string) []T {
-	return slices.Concat(summary.Fold(rows, question)...)
+	return slices.Concat(summary.GroupBy(rows, question)...)
 }
 
 func hardware(labs []Lab) table.Table {
@@ -146,7 +146,7 @@ func ceilings(labs []Lab) table.Table {
 	var rows []ceiling
 	for _, lab := range labs {
 		for _, r := range lab.Where(summary.Run.FoundCeiling) {
-			c := ceiling{lab, r.Experiment, r.Arm, "measured", float64(*r.Search.Held), r.ServerCPUs}
+			c := ceiling{lab, r.Experiment, r.Arm, "measured", float64(*r.Search.Sustained), r.ServerCPUs}
 			if r.Search.AtLeast {
 				c.basis = "at least"
 			}

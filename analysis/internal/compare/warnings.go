@@ -18,7 +18,7 @@ import (
 func warnings(labs []Lab) []string {
 	var lines []string
 	differ := func(what string, of func(Lab) string) {
-		groups := summary.Fold(labs, of)
+		groups := summary.GroupBy(labs, of)
 		if len(groups) == 1 {
 			return
 		}

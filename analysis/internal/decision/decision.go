@@ -39,7 +39,7 @@ func Add(s *summary.Summary) {
 	if j.limits.PeakRate > 0 {
 		checks = append(checks, j.headroom())
 	}
-	checks = append(checks, j.runs(), j.control(), j.whole())
+	checks = append(checks, j.runs(), j.control(), j.complete())
 	s.Rehearsal = summary.Rehearsal{Decision: decide(checks), Checks: checks, Change: j.difference(), NotRehearsed: j.notRehearsed()}
 }
 
@@ -83,7 +83,7 @@ func (j judge) counted() []run {
 }
 
 // onlyRestarts reports whether the run is a control whose losses come from a plain restart.
-func onlyRestarts(r run) bool { return r.Control() && !r.Provokes() }
+func onlyRestarts(r run) bool { return r.Control() && !r.Disruptive() }
 
 func with(runs []run, v verdict.Verdict) []run {
 	return slices.DeleteFunc(slices.Clone(runs), func(r run) bool { return r.Verdict != v })
@@ -93,7 +93,7 @@ func with(runs []run, v verdict.Verdict) []run {
 func named(runs []run) string {
 	const most = 3
 	var ids []string
-	for _, rows := range summary.Whole(runs) {
+	for _, rows := range summary.GroupByID(runs) {
 		ids = append(ids, rows[0].ID)
 	}
 	switch {

@@ -71,7 +71,7 @@ func when(set bool, text string) string {
 
 // notRehearsed has the matrix's own list first.
 func (j judge) notRehearsed() []string {
-	return slices.DeleteFunc(append(slices.Concat(j.limits.NotRehearsed, j.passedOver()),
+	return slices.DeleteFunc(append(slices.Concat(j.limits.NotRehearsed, j.substitutedVersions()),
 		when(j.limits.PeakRate == 0, "headroom at your peak: the matrix states no peak_rate"),
 		when(!j.limits.OwnCertificate, "your certificate's kind of key and chain"),
 		when(j.s.PlannedBuild(j.to.Name).Binary == "", "the binary that you will ship: pqlab compiled this one"),
@@ -82,8 +82,8 @@ func (j judge) notRehearsed() []string {
 	), func(text string) bool { return text == "" })
 }
 
-// passedOver names each version that the two arms' builds preferred and did not get.
-func (j judge) passedOver() (lines []string) {
+// substitutedVersions names each version that the two arms' builds preferred and did not get.
+func (j judge) substitutedVersions() (lines []string) {
 	add := func(program string, wanted []scenarios.Version, got results.Source) {
 		if len(wanted) == 0 || got.Version == "" {
 			return

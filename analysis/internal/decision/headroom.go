@@ -22,9 +22,9 @@ func (j judge) headroom() check {
 		return unknown(c, "the certificate's key sets much of a handshake's cost, and own_certificate is not set; "+
 			"give the arms production's kind of key and chain (init --certificate does), and set it")
 	}
-	low, high, doubt := j.handshakeCPU()
-	if doubt != "" {
-		return unknown(c, "there is no figure for a full handshake of arm %s: %s", j.to.Name, doubt)
+	low, high, caveat := j.handshakeCPU()
+	if caveat != "" {
+		return unknown(c, "there is no figure for a full handshake of arm %s: %s", j.to.Name, caveat)
 	}
 	free := func(micros float64, cores int) float64 {
 		return 100 - 100*float64(d.PeakRate)*micros/1e6/float64(cores)
@@ -49,13 +49,13 @@ func (j judge) headroom() check {
 
 // handshakeCPU spans the intervals, in microseconds, of every experiment and rate
 // that measured the new arm's full post-quantum handshakes.
-func (j judge) handshakeCPU() (low, high float64, doubt string) {
+func (j judge) handshakeCPU() (low, high float64, caveat string) {
 	runs := j.s.Where(func(r run) bool {
 		return r.Arm == j.to.Name && r.Steady() && !r.Plan.Profile && !r.Resumes() && !r.KeepsAlive() && len(r.Plan.Client.Mix) == 0
 	})
-	low, doubt = math.Inf(1), "no run of them with a post-quantum group passed; see the reasons, or run the whole matrix"
-	sound := false
-	for _, cell := range summary.Fold(runs, func(r run) string { return fmt.Sprint(r.Experiment, " ", r.Rate) }) {
+	low, caveat = math.Inf(1), "no run of them with a post-quantum group passed; see the reasons, or run the whole matrix"
+	reliable := false
+	for _, cell := range summary.GroupBy(runs, func(r run) string { return fmt.Sprint(r.Experiment, " ", r.Rate) }) {
 		labels := j.s.Labels(cell[0].Experiment, j.to.Name)
 		labels["rate"] = strconv.Itoa(cell[0].Rate)
 		i := slices.IndexFunc(j.s.Measurements, func(m summary.Measurement) bool { return m.Name == "server_cpu_us" && maps.Equal(m.Labels, labels) })
@@ -63,19 +63,19 @@ func (j judge) handshakeCPU() (low, high float64, doubt string) {
 			continue
 		}
 		m := j.s.Measurements[i]
-		// A doubtful figure can widen the span, but not vouch for it.
+		// A figure with a caveat can widen the span, but is not enough for a result.
 		low, high = min(low, m.Value), max(high, m.Value)
 		if m.Range != nil {
 			low, high = min(low, max(m.Range[0], 0)), max(high, m.Range[1])
 		}
-		if doubt = m.Doubt; doubt == "" && m.Range != nil {
-			sound = true
+		if caveat = m.Caveat; caveat == "" && m.Range != nil {
+			reliable = true
 		}
 	}
-	if sound {
-		doubt = ""
+	if reliable {
+		caveat = ""
 	}
-	return low, high, doubt
+	return low, high, caveat
 }
 
 func anyClassical(r run) bool {

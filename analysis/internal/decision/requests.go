@@ -25,11 +25,11 @@ func (j judge) errors() check {
 			lossy, errors = append(lossy, r), errors+r.Errors
 		}
 	}
-	switch doubtful := with(runs, verdict.Inconclusive); {
+	switch unjudged := with(runs, verdict.Inconclusive); {
 	case errors > j.limits.Errors:
 		return j.failed(c, j.noHarder(), "requests failed in %s", named(lossy))
-	case len(doubtful) > 0:
-		return unknown(c, "%s could not be judged; see the reasons", named(doubtful))
+	case len(unjudged) > 0:
+		return unknown(c, "%s could not be judged; see the reasons", named(unjudged))
 	case len(runs) == 0:
 		return unknown(c, noLoad)
 	}
@@ -41,10 +41,10 @@ func (j judge) stall() check {
 	c := check{Name: "stall", Limit: fmt.Sprintf("at most %v", limit)}
 	var longest time.Duration
 	var longestIn string
-	var over, near, doubtful []run
+	var over, near, unjudged []run
 	for _, r := range runs {
 		if r.Stall == nil || !r.Conclusive() {
-			doubtful = append(doubtful, r)
+			unjudged = append(unjudged, r)
 			continue
 		}
 		stall := time.Duration(*r.Stall * float64(time.Microsecond))
@@ -66,8 +66,8 @@ func (j judge) stall() check {
 	switch {
 	case len(over) > 0:
 		return j.failed(c, false, "requests waited longer, with none answered, in %s", named(over))
-	case len(doubtful) > 0:
-		return unknown(c, "%s could not be judged; see the reasons", named(doubtful))
+	case len(unjudged) > 0:
+		return unknown(c, "%s could not be judged; see the reasons", named(unjudged))
 	case len(near) > 0:
 		return unknown(c, "in %s the stall differs from the limit by less than the time between requests, or than the generator was late; "+
 			"raise the rate, or stop other work on the load host", named(near))
@@ -88,7 +88,7 @@ type negotiated struct {
 func (j judge) negotiatedIn(r run) (n negotiated) {
 	clients := r.Clients
 	if len(clients) == 0 {
-		clients = []measure.Client{{Plan: r.Callers()[0], Answers: r.Evidence.Answers}}
+		clients = []measure.Client{{Plan: r.PlannedClients()[0], Answers: r.Evidence.Answers}}
 	}
 	for _, client := range clients {
 		for answer, count := range client.Answers {
@@ -118,7 +118,7 @@ func sharesPostQuantum(c scenarios.Client) bool {
 func (j judge) postQuantum() check {
 	c := check{Name: "post_quantum", Limit: fmt.Sprintf("arm %s gives a post-quantum group to every client that sends a share for one", j.to.Name)}
 	var all negotiated
-	var proofs, classical, unconfirmed []run
+	var evidence, classical, unconfirmed []run
 	for _, r := range j.counted() {
 		n := j.negotiatedIn(r)
 		all.postQuantum, all.classical, all.groups = all.postQuantum+n.postQuantum, all.classical+n.classical, append(all.groups, n.groups...)
@@ -128,7 +128,7 @@ func (j judge) postQuantum() check {
 		case n.unconfirmed > 0:
 			unconfirmed = append(unconfirmed, r)
 		case n.postQuantum > 0 && len(changes) > 0 && r.Conclusive():
-			proofs = append(proofs, r)
+			evidence = append(evidence, r)
 		}
 	}
 	if answers := all.postQuantum + all.classical; answers > 0 {
@@ -140,9 +140,9 @@ func (j judge) postQuantum() check {
 			named(classical), j.to.Name)
 	case len(unconfirmed) > 0:
 		return unknown(c, "in %s the server's records do not confirm what the client saw; repeat the study", named(unconfirmed))
-	case len(proofs) == 0:
+	case len(evidence) == 0:
 		return unknown(c, "no conclusive run shows a worker of arm %s answering such a client after the change; see the reasons, or add a wait after the change", j.to.Name)
 	}
 	slices.Sort(all.groups)
-	return held(c, "client and access log both saw %s after the change in %s", strings.Join(slices.Compact(all.groups), ", "), named(proofs))
+	return held(c, "client and access log both saw %s after the change in %s", strings.Join(slices.Compact(all.groups), ", "), named(evidence))
 }

@@ -12,40 +12,40 @@ import (
 )
 
 func (j judge) change() check {
-	return j.arrivals("change", j.to, func(r run) []int {
+	return j.checkSteps("change", j.to, func(r run) []int {
 		changes, _ := j.s.Study.Matrix.Crossings(r.Plan)
 		return changes
 	})
 }
 
 func (j judge) rollback() check {
-	return j.arrivals("rollback", j.from, func(r run) []int {
+	return j.checkSteps("rollback", j.from, func(r run) []int {
 		_, rollbacks := j.s.Study.Matrix.Crossings(r.Plan)
 		return rollbacks
 	})
 }
 
-// arrivals holds what was observed against every step that was planned to bring
+// checkSteps holds what was observed against every step that was planned to bring
 // the server to an arm.
-func (j judge) arrivals(name string, arm scenarios.Arm, planned func(run) []int) check {
+func (j judge) checkSteps(name string, arm scenarios.Arm, planned func(run) []int) check {
 	c := check{Name: name, Limit: fmt.Sprintf("the binary and config of arm %s take over under load, and the files on disk can start", arm.Name)}
 	var tried, worked int
-	var proofs, doubtful []run
+	var evidence, unjudged []run
 	var breaches []check
 	for _, r := range j.counted() {
 		for _, i := range planned(r) {
 			tried++
 			// After a step that went wrong, the server is not where the plan put it.
 			if !r.Conclusive() || i >= len(r.Steps) || slices.ContainsFunc(r.Steps[:i], func(s measure.Step) bool { return s.Outcome != s.Expect }) {
-				doubtful = append(doubtful, r)
+				unjudged = append(unjudged, r)
 				continue
 			}
-			if flaw, certain := j.flaw(r, r.Steps[i], arm); flaw != "" {
-				breaches = append(breaches, j.failed(c, certain, "in run %s, step %d (%s) %s", r.ID, i+1, r.Steps[i].Step, flaw))
+			if problem, certain := j.problem(r, r.Steps[i], arm); problem != "" {
+				breaches = append(breaches, j.failed(c, certain, "in run %s, step %d (%s) %s", r.ID, i+1, r.Steps[i].Step, problem))
 				continue
 			}
 			if worked++; answeredAfter(r, i) {
-				proofs = append(proofs, r)
+				evidence = append(evidence, r)
 			}
 		}
 	}
@@ -56,22 +56,22 @@ func (j judge) arrivals(name string, arm scenarios.Arm, planned func(run) []int)
 	switch {
 	case len(breaches) > 0:
 		return c
-	case len(doubtful) > 0:
-		return unknown(c, "it could not be judged in %s; see the reasons", named(doubtful))
+	case len(unjudged) > 0:
+		return unknown(c, "it could not be judged in %s; see the reasons", named(unjudged))
 	case tried == 0:
 		return unknown(c, "no run has such a step; run the whole matrix")
-	case len(proofs) == 0:
+	case len(evidence) == 0:
 		return unknown(c, "no request was answered between that step and the next; add a wait after it")
 	}
-	return held(c, "%s", named(proofs))
+	return held(c, "%s", named(evidence))
 }
 
-// flaw says what is wrong with a step that should have left the arm serving, and
+// problem says what is wrong with a step that should have left the arm serving, and
 // whether it would be so at any scale.
-func (j judge) flaw(r run, step measure.Step, arm scenarios.Arm) (text string, certain bool) {
+func (j judge) problem(r run, step measure.Step, arm scenarios.Arm) (text string, certain bool) {
 	switch {
 	case step.Outcome != scenarios.OK:
-		return fmt.Sprintf("was %s: %s", step.Outcome, step.Detail), r.Verdict == verdict.Fail && refusedOutright(r)
+		return fmt.Sprintf("was %s: %s", step.Outcome, step.Detail), r.Verdict == verdict.Fail && refusedAtOnce(r)
 	case step.Build == "":
 		return "left nothing that answered", false
 	case !j.is(arm, step.Build, step.Config):

@@ -13,7 +13,7 @@ import (
 )
 
 func (j judge) runs() check {
-	all := summary.Whole(j.s.Runs)
+	all := summary.GroupByID(j.s.Runs)
 	passed := slices.DeleteFunc(slices.Clone(all), func(rows []run) bool { return len(with(rows, verdict.Pass)) < len(rows) })
 	c := check{Name: "runs", Limit: "every run passes", Measured: fmt.Sprintf("%d of %d passed", len(passed), len(all))}
 	if failures := with(j.s.Runs, verdict.Fail); len(failures) > 0 {
@@ -21,8 +21,8 @@ func (j judge) runs() check {
 		r := failures[max(i, 0)]
 		return j.failed(c, i >= 0, "run %s failed: %s", r.ID, r.Reasons[0])
 	}
-	if doubtful := with(j.s.Runs, verdict.Inconclusive); len(doubtful) > 0 {
-		return unknown(c, "run %s is inconclusive: %s", doubtful[0].ID, doubtful[0].Reasons[0])
+	if unjudged := with(j.s.Runs, verdict.Inconclusive); len(unjudged) > 0 {
+		return unknown(c, "run %s is inconclusive: %s", unjudged[0].ID, unjudged[0].Reasons[0])
 	}
 	if j.s.Verdict != verdict.Pass {
 		return unknown(c, "the study is inconclusive: %s", strings.Join(j.s.Reasons, "; "))
@@ -34,12 +34,12 @@ func (j judge) runs() check {
 func (j judge) failsAtAnyScale(r run) bool {
 	crashed := slices.ContainsFunc(r.Evidence.Faults, func(f results.Fault) bool { return f.Blame == results.BlameServer })
 	lost := r.Errors > 0 && r.Plan.Expect.Errors == scenarios.ErrorsNone && !r.Searches()
-	return refusedOutright(r) || (crashed || lost) && j.noHarder()
+	return refusedAtOnce(r) || (crashed || lost) && j.noHarder()
 }
 
-// refusedOutright reports whether the first step to go wrong was refused, with no
+// refusedAtOnce reports whether the first step to go wrong was refused, with no
 // process left over from an earlier one that more time would have let go.
-func refusedOutright(r run) bool {
+func refusedAtOnce(r run) bool {
 	for i, step := range r.Steps {
 		if step.Outcome != step.Expect {
 			return step.Outcome == scenarios.Refused && step.Expect == scenarios.OK
@@ -61,10 +61,10 @@ func (j judge) control() check {
 	return held(c, "%s", named(controls))
 }
 
-func (j judge) whole() check {
+func (j judge) complete() check {
 	c, plan := check{Name: "study", Limit: "finished, whole and unscaled"}, j.s.Study.Plan
-	var flaws, cures []string
-	for _, flaw := range []struct {
+	var problems, cures []string
+	for _, problem := range []struct {
 		there      bool
 		what, cure string
 	}{
@@ -73,12 +73,12 @@ func (j judge) whole() check {
 		{len(plan.Only) > 0 && len(plan.Only) < len(j.s.Study.Matrix.Experiments), "only " + strings.Join(plan.Only, ", "), "run it without --only"},
 		{len(plan.Unsupported) > 0, table.Count(len(plan.Unsupported), "arm") + " left out", "give each arm a build that can serve it"},
 	} {
-		if flaw.there {
-			flaws, cures = append(flaws, flaw.what), append(cures, flaw.cure)
+		if problem.there {
+			problems, cures = append(problems, problem.what), append(cures, problem.cure)
 		}
 	}
-	if len(flaws) > 0 {
-		c.Measured = strings.Join(flaws, "; ")
+	if len(problems) > 0 {
+		c.Measured = strings.Join(problems, "; ")
 		return unknown(c, "such a study never says go; %s", strings.Join(cures, ", and "))
 	}
 	c.Measured = "as the matrix has it"

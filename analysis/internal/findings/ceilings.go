@@ -17,7 +17,7 @@ func ceilings(s *summary.Summary) []string {
 		if !c.Found {
 			continue
 		}
-		rate := table.Thousands(*c.Held) + "/s"
+		rate := table.Thousands(*c.Sustained) + "/s"
 		if c.AtLeast {
 			rate = "at least " + rate
 		}
@@ -25,11 +25,11 @@ func ceilings(s *summary.Summary) []string {
 			c.Arm, c.Experiment, rate, c.P99Limit/1000, searchEnd(c))
 		if c.Sustainable != nil {
 			line += fmt.Sprintf(". %s/s is not sustainable: at %.0f µs a request, the server's CPUs sustain only %s/s; lengthen saturate.probe",
-				table.Thousands(*c.Held), *c.CPU, table.Thousands(int(*c.Sustainable)))
+				table.Thousands(*c.Sustained), *c.CPU, table.Thousands(int(*c.Sustainable)))
 		}
 		if c.Extrapolated != nil {
 			line += fmt.Sprintf(". Extrapolated from CPU: %s/s", table.Thousands(int(*c.Extrapolated)))
-			if c.CPU != nil && c.Sustainable == nil && float64(*c.Held) > wellAbove**c.Extrapolated {
+			if c.CPU != nil && c.Sustainable == nil && float64(*c.Sustained) > wellAbove**c.Extrapolated {
 				line += fmt.Sprintf(", which is too low because a request costs less under this load (%.0f µs)", *c.CPU)
 			}
 		}
@@ -45,13 +45,13 @@ func searchEnd(c summary.Ceiling) string {
 	case verdict.ByProbes:
 		return "the search ran out of probes"
 	case verdict.ByClient:
-		return fmt.Sprintf("at %s/s the load generator gave out, not the server", table.Thousands(*c.NotHeld))
+		return fmt.Sprintf("at %s/s the load generator gave out, not the server", table.Thousands(*c.NotSustained))
 	case verdict.ByHost:
-		return fmt.Sprintf("at %s/s other work took the target's CPUs, and the server was only %.0f%% busy", table.Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
+		return fmt.Sprintf("at %s/s other work took the target's CPUs, and the server was only %.0f%% busy", table.Thousands(*c.NotSustained), *c.Beyond.ServerBusy)
 	case verdict.ByServer:
-		return fmt.Sprintf("at %s/s the server was saturated (%.0f%% busy)", table.Thousands(*c.NotHeld), *c.Beyond.ServerBusy)
+		return fmt.Sprintf("at %s/s the server was saturated (%.0f%% busy)", table.Thousands(*c.NotSustained), *c.Beyond.ServerBusy)
 	default:
 		return fmt.Sprintf("%s/s was not held although the server was only %.0f%% busy and the client %.0f%%, "+
-			"so noise, the p99 limit or something other than CPU ended the search", table.Thousands(*c.NotHeld), *c.Beyond.ServerBusy, *c.Beyond.ClientBusy)
+			"so noise, the p99 limit or something other than CPU ended the search", table.Thousands(*c.NotSustained), *c.Beyond.ServerBusy, *c.Beyond.ClientBusy)
 	}
 }

@@ -21,7 +21,7 @@ func costs(s *summary.Summary) []string {
 		}
 	}
 	var first, second []string
-	for _, arms := range summary.Fold(s.Ladders, func(l summary.Ladder) string { return l.Experiment }) {
+	for _, arms := range summary.GroupBy(s.Ladders, func(l summary.Ladder) string { return l.Experiment }) {
 		compared := slices.ContainsFunc(unpaired, func(c summary.Comparison) bool { return c.Experiment == arms[0].Experiment })
 		if arms[0].Interleaved {
 			first = append(first, cost(arms)...)
@@ -43,8 +43,8 @@ const mostChanges = 10
 
 func changes(s *summary.Summary, comparisons []summary.Comparison) []string {
 	var lines []string
-	for _, own := range summary.Fold(comparisons, func(c summary.Comparison) string { return c.Experiment }) {
-		if pairs := len(summary.Fold(own, func(c summary.Comparison) [2]string { return [2]string{c.From, c.To} })); pairs > mostChanges {
+	for _, own := range summary.GroupBy(comparisons, func(c summary.Comparison) string { return c.Experiment }) {
+		if pairs := len(summary.GroupBy(own, func(c summary.Comparison) [2]string { return [2]string{c.From, c.To} })); pairs > mostChanges {
 			lines = append(lines, fmt.Sprintf("The changes between %d pairs of arms (%s) are in the table of comparisons, with their intervals and warnings.",
 				pairs, own[0].Experiment))
 		} else {

@@ -17,14 +17,14 @@ import (
 // Add gives s the findings that every study has, and says what they leave out.
 func Add(s *summary.Summary) {
 	var live, declined []string
-	for _, runs := range summary.Fold(s.Runs, func(r summary.Run) string { return r.Experiment }) {
+	for _, runs := range summary.GroupBy(s.Runs, func(r summary.Run) string { return r.Experiment }) {
 		live = append(live, liveSteps(runs)...)
 		declined = append(declined, declinedSteps(runs)...)
 	}
 	lines := slices.Concat(live, shares(s), declined, controls(s), overlap(s), costs(s), ceilings(s), growth(s), spikes(s))
 	if out := s.Where(func(r summary.Run) bool { return !r.Conclusive() }); len(out) > 0 {
-		runs, unread := len(summary.Whole(out)), ""
-		if n := len(summary.Whole(s.Where(func(r summary.Run) bool { return !r.Conclusive() && !r.Recorded() }))); n > 0 {
+		runs, unread := len(summary.GroupByID(out)), ""
+		if n := len(summary.GroupByID(s.Where(func(r summary.Run) bool { return !r.Conclusive() && !r.Recorded() }))); n > 0 {
 			unread = "The records of " + table.Count(n, "run") + " could not be read, so any errors there are not counted."
 		}
 		_, errors := summary.Totals(slices.DeleteFunc(out, summary.Run.Searches))
@@ -66,7 +66,7 @@ func liveSteps(runs []summary.Run) []string {
 		return nil
 	}
 	var parts []string
-	for _, same := range summary.Fold(kinds, func(k string) string { return k }) {
+	for _, same := range summary.GroupBy(kinds, func(k string) string { return k }) {
 		parts = append(parts, table.Count(len(same), same[0]))
 	}
 	requests, errors := summary.Totals(runs)
@@ -87,7 +87,7 @@ func declinedSteps(runs []summary.Run) []string {
 	tries := map[string]int{}
 	for _, r := range runs {
 		for _, step := range r.Steps {
-			// Unsound load may cause a surprise, but not the expected refusal.
+			// Overload may cause an unexpected outcome, but not the expected refusal.
 			if !r.Conclusive() && step.Outcome != step.Expect {
 				continue
 			}
@@ -98,7 +98,7 @@ func declinedSteps(runs []summary.Run) []string {
 		}
 	}
 	var lines []string
-	for _, same := range summary.Fold(steps, func(s measure.Step) measure.Step {
+	for _, same := range summary.GroupBy(steps, func(s measure.Step) measure.Step {
 		return measure.Step{Step: s.Step, Outcome: s.Outcome, Build: s.Build, Startable: s.Startable}
 	}) {
 		step := same[0]
@@ -151,7 +151,7 @@ func spikes(s *summary.Summary) []string {
 
 func shares(s *summary.Summary) []string {
 	var lines []string
-	for _, c := range s.Courses {
+	for _, c := range s.ShareSeries {
 		if shares := c.Outline(); c.Verdict != verdict.Inconclusive && len(shares) > 0 {
 			lines = append(lines, fmt.Sprintf("Post-quantum share (%s, from %s at %s/s): %s.",
 				c.Experiment, c.Arm, table.Thousands(c.Rate), strings.Join(shares, " → ")))

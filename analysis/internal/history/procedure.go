@@ -72,7 +72,7 @@ func (cs Changes) Rehearsals(p Procedure) Changes {
 		case p == NaiveRollback:
 			return true
 		}
-		return c.Plan.Expect == scenarios.OK && !c.Run.Provokes()
+		return c.Plan.Expect == scenarios.OK && !c.Run.Disruptive()
 	})
 	if p == Swap || p == LateRollback {
 		return found.withoutHazards()

@@ -40,8 +40,8 @@ func blankClients(mix []scenarios.MixedClient) []Client {
 	return clients
 }
 
-// Callers lists the clients of the run's mix, or else its only client, without a name.
-func (r *Run) Callers() []scenarios.MixedClient {
+// PlannedClients lists the clients of the run's mix, or else its only client, without a name.
+func (r *Run) PlannedClients() []scenarios.MixedClient {
 	if mix := r.Plan.Client.Mix; len(mix) > 0 {
 		return mix
 	}
@@ -57,7 +57,7 @@ func (r *Run) KeepsAlive() bool {
 }
 
 func (r *Run) someClient(is func(scenarios.Client) bool) bool {
-	for _, c := range r.Callers() {
+	for _, c := range r.PlannedClients() {
 		if is(c.Client) {
 			return true
 		}

@@ -9,10 +9,10 @@ type Kept struct {
 	Step int `json:"step"`
 	// Sent counts the requests that were first sent on a kept connection.
 	Sent int `json:"sent"`
-	// Dismissed counts the connections that the server closed with notice, in an
+	// ClosedWithNotice counts the connections that the server closed with notice, in an
 	// answer. Retried counts those that a request found closed, and was repeated.
-	Dismissed int `json:"dismissed"`
-	Retried   int `json:"retried"`
+	ClosedWithNotice int `json:"dismissed"`
+	Retried          int `json:"retried"`
 	// Every error is in one of these: a repeat that failed too, a failure on a
 	// kept connection that could not be repeated, or one of a new connection.
 	RetryFailed int `json:"retry_failed"`
@@ -34,7 +34,7 @@ func blankKept(r *Run) []Kept {
 // Add pools other's counts into k.
 func (k *Kept) Add(other Kept) {
 	k.Sent += other.Sent
-	k.Dismissed += other.Dismissed
+	k.ClosedWithNotice += other.ClosedWithNotice
 	k.Retried += other.Retried
 	k.RetryFailed += other.RetryFailed
 	k.KeptFailed += other.KeptFailed
@@ -46,7 +46,7 @@ func (k *Kept) count(q *results.Request) {
 		k.Sent++
 	}
 	if q.Dismissed {
-		k.Dismissed++
+		k.ClosedWithNotice++
 	}
 	if q.Retried {
 		k.Retried++

@@ -23,7 +23,7 @@ func (s series) memory(span interval) *Memory {
 		if u.RSS == 0 {
 			continue
 		}
-		if span.holds(sample.At) {
+		if span.contains(sample.At) {
 			within = append(within, sample)
 		}
 		if sample.Masters > 1 {

@@ -227,7 +227,7 @@ func (r *Run) readSignals(runDir string, shift time.Duration, samples series) er
 	if err != nil {
 		return err
 	}
-	r.born = generations(events, r.Steps, shift)
+	r.startedBy = generations(events, r.Steps, shift)
 	r.Timeline.TwoMasters = samples.twoMasters(events, shift)
 	for _, event := range events {
 		// Signals outside any step start and stop the run's server.

@@ -110,7 +110,7 @@ func (t *tally) add(q *results.Request) {
 		t.bins.add(q, t.share(q))
 	}
 	quiet := t.addToWindows(q)
-	inSpan := t.span.holds(q.Due)
+	inSpan := t.span.contains(q.Due)
 	if inSpan {
 		t.late.Add(q.Late)
 	}
@@ -123,7 +123,7 @@ func (t *tally) add(q *results.Request) {
 	if first := r.Requests-r.Errors == 1; first || q.Total < r.Evidence.Fastest {
 		r.Evidence.Fastest = q.Total
 	}
-	if t.sampled.holds(q.Due + q.Total) {
+	if t.sampled.contains(q.Due + q.Total) {
 		t.served++
 	}
 	if inSpan {
@@ -202,7 +202,7 @@ func (t *tally) addToWindows(q *results.Request) (quiet bool) {
 
 // settled is when the phase after signal i begins to count. A request in flight
 // at a signal may be answered by the workers of either side, and after a step's
-// last signal the dismissed ones may take requests until the step ends.
+// last signal the ones told to stop may take requests until the step ends.
 func (t *tally) settled(i int) time.Duration {
 	windows := t.run.Windows
 	w := windows[i]

@@ -84,8 +84,8 @@ type Run struct {
 	Measurements []results.Measurement `json:"-"`
 	Handshakes   []results.Handshake   `json:"-"`
 
-	// born has the step that started each worker, by pid.
-	born map[int]int
+	// startedBy has the step that started each worker, by pid.
+	startedBy map[int]int
 }
 
 // Loaded reports whether the plan sends the run any request.
@@ -257,4 +257,4 @@ type interval struct{ from, to time.Duration }
 
 func (i interval) length() time.Duration { return i.to - i.from }
 
-func (i interval) holds(t time.Duration) bool { return i.from <= t && t < i.to }
+func (i interval) contains(t time.Duration) bool { return i.from <= t && t < i.to }

@@ -11,8 +11,8 @@ import (
 // Probe is one segment of a search for the ceiling.
 type Probe struct {
 	Rate int `json:"rate"`
-	// Held is set if every request was answered, with p99 within the search's limit.
-	Held         bool                       `json:"held"`
+	// Sustained is set if every request was answered, with p99 within the search's limit.
+	Sustained    bool                       `json:"held"`
 	Requests     int                        `json:"requests"`
 	Errors       int                        `json:"errors"`
 	ErrorClasses map[results.ErrorClass]int `json:"error_classes"`
@@ -27,7 +27,7 @@ type Probe struct {
 }
 
 // readSearch measures each probe as a run of its own. The counts of r cover
-// them all, and its other figures are those of the highest rate held.
+// them all, and its other figures are those of the highest rate sustained.
 func (src source) readSearch(ctx context.Context, r *Run) error {
 	segments, samples := src.record.Load.Segments, src.samples[r.Arm]
 	if len(segments) == 0 {
@@ -68,17 +68,17 @@ func (src source) readSearch(ctx context.Context, r *Run) error {
 			p.ClientCPU = stats.Ratio(micros(cpu[i]), float64(p.Requests))
 			p.ClientBusy = busy(cpu[i], max(segment.Length, t.end-segment.Start), src.study.Lab.Load.Threads)
 		}
-		held := p.Requests == segment.Requests() && p.Errors == 0 && slow[i] <= p.Requests/100
+		sustained := p.Requests == segment.Requests() && p.Errors == 0 && slow[i] <= p.Requests/100
 		r.Probes = append(r.Probes, Probe{
-			segment.Rate, held, p.Requests, p.Errors, p.ErrorClasses,
+			segment.Rate, sustained, p.Requests, p.Errors, p.ErrorClasses,
 			p.P50, p.P99, p.LateP50, p.LateP99, p.ServerCPU, p.ServerBusy, p.ClientBusy, p.HostBusy,
 		})
 		r.addCounts(p)
-		if held && segment.Rate >= highest {
+		if sustained && segment.Rate >= highest {
 			highest = segment.Rate
 			r.takeFigures(p)
 		}
-		if held && (r.Stall == nil || *p.Stall > *r.Stall) {
+		if sustained && (r.Stall == nil || *p.Stall > *r.Stall) {
 			r.Stall, r.StallAt, r.Evidence.StallLate = p.Stall, p.StallAt, p.Evidence.StallLate
 		}
 	}

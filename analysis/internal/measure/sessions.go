@@ -27,13 +27,13 @@ type Sessions struct {
 
 // generations gives the step that started each worker, or 0 for those before any step.
 func generations(events []results.Event, steps []Step, shift time.Duration) map[int]int {
-	born := map[int]int{}
+	startedBy := map[int]int{}
 	for _, event := range events {
 		if event.Kind == results.EventSpawn && event.Role == "worker" {
-			born[event.PID] = stepAt(steps, event.At+shift)
+			startedBy[event.PID] = stepAt(steps, event.At+shift)
 		}
 	}
-	return born
+	return startedBy
 }
 
 // stepAt is the last step, from 1, that acts on the server and had begun by then.
@@ -48,8 +48,8 @@ func stepAt(steps []Step, at time.Duration) int {
 
 // sessionTally follows one client's new connections from generation to generation.
 type sessionTally struct {
-	born     map[int]int
-	arrivals []arrival
+	startedBy map[int]int
+	arrivals  []arrival
 	// last is the generation that answered last, or -1 before any has.
 	last int
 	// brokenUntil is when the latest failure on an open connection ended. It may
@@ -70,9 +70,9 @@ type arrival struct {
 
 func newSessionTallies(r *Run) map[string]*sessionTally {
 	tallies := map[string]*sessionTally{}
-	for _, c := range r.Callers() {
+	for _, c := range r.PlannedClients() {
 		if c.Client.Resume && len(r.Steps) > 0 {
-			tallies[c.Name] = &sessionTally{born: r.born, arrivals: make([]arrival, len(r.Steps)+1), last: -1}
+			tallies[c.Name] = &sessionTally{startedBy: r.startedBy, arrivals: make([]arrival, len(r.Steps)+1), last: -1}
 		}
 	}
 	return tallies
@@ -80,7 +80,7 @@ func newSessionTallies(r *Run) map[string]*sessionTally {
 
 func (t *sessionTally) add(q *results.Request) {
 	end := q.Due + q.Total
-	generation, known := t.born[q.WorkerPID]
+	generation, known := t.startedBy[q.WorkerPID]
 	switch {
 	case q.Reused, q.Error != "" && q.Connect == 0:
 		return
@@ -131,7 +131,7 @@ func (r *Run) addSessions(tallies map[string]*sessionTally) {
 		if step.Outcome != scenarios.OK || step.Kind == scenarios.Occupy {
 			continue
 		}
-		for _, c := range r.Callers() {
+		for _, c := range r.PlannedClients() {
 			if t := tallies[c.Name]; t != nil {
 				r.Sessions = append(r.Sessions, t.judge(i+1, c.Name))
 			}

@@ -90,7 +90,7 @@ func (p pass) run(id string) error {
 	} else if err != nil {
 		return err
 	}
-	// New hashes must not vouch for a file that has changed since the run.
+	// New hashes must not be given to a file that has changed since the run.
 	if p.to == "" {
 		if err := run.Verify(results.RunDir(p.from, id)); err != nil {
 			return err

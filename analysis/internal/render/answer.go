@@ -22,24 +22,26 @@ type answer struct {
 }
 
 // allAnswers says in plain words what the study allows to be said.
-func allAnswers(s *summary.Summary) []answer { return []answer{dropped(s), rollbacks(s), price(s)} }
+func allAnswers(s *summary.Summary) []answer {
+	return []answer{droppedAnswer(s), rollbacksAnswer(s), costAnswer(s)}
+}
 
-func dropped(s *summary.Summary) answer {
+func droppedAnswer(s *summary.Summary) answer {
 	a := answer{Question: "Did the swap drop anything?", Tone: verdict.Inconclusive}
-	var sound, unsound, hazards []run
+	var conclusive, inconclusive, deliberate []run
 	for _, r := range s.Runs {
 		switch {
 		case !r.Loaded() || !r.Swaps():
 		case r.ExpectsErrors():
-			hazards = append(hazards, r)
+			deliberate = append(deliberate, r)
 		case !r.Conclusive():
-			unsound = append(unsound, r)
+			inconclusive = append(inconclusive, r)
 		default:
-			sound = append(sound, r)
+			conclusive = append(conclusive, r)
 		}
 	}
 	swaps, failed := 0, 0
-	for _, r := range sound {
+	for _, r := range conclusive {
 		if r.Verdict == verdict.Fail {
 			failed++
 		}
@@ -49,20 +51,20 @@ func dropped(s *summary.Summary) answer {
 			}
 		}
 	}
-	requests, errors := summary.Totals(sound)
-	_, doubtful := summary.Totals(unsound)
-	_, intended := summary.Totals(hazards)
-	unread := len(slices.DeleteFunc(slices.Clone(unsound), run.Recorded))
+	requests, errors := summary.Totals(conclusive)
+	_, unjudgedErrors := summary.Totals(inconclusive)
+	_, intended := summary.Totals(deliberate)
+	unread := len(slices.DeleteFunc(slices.Clone(inconclusive), run.Recorded))
 	switch {
 	case errors > 0:
 		a.Tone, a.Headline = verdict.Fail, fmt.Sprintf("%s of %s failed in the runs with a swap.", table.Thousands(errors), table.Count(requests, "request"))
 	case failed > 0:
 		a.Tone, a.Headline = verdict.Fail, fmt.Sprintf("%s with a swap failed; see the reasons.", table.Count(failed, "run"))
-	case doubtful > 0 || len(unsound) > 0 && swaps == 0:
+	case unjudgedErrors > 0 || len(inconclusive) > 0 && swaps == 0:
 		a.Headline = "This study cannot tell."
 	case swaps == 0:
 		a.unmeasured, a.Headline = true, "Not measured: no ordinary swap was completed under load."
-	case len(unsound) > 0:
+	case len(inconclusive) > 0:
 		a.Headline = "Not in the runs that could be judged."
 	case intended > 0:
 		a.Headline = "Only in the runs that were meant to show errors."
@@ -70,16 +72,16 @@ func dropped(s *summary.Summary) answer {
 		a.Tone, a.Headline = verdict.Pass, "No. Every request was answered."
 	}
 	if requests > 0 {
-		a.Details = append(a.Details, fmt.Sprintf("There %s through %s.%s", were(errors, summary.ErrorsIn(sound)), table.Count(swaps, "completed swap"), waits(sound)))
+		a.Details = append(a.Details, fmt.Sprintf("There %s through %s.%s", were(errors, summary.ErrorsIn(conclusive)), table.Count(swaps, "completed swap"), delays(conclusive)))
 	}
-	if read := len(unsound) - unread; read > 0 {
-		a.Details = append(a.Details, fmt.Sprintf("Left out: %s, with %s.", table.Count(read, "inconclusive run"), table.Count(doubtful, "error")))
+	if read := len(inconclusive) - unread; read > 0 {
+		a.Details = append(a.Details, fmt.Sprintf("Left out: %s, with %s.", table.Count(read, "inconclusive run"), table.Count(unjudgedErrors, "error")))
 	}
 	if unread > 0 {
 		a.Details = append(a.Details, fmt.Sprintf("Left out: %s whose records could not be read, so any errors there are unknown.", table.Count(unread, "run")))
 	}
-	if len(hazards) > 0 {
-		a.Details = append(a.Details, fmt.Sprintf("Runs with a swap that expected errors had %s.", summary.ErrorsIn(hazards)))
+	if len(deliberate) > 0 {
+		a.Details = append(a.Details, fmt.Sprintf("Runs with a swap that expected errors had %s.", summary.ErrorsIn(deliberate)))
 	}
 	if controls := s.PassedControls(); len(controls) > 0 {
 		a.Details = append(a.Details, fmt.Sprintf("The instrument can see an outage: a deliberate one gave %s.", summary.ErrorsIn(controls)))
@@ -96,8 +98,8 @@ func were(n int, what string) string {
 	return "were " + what
 }
 
-// waits tells what clients suffered short of an error.
-func waits(runs []run) string {
+// delays tells what clients suffered short of an error.
+func delays(runs []run) string {
 	text := ""
 	if slowest := pool(runs, slices.Max, func(r run) *float64 { return r.Max }); slowest != nil {
 		text = fmt.Sprintf(" The slowest answer took %.1f ms.", *slowest/1000)

@@ -37,8 +37,8 @@ func scope(s *summary.Summary, c summary.Comparison) (text string, alone bool) {
 	return "Post-quantum alone, on the same build", true
 }
 
-// price rests on the comparisons from a classical arm to a post-quantum one.
-func price(s *summary.Summary) answer {
+// costAnswer rests on the comparisons from a classical arm to a post-quantum one.
+func costAnswer(s *summary.Summary) answer {
 	a := answer{Question: "What does post-quantum cost, and how sure is that?", Tone: verdict.Inconclusive}
 	found := slices.DeleteFunc(slices.Clone(s.Comparisons), func(c summary.Comparison) bool {
 		return c.Metric != summary.ComparedCPU || c.DeltaPct == nil ||
@@ -81,7 +81,7 @@ func price(s *summary.Summary) answer {
 		a.Tone, a.Headline = "", fmt.Sprintf("Between %+.1f%% and %+.1f%% %s, with 95%% confidence.", best.Interval[0], best.Interval[1], what)
 	}
 	for _, c := range found {
-		a.Details = append(a.Details, priceDetail(s, c))
+		a.Details = append(a.Details, costDetail(s, c))
 	}
 	return a
 }
@@ -95,7 +95,7 @@ func unit(s *summary.Summary, c summary.Comparison) string {
 	return "request"
 }
 
-func priceDetail(s *summary.Summary, c summary.Comparison) string {
+func costDetail(s *summary.Summary, c summary.Comparison) string {
 	text, _ := scope(s, c)
 	where := c.Experiment
 	if c.Paired {

@@ -29,13 +29,13 @@ func triedRollbacks(s *summary.Summary) history.Changes {
 		return c.Procedure.IsRollback() && !blocked
 	})
 	// Harm that went as planned says nothing of a way back, but a surprise does.
-	if ordinary := all.Where(func(c history.Change) bool { return !c.Run.Provokes() || c.Run.Verdict == verdict.Fail }); len(ordinary) > 0 {
+	if ordinary := all.Where(func(c history.Change) bool { return !c.Run.Disruptive() || c.Run.Verdict == verdict.Fail }); len(ordinary) > 0 {
 		return ordinary
 	}
 	return all
 }
 
-func rollbacks(s *summary.Summary) answer {
+func rollbacksAnswer(s *summary.Summary) answer {
 	a := answer{Question: "Which rollbacks work?", Tone: verdict.Inconclusive}
 	all := triedRollbacks(s)
 	if len(all) == 0 {
@@ -45,7 +45,7 @@ func rollbacks(s *summary.Summary) answer {
 		}
 		return a
 	}
-	several := len(summary.Fold(all, func(c history.Change) string { return c.Run.Server.Name() })) > 1
+	several := len(summary.GroupBy(all, func(c history.Change) string { return c.Run.Server.Name() })) > 1
 	way := func(c history.Change) rollback {
 		r := rollback{procedure: c.Procedure, how: runbook.For(c.Run.Server).Describe(c.Procedure)}
 		if several {
@@ -58,9 +58,9 @@ func rollbacks(s *summary.Summary) answer {
 		state string
 	}
 	var states []judged
-	for _, tries := range summary.Fold(all, way) {
+	for _, tries := range summary.GroupBy(all, way) {
 		r := way(tries[0])
-		state, detail := judgeWay(tries)
+		state, detail := judgeRollback(tries)
 		states = append(states, judged{r, state})
 		a.Details = append(a.Details, fmt.Sprintf("The %s rollback (%s) %s", r, r.how, detail))
 	}
@@ -99,10 +99,10 @@ const (
 	unproven   = "could not be shown to work cleanly"
 )
 
-// judgeWay says that a way worked only if every try did, in a run that passed
+// judgeRollback says that a way worked only if every try did, in a run that passed
 // without an error, and one at least was under load.
-func judgeWay(tries history.Changes) (state, detail string) {
-	var ok, refused, unstartable, doubted, idle int
+func judgeRollback(tries history.Changes) (state, detail string) {
+	var ok, refused, unstartable, unclean, idle int
 	for _, c := range tries {
 		switch c.Step.Outcome {
 		case scenarios.OK:
@@ -113,8 +113,8 @@ func judgeWay(tries history.Changes) (state, detail string) {
 		if !c.Step.Startable {
 			unstartable++
 		}
-		if c.Run.Verdict != verdict.Pass || c.Run.Errors > 0 || c.Run.Provokes() {
-			doubted++
+		if c.Run.Verdict != verdict.Pass || c.Run.Errors > 0 || c.Run.Disruptive() {
+			unclean++
 		}
 		if !c.Run.Loaded() {
 			idle++
@@ -128,8 +128,8 @@ func judgeWay(tries history.Changes) (state, detail string) {
 	if idle > 0 {
 		detail += fmt.Sprintf(", %d without load", idle)
 	}
-	if doubted > 0 {
-		detail += fmt.Sprintf(", %d in a run that had errors, allowed them or did not pass", doubted)
+	if unclean > 0 {
+		detail += fmt.Sprintf(", %d in a run that had errors, allowed them or did not pass", unclean)
 	}
 	detail += "."
 	if unstartable > 0 {
@@ -138,7 +138,7 @@ func judgeWay(tries history.Changes) (state, detail string) {
 	switch {
 	case ok == 0 && slices.ContainsFunc(tries, func(c history.Change) bool { return c.Run.Conclusive() || c.Step.Outcome == c.Step.Expect }):
 		return didNotWork, detail
-	case ok == len(tries) && unstartable+doubted == 0 && idle < len(tries):
+	case ok == len(tries) && unstartable+unclean == 0 && idle < len(tries):
 		return worked, detail
 	}
 	return unproven, detail

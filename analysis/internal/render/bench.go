@@ -40,10 +40,10 @@ func benchLines(r summary.Run) [][]benchfmt.Value {
 	switch {
 	case r.Search != nil:
 		// A lower bound is no sample of the ceiling.
-		if r.Search.Held == nil || r.Search.AtLeast {
+		if r.Search.Sustained == nil || r.Search.AtLeast {
 			return nil
 		}
-		return [][]benchfmt.Value{{{Value: float64(*r.Search.Held), Unit: "held-req/s"}}}
+		return [][]benchfmt.Value{{{Value: float64(*r.Search.Sustained), Unit: "held-req/s"}}}
 	case r.Rounds != nil:
 		var rounds [][]benchfmt.Value
 		for _, b := range r.Rounds.Blocks {

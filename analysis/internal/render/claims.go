@@ -21,7 +21,7 @@ func claimsTable(s *summary.Summary) table.Table {
 	)
 }
 
-// splitClaims parts the published study's findings from the matrix's own claims.
+// splitClaims separates the published study's findings from the matrix's own claims.
 func splitClaims(s *summary.Summary) (published, own []summary.Claim) {
 	n := slices.IndexFunc(s.Claims, func(c summary.Claim) bool { return c.Measurement != "" })
 	if n < 0 {

@@ -62,7 +62,7 @@ func decisionMarkdown(s *summary.Summary) string {
 	}
 	out.WriteString("\n### Not rehearsed\n\n")
 	for _, line := range s.NotRehearsed {
-		fmt.Fprintf(&out, "- %s\n", opening(line))
+		fmt.Fprintf(&out, "- %s\n", escapeLineStart(line))
 	}
 	return out.String() + "\n## The study\n\n"
 }

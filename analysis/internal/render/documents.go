@@ -81,7 +81,7 @@ func verdictLine(s *summary.Summary) string {
 
 // verdictTally counts the runs by verdict, and adds what qualifies the study's.
 func verdictTally(s *summary.Summary) string {
-	runs := summary.Whole(s.Runs)
+	runs := summary.GroupByID(s.Runs)
 	with := map[verdict.Verdict]int{}
 	for _, rows := range runs {
 		var verdicts []verdict.Verdict
@@ -135,7 +135,7 @@ func reasonLines(s *summary.Summary) []string {
 	for _, text := range s.Reasons {
 		lines = append(lines, "Study: "+text)
 	}
-	for _, same := range summary.Fold(all, func(r reason) reason { return reason{verdict: r.verdict, text: r.text} }) {
+	for _, same := range summary.GroupBy(all, func(r reason) reason { return reason{verdict: r.verdict, text: r.text} }) {
 		const named = 3
 		var ids []string
 		for _, r := range same[:min(named, len(same))] {

@@ -12,7 +12,7 @@ func countersTable(s *summary.Summary) table.Table {
 		id, name string
 	}
 	var hosts []host
-	for _, rows := range summary.Whole(s.Runs) {
+	for _, rows := range summary.GroupByID(s.Runs) {
 		r := rows[0]
 		for _, h := range []host{{r.TargetCounters, r.ID, "target"}, {r.LoadCounters, r.ID, "load"}} {
 			if h.Counters != nil {

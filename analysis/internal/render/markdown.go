@@ -17,7 +17,7 @@ func summaryMarkdown(s *summary.Summary, pictures []picture) string {
 	var out strings.Builder
 	list := func(lines []string) {
 		for _, line := range lines {
-			fmt.Fprintf(&out, "- %s\n", opening(line))
+			fmt.Fprintf(&out, "- %s\n", escapeLineStart(line))
 		}
 	}
 	section := func(title string, lines []string) {
@@ -46,7 +46,7 @@ func summaryMarkdown(s *summary.Summary, pictures []picture) string {
 		out.WriteString("\n## Charts\n")
 	}
 	for _, p := range pictures {
-		fmt.Fprintf(&out, "\n![%s](%s)\n\n%s\n", table.Escape(p.Title), p.Path, opening(p.Text+" "+p.Key))
+		fmt.Fprintf(&out, "\n![%s](%s)\n\n%s\n", table.Escape(p.Title), p.Path, escapeLineStart(p.Text+" "+p.Key))
 	}
 	for _, t := range documentTables(s) {
 		if len(t.Rows) > 0 {
@@ -73,7 +73,7 @@ func runbookMarkdown(s *summary.Summary) string {
 	for _, section := range s.Runbook {
 		fmt.Fprintf(&out, "\n## %s\n", table.Escape(section.Title))
 		for i, item := range section.Items {
-			number, text := fmt.Sprintf("%d. ", i+1), opening(item.Text)
+			number, text := fmt.Sprintf("%d. ", i+1), escapeLineStart(item.Text)
 			if !item.Rehearsed && !item.Warning {
 				text += " **Not rehearsed.**"
 			}
@@ -94,8 +94,8 @@ func runbookMarkdown(s *summary.Summary) string {
 	return out.String()
 }
 
-// opening escapes text that begins a line, where it could also open a list.
-func opening(text string) string {
+// escapeLineStart escapes text that begins a line, where it could also open a list.
+func escapeLineStart(text string) string {
 	text = strings.TrimSpace(table.Escape(text))
 	rest := strings.TrimLeftFunc(text, unicode.IsDigit)
 	digits := text[:len(text)-len(rest)]

@@ -26,7 +26,7 @@ func measurementsTable(s *summary.Summary) table.Table {
 		table.Of("low", "", end(0)),
 		table.Of("high", "", end(1)),
 		table.Of("basis", "", func(m row) table.Cell { return table.Text(m.Basis) }),
-		table.Of("doubt", "", func(m row) table.Cell { return table.Text(m.Doubt) }),
+		table.Of("doubt", "", func(m row) table.Cell { return table.Text(m.Caveat) }),
 	)
 }
 

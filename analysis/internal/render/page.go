@@ -29,7 +29,7 @@ type pageView struct {
 	ClaimsQuestion, DecisionLine  string
 	ChangeLines                   []string
 	Answers                       []answer
-	Arms, Doubts, Provenance      []string
+	Arms, ReasonLines, Provenance []string
 	Judged, Unjudged              []summary.Claim
 	Topics                        []pageSection
 }
@@ -60,7 +60,7 @@ func reportHTML(s *summary.Summary, charts []chart.Chart) ([]byte, error) {
 		Summary: s, Style: template.CSS(style + chart.Style()),
 		Title: studyTitle(s), Tally: verdictTally(s), Target: hostLine(s.Study.Lab.Target), Command: commandLine(s.Study),
 		ClaimsLine: claimsLine(s), ClaimsQuestion: claimsQuestion(s), RunbookNote: runbookNote,
-		Arms: armLines(s.Study), Answers: openingAnswers(s), Doubts: reasonLines(s), Provenance: provenanceLines(s.Study),
+		Arms: armLines(s.Study), Answers: openingAnswers(s), ReasonLines: reasonLines(s), Provenance: provenanceLines(s.Study),
 		Judged: append(judged(s, summary.Differs), judged(s, summary.Reproduced)...), Unjudged: judged(s, summary.NotMeasured),
 		Topics: pageSections(s, charts), DecisionLine: decisionLine(s), ChangeLines: changeLines(s),
 	})

@@ -64,7 +64,7 @@ func cellsTable(s *summary.Summary) table.Table {
 		Name: "load", Title: "Runs under load",
 		Note: "Counts are summed over trials, and p50 and p99 are the median trial's. " +
 			"A stall is a time in which requests waited and none was answered; the longest is shown.",
-	}, summary.Fold(loaded, run.Cell), cellFields(func(rs []run) summary.Cell { return rs[0].Cell() },
+	}, summary.GroupBy(loaded, run.Cell), cellFields(func(rs []run) summary.Cell { return rs[0].Cell() },
 		table.Of("trials", "trials", func(rs []run) table.Cell { return table.Int(len(rs)) }),
 		table.Of("requests", "requests", func(rs []run) table.Cell { return sum(rs, func(r run) int { return r.Requests }) }),
 		table.Of("errors", "errors", func(rs []run) table.Cell { return sum(rs, func(r run) int { return r.Errors }) }),

@@ -49,7 +49,7 @@ func outcomesTable(s *summary.Summary) table.Table {
 		experiment string
 		measure.Step
 	}
-	same := summary.Fold(allSteps(s), func(s step) key {
+	same := summary.GroupBy(allSteps(s), func(s step) key {
 		return key{s.run.Experiment, measure.Step{
 			Step: s.Step.Step, Expect: s.Expect, Outcome: s.Outcome, Build: s.Build, Group: s.Group, Startable: s.Startable,
 		}}
@@ -112,7 +112,7 @@ func signalsTable(s *summary.Summary) table.Table {
 	}
 	median := func(xs []float64) float64 { return stats.Round(stats.Median(xs)) }
 	p99 := func(w window) *float64 { return w.P99 }
-	same := summary.Fold(allWindows(s), func(w window) key { return key{w.run.Cell(), w.step(), w.Signal} })
+	same := summary.GroupBy(allWindows(s), func(w window) key { return key{w.run.Cell(), w.step(), w.Signal} })
 	return table.Fill(table.Table{
 		Name: "signals", Title: "Signal windows",
 		Note: "p99 is the median window's, set against the worst window's and that of the quiet time outside all windows. " +
@@ -137,9 +137,9 @@ func sharesTable(s *summary.Summary) table.Table {
 		cell summary.Cell
 	}
 	var phases []phase
-	for _, course := range s.Courses {
-		for _, p := range course.Phases {
-			phases = append(phases, phase{p, course.Cell})
+	for _, series := range s.ShareSeries {
+		for _, p := range series.Phases {
+			phases = append(phases, phase{p, series.Cell})
 		}
 	}
 	return table.Fill(table.Table{

@@ -42,27 +42,27 @@ func studyWarnings(s *summary.Summary) []summary.Item {
 // unlessFailed gives a procedure's items, or only a warning if it ever went wrong,
 // or may have in the attempts that could not be judged.
 func unlessFailed(h, unjudged history.Changes, items func(history.Changes) []summary.Item) []summary.Item {
-	doubt := ""
+	notJudged := ""
 	if len(unjudged) > 0 {
-		doubt = fmt.Sprintf("%d of %s could not be judged.", len(unjudged), table.Count(len(h)+len(unjudged), "attempt"))
+		notJudged = fmt.Sprintf("%d of %s could not be judged.", len(unjudged), table.Count(len(h)+len(unjudged), "attempt"))
 	}
 	if bad := h.Where(func(c history.Change) bool { return !c.Worked() }); len(bad) > 0 {
-		return withheld(table.Sentences(failure(bad, h), doubt))
+		return withheld(table.Sentences(failure(bad, h), notJudged))
 	}
 	for _, c := range unjudged {
 		switch {
 		case !c.Run.Recorded():
-			return withheld(doubt + " The records of run " + c.Run.ID + " could not be read.")
+			return withheld(notJudged + " The records of run " + c.Run.ID + " could not be read.")
 		case c.Run.Errors > 0:
-			return withheld(doubt + " Run " + c.Run.ID + " had " + table.Count(c.Run.Errors, "error") + ".")
+			return withheld(notJudged + " Run " + c.Run.ID + " had " + table.Count(c.Run.Errors, "error") + ".")
 		case c.Step.Outcome != scenarios.OK || !c.Step.Startable:
-			return withheld(doubt + " In run " + c.Run.ID + " the step did not end well.")
+			return withheld(notJudged + " In run " + c.Run.ID + " the step did not end well.")
 		}
 	}
-	if doubt == "" {
+	if notJudged == "" {
 		return items(h)
 	}
-	return append([]summary.Item{{Warning: true, Text: doubt + " Their runs had no errors, but are no evidence below."}}, items(h)...)
+	return append([]summary.Item{{Warning: true, Text: notJudged + " Their runs had no errors, but are no evidence below."}}, items(h)...)
 }
 
 func withheld(evidence string) []summary.Item {
@@ -100,7 +100,7 @@ func naiveEvidence(naive history.Changes) string {
 // distinct lists what describe says of the attempts, without repeats.
 func distinct(h history.Changes, describe func(history.Change) string) string {
 	var texts []string
-	for _, same := range summary.Fold(h, describe) {
+	for _, same := range summary.GroupBy(h, describe) {
 		texts = append(texts, describe(same[0]))
 	}
 	return strings.Join(texts, "; ")

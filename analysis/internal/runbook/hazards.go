@@ -20,8 +20,8 @@ type Hazard struct {
 	Risk, Cure, Command string
 	// ByChance is set if the harm need not come every time.
 	ByChance bool
-	// Exposures took the risk, and Remedies applied the cure.
-	Exposures, Remedies Tries
+	// RiskTries took the risk, and CureTries applied the cure.
+	RiskTries, CureTries Tries
 }
 
 // Try is one time that a run took a risk or applied a cure.
@@ -45,42 +45,42 @@ func (ts Tries) Seen() Tries {
 	return slices.DeleteFunc(ts.Judged(), func(t Try) bool { return !t.Seen })
 }
 
-// Shown says whether the hazard struck, which once is enough for, and gives the evidence.
+// Shown says whether the hazard did harm at least once, and gives the evidence.
 func (h Hazard) Shown() (shown bool, evidence string) {
-	seen, judged := h.Exposures.Seen(), h.Exposures.Judged()
+	seen, judged := h.RiskTries.Seen(), h.RiskTries.Judged()
 	if len(seen) > 0 {
-		return true, h.Exposures.account("It struck", seen)
+		return true, h.RiskTries.describe("It struck", seen)
 	}
-	return false, h.Exposures.account("It struck", judged)
+	return false, h.RiskTries.describe("It struck", judged)
 }
 
 // Avoided says whether the cure worked every time, and gives the evidence. An
 // inconclusive run with errors leaves that open.
 func (h Hazard) Avoided() (avoided bool, evidence string) {
-	judged := h.Remedies.Judged()
+	judged := h.CureTries.Judged()
 	failed := slices.DeleteFunc(slices.Clone(judged), func(t Try) bool { return t.Seen })
 	if len(failed) > 0 {
-		return false, h.Remedies.account("The cure worked", failed)
+		return false, h.CureTries.describe("The cure worked", failed)
 	}
-	evidence = h.Remedies.account("The cure worked", judged)
-	if i := slices.IndexFunc(h.Remedies, func(t Try) bool { return t.Run.Errors > 0 }); i >= 0 && len(judged) > 0 {
-		r := h.Remedies[i].Run
+	evidence = h.CureTries.describe("The cure worked", judged)
+	if i := slices.IndexFunc(h.CureTries, func(t Try) bool { return t.Run.Errors > 0 }); i >= 0 && len(judged) > 0 {
+		r := h.CureTries[i].Run
 		return false, fmt.Sprintf("%s Run %s had %s.", evidence, r.ID, table.Count(r.Errors, "error"))
 	}
 	return len(judged) > 0, evidence
 }
 
-// account counts the tries, and quotes the first of the examples.
-func (ts Tries) account(verb string, examples Tries) string {
+// describe counts the tries, and quotes the first of the examples.
+func (ts Tries) describe(verb string, examples Tries) string {
 	judged := ts.Judged()
-	var text, doubt string
+	var text, notJudged string
 	if n := len(ts) - len(judged); n > 0 {
-		doubt = fmt.Sprintf("%d of %s could not be judged.", n, table.Count(len(ts), "attempt"))
+		notJudged = fmt.Sprintf("%d of %s could not be judged.", n, table.Count(len(ts), "attempt"))
 	}
 	if len(examples) > 0 {
 		text = fmt.Sprintf("%s %d of %s. In run %s, %s.", verb, len(ts.Seen()), table.Count(len(judged), "time"), examples[0].Run.ID, examples[0].Evidence)
 	}
-	return table.Sentences(text, doubt)
+	return table.Sentences(text, notJudged)
 }
 
 // hazardSections is the runbook's part on hazards, if the study tried any.

@@ -17,8 +17,8 @@ const naiveID = "naive-rollback"
 // which has a section of the runbook anyway.
 func (nginx) Hazards(changes history.Changes) []Hazard {
 	all := []Hazard{naiveHazard(changes), winchHazard(changes), workersHazard(changes), namedHazard(changes), listHazard(changes)}
-	all = slices.DeleteFunc(all, func(h Hazard) bool { return len(h.Exposures)+len(h.Remedies) == 0 })
-	if len(all) == 1 && all[0].ID == naiveID && len(all[0].Remedies) == 0 {
+	all = slices.DeleteFunc(all, func(h Hazard) bool { return len(h.RiskTries)+len(h.CureTries) == 0 })
+	if len(all) == 1 && all[0].ID == naiveID && len(all[0].CureTries) == 0 {
 		return nil
 	}
 	return all
@@ -46,15 +46,15 @@ func naiveHazard(changes history.Changes) Hazard {
 			if next := laterSteps(c); len(next) > 0 && next[0].Kind == scenarios.Restart && next[0].Build == "" {
 				restart = "; after the next restart nothing served, and " + runErrors(c)
 			}
-			h.Exposures = append(h.Exposures, newTry(c, c.Step.Outcome == scenarios.Refused && !c.Step.Startable,
+			h.RiskTries = append(h.RiskTries, newTry(c, c.Step.Outcome == scenarios.Refused && !c.Step.Startable,
 				"the swap was %s and the files on disk %s%s", c.Step.Outcome, disk, restart))
 		// Auto cures nothing unless it had turned the hybrid on.
-		case c.To.AutoGroups() && !c.Run.Provokes():
+		case c.To.AutoGroups() && !c.Run.Disruptive():
 			var before measure.Share
 			if windows := windowsOf(c); len(windows) > 0 {
 				before = windows[0].Before
 			}
-			h.Remedies = append(h.Remedies, newTry(c, c.Worked() && harmless(c) && before.PostQuantum > 0,
+			h.CureTries = append(h.CureTries, newTry(c, c.Worked() && harmless(c) && before.PostQuantum > 0,
 				"under auto %s of answers were post-quantum, the swap back was %s, the files on disk %s, and %s",
 				summary.ShareText(before), c.Step.Outcome, disk, runErrors(c)))
 		}
@@ -70,34 +70,34 @@ func winchHazard(changes history.Changes) Hazard {
 		Cure:    "Send WINCH only once a second master exists and has workers.",
 		Command: `NEW=$(pgrep -P "$OLD" -f 'master process') && ` + hasWorkers("NEW"),
 	}
-	doomed := func(c history.Change) bool {
+	cannotStart := func(c history.Change) bool {
 		return c.Plan.Kind == scenarios.Swap && !c.Step.Startable && c.Step.Outcome != scenarios.OK
 	}
-	var blind history.Changes
+	var unchecked history.Changes
 	for _, c := range changes {
-		if !doomed(c) || !c.Plan.Unchecked {
+		if !cannotStart(c) || !c.Plan.Unchecked {
 			continue
 		}
-		blind = append(blind, c)
+		unchecked = append(unchecked, c)
 		if c.Step.Build != "" {
-			h.Exposures = append(h.Exposures, newTry(c, false, "build %s still served after WINCH", c.Step.Build))
+			h.RiskTries = append(h.RiskTries, newTry(c, false, "build %s still served after WINCH", c.Step.Build))
 			continue
 		}
-		h.Exposures = append(h.Exposures, newTry(c, c.Run.Errors > 0, "nothing answered after WINCH and %s; %s", runErrors(c), wayOut(c)))
+		h.RiskTries = append(h.RiskTries, newTry(c, c.Run.Errors > 0, "nothing answered after WINCH and %s; %s", runErrors(c), recovery(c)))
 	}
 	for _, c := range changes {
-		if doomed(c) && !c.Plan.Unchecked && !c.Run.Provokes() && slices.ContainsFunc(blind, func(b history.Change) bool {
+		if cannotStart(c) && !c.Plan.Unchecked && !c.Run.Disruptive() && slices.ContainsFunc(unchecked, func(b history.Change) bool {
 			return b.From.Build == c.From.Build && b.To.Build == c.To.Build && b.To.Config.Name == c.To.Config.Name
 		}) {
-			h.Remedies = append(h.Remedies, newTry(c, c.Step.Outcome == scenarios.Refused && harmless(c),
+			h.CureTries = append(h.CureTries, newTry(c, c.Step.Outcome == scenarios.Refused && harmless(c),
 				"the same swap, checked, was %s and sent %s; %s", c.Step.Outcome, signalsOf(c), runErrors(c)))
 		}
 	}
 	return h
 }
 
-// wayOut tells what ended an outage, and what did not.
-func wayOut(c history.Change) string {
+// recovery tells what ended an outage, and what did not.
+func recovery(c history.Change) string {
 	text := ""
 	for _, step := range laterSteps(c) {
 		if step.Build != "" {
@@ -125,20 +125,20 @@ func workersHazard(changes history.Changes) Hazard {
 	sharded := func(c history.Change) bool {
 		return c.From.Config.Reuseport && c.To.Config.Reuseport && c.Step.Outcome != scenarios.Refused
 	}
-	account := func(c history.Change, seen bool) Try {
+	describe := func(c history.Change, seen bool) Try {
 		return newTry(c, seen, "a %s went from %d to %s and %s", c.Plan.Kind, c.From.Workers, table.Count(c.To.Workers, "worker"), runErrors(c))
 	}
 	var shrunk history.Changes
 	for _, c := range changes {
 		if sharded(c) && c.DropsSockets() {
-			shrunk, h.Exposures = append(shrunk, c), append(h.Exposures, account(c, failedRequests(c)))
+			shrunk, h.RiskTries = append(shrunk, c), append(h.RiskTries, describe(c, failedRequests(c)))
 		}
 	}
 	for _, c := range changes {
-		if sharded(c) && c.To.Workers == c.From.Workers && !c.Run.Provokes() && slices.ContainsFunc(shrunk, func(b history.Change) bool {
+		if sharded(c) && c.To.Workers == c.From.Workers && !c.Run.Disruptive() && slices.ContainsFunc(shrunk, func(b history.Change) bool {
 			return b.Plan.Kind == c.Plan.Kind && b.From.Workers == c.From.Workers
 		}) {
-			h.Remedies = append(h.Remedies, account(c, c.Worked() && harmless(c)))
+			h.CureTries = append(h.CureTries, describe(c, c.Worked() && harmless(c)))
 		}
 	}
 	return h
@@ -170,9 +170,9 @@ func namedHazard(changes history.Changes) Hazard {
 		switch named := c.To.Config.NamedGroups; {
 		case named == "" || !c.Completed() || !hybridOnOffer(c):
 		case c.To.ListsOnlyClassical() && history.NamesMLKEM(named):
-			h.Exposures = append(h.Exposures, negotiates(c, false, "the hybrid on the named server only"))
-		case c.To.ListsMLKEM() && !c.Run.Provokes():
-			h.Remedies = append(h.Remedies, negotiates(c, true, "the hybrid on the default server"))
+			h.RiskTries = append(h.RiskTries, negotiates(c, false, "the hybrid on the named server only"))
+		case c.To.ListsMLKEM() && !c.Run.Disruptive():
+			h.CureTries = append(h.CureTries, negotiates(c, true, "the hybrid on the default server"))
 		}
 	}
 	return h
@@ -190,12 +190,12 @@ func listHazard(changes history.Changes) Hazard {
 	})
 	for _, c := range changes {
 		if c.KeepsClassical() {
-			h.Exposures = append(h.Exposures, negotiates(c, false, "a classical list"))
+			h.RiskTries = append(h.RiskTries, negotiates(c, false, "a classical list"))
 		}
 	}
 	for _, c := range changes {
-		if c.To.ListsMLKEM() && !c.Run.Provokes() && slices.ContainsFunc(h.Exposures, func(t Try) bool { return t.Run.Arm == c.Run.Arm }) {
-			h.Remedies = append(h.Remedies, negotiates(c, true, "the hybrid added to the list"))
+		if c.To.ListsMLKEM() && !c.Run.Disruptive() && slices.ContainsFunc(h.RiskTries, func(t Try) bool { return t.Run.Arm == c.Run.Arm }) {
+			h.CureTries = append(h.CureTries, negotiates(c, true, "the hybrid added to the list"))
 		}
 	}
 	return h

@@ -15,10 +15,10 @@ type Ceiling struct {
 	Verdict    verdict.Verdict `json:"verdict"`
 	P99Limit   float64         `json:"p99_limit_us"`
 	verdict.Search
-	// CPU is the server's for a request at the rate held.
+	// CPU is the server's for a request at the rate sustained.
 	CPU *float64 `json:"server_cpu_us"`
 	// Sustainable is the rate that CPU allows. It is nil unless that is below
-	// the rate held, whose probe then ended before its queue showed.
+	// the rate sustained, whose probe then ended before its queue showed.
 	Sustainable  *float64 `json:"sustainable_per_s"`
 	Extrapolated *float64 `json:"extrapolated_ceiling_per_s"`
 	// ExtrapolatedFrom is the experiment whose CPU gave Extrapolated.
@@ -31,7 +31,7 @@ type Ceiling struct {
 // FoundCeiling reports whether r is a search that sustained a rate, and either
 // passed or only ended before the server was saturated.
 func (r Run) FoundCeiling() bool {
-	if r.Search == nil || r.Search.Held == nil {
+	if r.Search == nil || r.Search.Sustained == nil {
 		return false
 	}
 	return r.Verdict == verdict.Pass || !r.Conclusive() && r.Search.Bound.CutShort() && len(r.Reasons) == 1
@@ -43,14 +43,14 @@ func (s *Summary) addCeilings() {
 			ID: r.ID, Experiment: r.Experiment, Arm: r.Arm, Verdict: r.Verdict,
 			P99Limit: float64(r.Plan.Saturate.P99.Microseconds()), Search: *r.Search, CPU: r.ServerCPU, Found: r.FoundCeiling(),
 		}
-		if c.Held != nil && c.CPU != nil {
-			if most := Extrapolate(r.ServerCPUs, *c.CPU); *most < float64(*c.Held) {
+		if c.Sustained != nil && c.CPU != nil {
+			if most := Extrapolate(r.ServerCPUs, *c.CPU); *most < float64(*c.Sustained) {
 				c.Sustainable = most
 			}
 		}
 		lowest := math.MaxInt
 		for _, p := range r.Probes {
-			if p.Held && p.Rate < lowest && p.ServerCPU != nil {
+			if p.Sustained && p.Rate < lowest && p.ServerCPU != nil {
 				lowest, c.Extrapolated, c.ExtrapolatedFrom = p.Rate, Extrapolate(r.ServerCPUs, *p.ServerCPU), r.Experiment
 			}
 		}

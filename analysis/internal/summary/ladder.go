@@ -69,7 +69,7 @@ func (s *Summary) addLadders(experiment scenarios.Experiment) {
 		return
 	}
 	byArm := map[string]Ladder{}
-	for _, arm := range Fold(runs, func(r Run) string { return r.Arm }) {
+	for _, arm := range GroupBy(runs, func(r Run) string { return r.Arm }) {
 		ladder := newLadder(arm)
 		byArm[ladder.Arm] = ladder
 		// With steps, CPU includes their work: arms compare, but it is no ladder.
@@ -94,7 +94,7 @@ func newLadder(runs []Run) Ladder {
 		l.Unit = "request"
 	}
 	var strata stats.Strata
-	for _, trials := range Fold(runs, func(r Run) int { return r.Rate }) {
+	for _, trials := range GroupBy(runs, func(r Run) int { return r.Rate }) {
 		rung := Rung{Rate: trials[0].Rate, Trials: []float64{}}
 		for _, r := range trials {
 			l.CPUs = max(l.CPUs, r.ServerCPUs)

@@ -27,7 +27,7 @@ const tolerancePct = 2
 // addPaired compares the arms of an interleaved experiment at each rate.
 func (s *Summary) addPaired(experiment scenarios.Experiment, runs []Run) {
 	for _, metric := range []string{ComparedCPU, ComparedP50} {
-		for _, rows := range Fold(runs, func(r Run) int { return r.Rate }) {
+		for _, rows := range GroupBy(runs, func(r Run) int { return r.Rate }) {
 			for _, pair := range experiment.Compare {
 				c := Comparison{
 					Experiment: experiment.Name, Metric: metric, From: pair.From, To: pair.To,
@@ -55,7 +55,7 @@ func (c *Comparison) Pair(rows []Run) {
 	}
 	var ratios stats.Paired
 	var before, after []float64
-	for _, trial := range Fold(rows, func(r Run) string { return r.ID }) {
+	for _, trial := range GroupBy(rows, func(r Run) string { return r.ID }) {
 		passed := map[string]*measure.Rounds{}
 		for _, r := range trial {
 			if r.Verdict == verdict.Pass {

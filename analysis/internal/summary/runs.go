@@ -25,8 +25,8 @@ func (r Run) Swaps() bool {
 	return slices.ContainsFunc(r.Plan.Steps, func(s scenarios.Step) bool { return s.Kind == scenarios.Swap })
 }
 
-// ExpectsErrors reports whether r is a control, or provokes a hazard.
-func (r Run) ExpectsErrors() bool { return r.Control() || r.Provokes() }
+// ExpectsErrors reports whether r is a control, or is disruptive.
+func (r Run) ExpectsErrors() bool { return r.Control() || r.Disruptive() }
 
 // Live reports whether r makes steps under load that should go unnoticed.
 func (r Run) Live() bool { return r.Loaded() && len(r.Steps) > 0 && !r.ExpectsErrors() }
@@ -50,8 +50,8 @@ func (s *Summary) PassedControls() []Run {
 	return s.Where(func(r Run) bool { return r.Verdict == verdict.Pass && r.Control() })
 }
 
-// Whole brings together the arms of each interleaved run. Any other run stands alone.
-func Whole(runs []Run) [][]Run { return Fold(runs, func(r Run) string { return r.ID }) }
+// GroupByID brings together the arms of each interleaved run. Any other run stands alone.
+func GroupByID(runs []Run) [][]Run { return GroupBy(runs, func(r Run) string { return r.ID }) }
 
 // Where lists the runs for which keep is true.
 func (s *Summary) Where(keep func(Run) bool) []Run {
@@ -75,8 +75,8 @@ func (s *Summary) Soaks() []Run {
 	})
 }
 
-// Fold groups the items that have the same key, in order of first appearance.
-func Fold[T any, K comparable](items []T, key func(T) K) [][]T {
+// GroupBy groups the items that have the same key, in order of first appearance.
+func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	var groups [][]T
 	index := map[K]int{}
 	for _, item := range items {

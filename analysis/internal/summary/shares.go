@@ -10,7 +10,7 @@ import (
 )
 
 // Cell identifies the trials that may be pooled. Verdicts stay apart, so that
-// an unsound trial never blurs a sound one.
+// a trial that did not pass is never averaged with one that did.
 type Cell struct {
 	Experiment string          `json:"experiment"`
 	Arm        string          `json:"arm"`
@@ -21,9 +21,9 @@ type Cell struct {
 // Cell is the cell that r belongs to.
 func (r Run) Cell() Cell { return Cell{r.Experiment, r.Arm, r.Rate, r.Verdict} }
 
-// Course is the post-quantum share from phase to phase, pooled over the trials
+// ShareSeries is the post-quantum share from phase to phase, pooled over the trials
 // of a cell that saw the same signals.
-type Course struct {
+type ShareSeries struct {
 	Cell
 	Trials int     `json:"trials"`
 	Phases []Phase `json:"phases"`
@@ -37,14 +37,14 @@ type Phase struct {
 	measure.Share
 }
 
-// addCourses covers the runs that change arm, or whose share changes anyway.
-func (s *Summary) addCourses() {
+// addShareSeries covers the runs that change arm, or whose share changes anyway.
+func (s *Summary) addShareSeries() {
 	type key struct {
 		Cell
 		signals string
 	}
 	signalled := s.Where(func(r Run) bool { return len(r.Windows) > 0 })
-	for _, trials := range Fold(signalled, func(r Run) key {
+	for _, trials := range GroupBy(signalled, func(r Run) key {
 		k := key{Cell: r.Cell()}
 		for _, w := range r.Windows {
 			k.signals += fmt.Sprintln(w.Step, w.Signal)
@@ -52,7 +52,7 @@ func (s *Summary) addCourses() {
 		return k
 	}) {
 		first := trials[0]
-		c := Course{Cell: first.Cell(), Trials: len(trials), Phases: make([]Phase, 1+len(first.Windows))}
+		c := ShareSeries{Cell: first.Cell(), Trials: len(trials), Phases: make([]Phase, 1+len(first.Windows))}
 		for _, r := range trials {
 			c.Phases[0].Add(r.Windows[0].Before)
 			for i, w := range r.Windows {
@@ -62,13 +62,13 @@ func (s *Summary) addCourses() {
 			}
 		}
 		if len(first.Plan.UsedArms()) > 1 || len(c.Outline()) > 1 {
-			s.Courses = append(s.Courses, c)
+			s.ShareSeries = append(s.ShareSeries, c)
 		}
 	}
 }
 
 // Outline lists the shares in turn, without repeats and empty phases.
-func (c Course) Outline() []string {
+func (c ShareSeries) Outline() []string {
 	var shares []string
 	for _, phase := range c.Phases {
 		if phase.Answered > 0 {

@@ -47,7 +47,7 @@ type Summary struct {
 	// An interleaved run is there once for each arm.
 	Runs        []Run         `json:"runs"`
 	Unsupported []Unsupported `json:"unsupported"`
-	Courses     []Course      `json:"pq_share"`
+	ShareSeries []ShareSeries `json:"pq_share"`
 	Ladders     []Ladder      `json:"ladders"`
 	Comparisons []Comparison  `json:"comparisons"`
 	Ceilings    []Ceiling     `json:"ceilings"`
@@ -76,7 +76,7 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 		Warnings: append([]string{}, study.Lab.Warnings...),
 		Builds:   []results.Build{},
 		Reasons:  []string{}, Finished: !study.Finished.IsZero(),
-		Courses: []Course{}, Ladders: []Ladder{}, Comparisons: []Comparison{}, Ceilings: []Ceiling{}, Wire: []Wire{},
+		ShareSeries: []ShareSeries{}, Ladders: []Ladder{}, Comparisons: []Comparison{}, Ceilings: []Ceiling{}, Wire: []Wire{},
 		Measurements: []Measurement{},
 	}
 	s.readBuilds(dir)
@@ -110,7 +110,7 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 		return slices.ContainsFunc(s.Unsupported, func(u Unsupported) bool { return u.Arm == c.From || u.Arm == c.To })
 	})
 	s.addCeilings()
-	s.addCourses()
+	s.addShareSeries()
 	s.judge()
 	return s, nil
 }
@@ -159,7 +159,7 @@ func (s *Summary) collectWarnings() {
 		s.Warnings = append(s.Warnings, "no run is a control, so this study does not show that the instrument can see an outage")
 	}
 	var all []string
-	runs := Whole(s.Runs)
+	runs := GroupByID(s.Runs)
 	for _, rows := range runs {
 		var own []string
 		for _, r := range rows {
@@ -168,7 +168,7 @@ func (s *Summary) collectWarnings() {
 		slices.Sort(own)
 		all = append(all, slices.Compact(own)...)
 	}
-	for _, same := range Fold(all, func(w string) string { return w }) {
+	for _, same := range GroupBy(all, func(w string) string { return w }) {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("in %d of %s, %s", len(same), table.Count(len(runs), "run"), same[0]))
 	}
 }

@@ -26,8 +26,8 @@ type Measurement struct {
 	// Range is nil for an exact count. Basis says what it is, or what Value rests on.
 	Range *[2]float64 `json:"range"`
 	Basis string      `json:"basis"`
-	// Doubt, if set, says why no claim may be judged by it.
-	Doubt string `json:"doubt,omitempty"`
+	// Caveat, if set, says why no claim may be judged by it.
+	Caveat string `json:"doubt,omitempty"`
 }
 
 // Bounds spans the value and its range, if it has one.

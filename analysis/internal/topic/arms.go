@@ -9,8 +9,8 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// alikeBut reports whether two arms differ in nothing but their names and what erase removes.
-func alikeBut(s *summary.Summary, a, b string, erase func(*scenarios.Arm)) bool {
+// sameExcept reports whether two arms differ in nothing but their names and what erase removes.
+func sameExcept(s *summary.Summary, a, b string, erase func(*scenarios.Arm)) bool {
 	rest := func(name string) scenarios.Arm {
 		arm, _ := s.Study.Matrix.Arm(name)
 		arm.Name, arm.Variant = "", scenarios.Variant{}

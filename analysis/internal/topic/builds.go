@@ -37,10 +37,10 @@ type buildChange struct {
 	summary.Comparison
 	from, to results.Build
 	cause    buildCause
-	doubt    string
+	caveat   string
 }
 
-// builds parts the change in CPU from one OpenSSL to another by its causes.
+// builds splits the change in CPU from one OpenSSL to another by its causes.
 func builds(s *summary.Summary) summary.Topic {
 	t := summary.Topic{ID: "builds", Title: "OpenSSL's version and its build"}
 	changes := buildChanges(s)
@@ -59,7 +59,7 @@ func builds(s *summary.Summary) summary.Topic {
 			}
 		}
 	}
-	for _, together := range summary.Fold(changes, buildChange.where) {
+	for _, together := range summary.GroupBy(changes, buildChange.where) {
 		t.Findings = append(t.Findings, buildFindings(together)...)
 		t.Plots = append(t.Plots, buildPlot(together))
 	}
@@ -83,13 +83,13 @@ func buildChanges(s *summary.Summary) (changes []buildChange) {
 		to, toKnown := record(b.Build)
 		planFrom, planTo := s.PlannedBuild(c.From), s.PlannedBuild(c.To)
 		sameServer := slices.Equal(planFrom.Configure, planTo.Configure) && planFrom.Binary == planTo.Binary
-		sameConfig := alikeBut(s, c.From, c.To, func(arm *scenarios.Arm) { arm.Build = "" })
+		sameConfig := sameExcept(s, c.From, c.To, func(arm *scenarios.Arm) { arm.Build = "" })
 		if c.Metric != summary.ComparedCPU || c.DeltaPct == nil || !fromKnown || !toKnown || !sameServer || !sameConfig ||
 			from.Server.Name != to.Server.Name || from.Server.Version != to.Server.Version || from.Compiler != to.Compiler ||
 			!slices.Equal(negotiatedGroups(s, c.Experiment, c.From), negotiatedGroups(s, c.Experiment, c.To)) {
 			continue
 		}
-		changes = append(changes, buildChange{c, from, to, buildCauseOf(from, to), changeDoubt(s, c)})
+		changes = append(changes, buildChange{c, from, to, buildCauseOf(from, to), changeCaveat(s, c)})
 	}
 	return changes
 }
@@ -150,8 +150,8 @@ func (c buildChange) amount() string {
 		return text + " (no interval)"
 	}
 	text += fmt.Sprintf(" (95%% interval %+.1f%% to %+.1f%%", c.Interval[0], c.Interval[1])
-	if c.doubt != "" {
-		text += "; not to be trusted, since " + c.doubt
+	if c.caveat != "" {
+		text += "; not to be trusted, since " + c.caveat
 	} else if c.Interval[0] <= 0 && c.Interval[1] >= 0 {
 		text += ", which cannot be told from no change"
 	}

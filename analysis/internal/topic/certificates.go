@@ -66,7 +66,7 @@ func certChain(arm scenarios.Arm) string {
 // certExperiments lists those that have several chains, the ones with most first.
 func certExperiments(m *scenarios.Matrix) []scenarios.Experiment {
 	chains := func(e scenarios.Experiment) int {
-		return len(summary.Fold(e.Arms, func(name string) string { arm, _ := m.Arm(name); return certChain(arm) }))
+		return len(summary.GroupBy(e.Arms, func(name string) string { arm, _ := m.Arm(name); return certChain(arm) }))
 	}
 	all := slices.DeleteFunc(slices.Clone(m.Experiments), func(e scenarios.Experiment) bool { return chains(e) < 2 })
 	slices.SortStableFunc(all, func(a, b scenarios.Experiment) int { return chains(b) - chains(a) })
@@ -118,7 +118,7 @@ func certCPU(s *summary.Summary, e scenarios.Experiment, arm string) (*summary.M
 		e.Client.Resume || e.Client.Keepalive > 1 || len(e.Client.Mix) > 0 || e.Client.Protocol == scenarios.TLS12 {
 		return nil, ""
 	}
-	cell := summary.Fold(runs, func(r summary.Run) int { return r.Rate })[0]
+	cell := summary.GroupBy(runs, func(r summary.Run) int { return r.Rate })[0]
 	m, ok := costCPU(cell)
 	if !ok {
 		return nil, ""
@@ -186,7 +186,7 @@ func (r certRow) wireFrom() string {
 // certSets groups the rows that have a figure by their build and its origin.
 func certSets(rows []certRow, figure func(certRow) *float64, from func(certRow) string) [][]certRow {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r certRow) bool { return figure(r) == nil })
-	return summary.Fold(rows, func(r certRow) [2]string { return [2]string{r.arm.Build, from(r)} })
+	return summary.GroupBy(rows, func(r certRow) [2]string { return [2]string{r.arm.Build, from(r)} })
 }
 
 // certName is the row's chain, and its arm too if another of rows could be taken for it.

@@ -69,7 +69,7 @@ func certPlots(rows []certRow) (plots []summary.Plot) {
 func certPlot(set []certRow, title, from, unit string, point func(certRow) summary.Point) summary.Plot {
 	p := summary.Plot{Title: fmt.Sprintf("%s by certificate (%s, %s)", title, set[0].arm.Build, from), YLabel: unit}
 	var parts []string
-	for _, rows := range summary.Fold(set, func(r certRow) string { return r.group }) {
+	for _, rows := range summary.GroupBy(set, func(r certRow) string { return r.group }) {
 		series := summary.Series{Name: rows[0].group}
 		var figures []string
 		for _, r := range rows {
@@ -91,7 +91,7 @@ func certCPUFindings(s *summary.Summary, rows []certRow) (lines []string) {
 			for _, c := range s.Comparisons {
 				i := slices.IndexFunc(set, func(r certRow) bool { return r.arm.Name == c.To && r.group == from.group })
 				if i < 0 || c.From != from.arm.Name || c.Metric != summary.ComparedCPU || c.Experiment != from.cpu.Labels["experiment"] ||
-					len(c.Rates) != 1 || fmt.Sprint(c.Rates[0]) != from.cpu.Labels["rate"] || changeDoubt(s, c) != "" || c.Control {
+					len(c.Rates) != 1 || fmt.Sprint(c.Rates[0]) != from.cpu.Labels["rate"] || changeCaveat(s, c) != "" || c.Control {
 					continue
 				}
 				parts = append(parts, fmt.Sprintf("%s %.2f× (%.2f to %.2f)", certName(set[i], set), 1+*c.DeltaPct/100, 1+c.Interval[0]/100, 1+c.Interval[1]/100))
@@ -127,7 +127,7 @@ func certWindowFindings(rows []certRow) (lines []string) {
 		passed := func(r certRow) bool {
 			return r.segments() != nil && r.wire.InitialWindow != nil && *r.wire.ServerSegments > *r.wire.InitialWindow
 		}
-		for _, same := range summary.Fold(slow, func(r certRow) string { return fmt.Sprint(certName(r, set), r.wire.RoundTrips, passed(r)) }) {
+		for _, same := range summary.GroupBy(slow, func(r certRow) string { return fmt.Sprint(certName(r, set), r.wire.RoundTrips, passed(r)) }) {
 			var parts []string
 			for _, r := range same {
 				parts = append(parts, fmt.Sprintf("%s (%s bytes)", r.group, table.Thousands(r.wire.ServerFlightBytes)))
@@ -148,7 +148,7 @@ func certWindowFindings(rows []certRow) (lines []string) {
 }
 
 func certUnsupportedFindings(rows []certRow) (lines []string) {
-	for _, set := range summary.Fold(rows, func(r certRow) string { return r.arm.Build }) {
+	for _, set := range summary.GroupBy(rows, func(r certRow) string { return r.arm.Build }) {
 		if out := slices.DeleteFunc(slices.Clone(set), func(r certRow) bool { return !r.unsupported }); len(out) > 0 {
 			lines = append(lines, fmt.Sprintf("Not run, since build %s cannot serve them: %s of certificate and group.",
 				set[0].arm.Build, table.Count(len(out), "combination")))

@@ -123,7 +123,7 @@ func addLingering(s *summary.Summary, t *summary.Topic, runs []summary.Run) {
 		}
 	}
 	var cells []lingerCell
-	for _, c := range summary.Fold(all, func(l lingering) string {
+	for _, c := range summary.GroupBy(all, func(l lingering) string {
 		return fmt.Sprintln(l.run.Cell(), l.index, l.stages, l.held, l.cut, l.outlasted, l.tried, l.blocked, l.reopened)
 	}) {
 		cells = append(cells, c)
@@ -175,9 +175,9 @@ func (c lingerCell) measurements(s *summary.Summary) []summary.Measurement {
 		Basis: "the range of " + table.Count(len(c), "trial") + ", with the time that an exit takes to be noticed",
 	}
 	if l.outlasted {
-		delay.Doubt = "the run ended first, so it is only a lower bound"
+		delay.Caveat = "the run ended first, so it is only a lower bound"
 	} else if s.TimeScale != 0 && s.TimeScale != 1 {
-		delay.Doubt = "the study's times are scaled, and shutdown_timeout is not"
+		delay.Caveat = "the study's times are scaled, and shutdown_timeout is not"
 	}
 	all := []summary.Measurement{delay}
 	if l.tried > 0 {

@@ -34,7 +34,7 @@ func addHeldMemory(s *summary.Summary, t *summary.Topic, runs []summary.Run) {
 			}
 		}
 	}
-	for _, same := range summary.Fold(trials, func(h heldMemory) string { return fmt.Sprintln(h.run.Cell(), h.group) }) {
+	for _, same := range summary.GroupBy(trials, func(h heldMemory) string { return fmt.Sprintln(h.run.Cell(), h.group) }) {
 		h := same[0]
 		for _, other := range same[1:] {
 			h.bytes = append(h.bytes, other.bytes...)
@@ -63,7 +63,7 @@ func (h heldMemory) measurement(name string, labels map[string]string, value flo
 		Basis: fmt.Sprintf("95%% interval over trials of %s each", table.Count(h.step().Connections, "connection")),
 	}
 	if interval == nil {
-		m.Basis, m.Doubt = table.Count(h.step().Connections, "connection"), "one trial gives no interval"
+		m.Basis, m.Caveat = table.Count(h.step().Connections, "connection"), "one trial gives no interval"
 	}
 	return m
 }
@@ -72,7 +72,7 @@ func (h heldMemory) measurement(name string, labels map[string]string, value flo
 func (h heldMemory) classicalTwinOf(s *summary.Summary, other heldMemory) bool {
 	return h.run.Experiment == other.run.Experiment && h.run.Rate == other.run.Rate &&
 		!scenarios.PostQuantum(h.group) && scenarios.PostQuantum(other.group) &&
-		alikeBut(s, h.run.Arm, other.run.Arm, eraseGroups)
+		sameExcept(s, h.run.Arm, other.run.Arm, eraseGroups)
 }
 
 func addHeldExtra(s *summary.Summary, t *summary.Topic, from, to heldMemory) {

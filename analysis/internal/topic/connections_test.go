@@ -49,8 +49,8 @@ func TestLingeringCountsOnlyWhatWasTriedMeanwhile(t *testing.T) {
 		}))
 		delay := measuredAs(topic, "old_master_delay_s", "stage=body", "shutdown_timeout=none")
 		wantFigure(t, delay, 3.5, 3.45, 3.5)
-		if (delay[0].Doubt != "") != (end == results.EndOutlasted) {
-			t.Errorf("%s: the doubt is %q", end, delay[0].Doubt)
+		if (delay[0].Caveat != "") != (end == results.EndOutlasted) {
+			t.Errorf("%s: the doubt is %q", end, delay[0].Caveat)
 		}
 		for _, want := range []string{"cut none", "refused 2 of 2", "after they had gone worked"} {
 			if !strings.Contains(topic.Findings[0], want) {

@@ -25,8 +25,8 @@ func cost(s *summary.Summary) summary.Topic {
 	t := summary.Topic{ID: "cost"}
 	for _, e := range s.Study.Matrix.Experiments {
 		runs := s.Where(func(r summary.Run) bool { return r.Experiment == e.Name && r.Loaded() && !r.Searches() })
-		for _, atRate := range summary.Fold(runs, func(r summary.Run) int { return r.Rate }) {
-			for _, cell := range summary.Fold(atRate, func(r summary.Run) string { return r.Arm }) {
+		for _, atRate := range summary.GroupBy(runs, func(r summary.Run) int { return r.Rate }) {
+			for _, cell := range summary.GroupBy(atRate, func(r summary.Run) string { return r.Arm }) {
 				t.Measurements = slices.Concat(t.Measurements, costOfCell(s, cell), costErrors(s, cell))
 			}
 			for _, pair := range e.Compare {
@@ -82,9 +82,9 @@ func costCPU(cell []summary.Run) (summary.Measurement, bool) {
 
 func costOfCell(s *summary.Summary, cell []summary.Run) (all []summary.Measurement) {
 	r := cell[0]
-	add := func(name string, m summary.Measurement, doubt string) {
+	add := func(name string, m summary.Measurement, caveat string) {
 		m.Name, m.Labels = name, summary.WithRate(s.Labels(r.Experiment, r.Arm), r.Rate)
-		m.Doubt = cmp.Or(doubt, experimentDoubt(s, r.Experiment), scaledDoubt(s), doubtIf(m.Range == nil, noInterval))
+		m.Caveat = cmp.Or(caveat, experimentCaveat(s, r.Experiment), scaledCaveat(s), caveatIf(m.Range == nil, noInterval))
 		all = append(all, m)
 	}
 	// With steps, CPU includes their work.
@@ -95,14 +95,14 @@ func costOfCell(s *summary.Summary, cell []summary.Run) (all []summary.Measureme
 		add("p50_us", m, "")
 	}
 	if m, ok := costMean(cell, func(r summary.Run) *float64 { return r.P99 }); ok {
-		add("p99_us", m, costThin(cell))
+		add("p99_us", m, fewAnswersCaveat(cell))
 	}
 	return all
 }
 
-func costThin(runs []summary.Run) string {
+func fewAnswersCaveat(runs []summary.Run) string {
 	thin := slices.ContainsFunc(passedRuns(runs), func(r summary.Run) bool { return r.Requests-r.Errors < costFewestForP99 })
-	return doubtIf(thin, fmt.Sprintf("a 99th percentile needs %d answers in each run", costFewestForP99))
+	return caveatIf(thin, fmt.Sprintf("a 99th percentile needs %d answers in each run", costFewestForP99))
 }
 
 // costErrors counts in failed runs too. A count of none needs the same support as a published one.
@@ -120,9 +120,9 @@ func costErrors(s *summary.Summary, cell []summary.Run) []summary.Measurement {
 		Name: "errors", Labels: summary.WithRate(s.Labels(cell[0].Experiment, cell[0].Arm), cell[0].Rate),
 		Value: float64(errors), Basis: "in " + table.Count(requests, "request"),
 	}
-	m.Doubt = doubtIf(runs < len(cell), "the errors of an inconclusive run are not counted")
+	m.Caveat = caveatIf(runs < len(cell), "the errors of an inconclusive run are not counted")
 	if errors == 0 {
-		m.Doubt = cmp.Or(m.Doubt, doubtIf(len(passedRuns(cell)) < runs, "a run failed for another reason"), noErrorsDoubt(s))
+		m.Caveat = cmp.Or(m.Caveat, caveatIf(len(passedRuns(cell)) < runs, "a run failed for another reason"), noErrorsCaveat(s))
 	}
 	return []summary.Measurement{m}
 }
@@ -141,23 +141,23 @@ func costOfChange(s *summary.Summary, c summary.Comparison) []summary.Measuremen
 	if c.Interval == nil {
 		basis = "no interval"
 	}
-	figure, doubt := "server_cpu", changeDoubt(s, c)
+	figure, caveat := "server_cpu", changeCaveat(s, c)
 	if c.Metric == summary.ComparedP50 {
 		figure = "p50"
 	}
-	as := func(suffix, unit, doubt string, convert func(pct float64) float64) summary.Measurement {
-		m := summary.Measurement{Name: figure + suffix, Labels: maps.Clone(labels), Value: stats.Round(convert(*c.DeltaPct)), Unit: unit, Basis: basis, Doubt: doubt}
+	as := func(suffix, unit, caveat string, convert func(pct float64) float64) summary.Measurement {
+		m := summary.Measurement{Name: figure + suffix, Labels: maps.Clone(labels), Value: stats.Round(convert(*c.DeltaPct)), Unit: unit, Basis: basis, Caveat: caveat}
 		if c.Interval != nil {
 			m.Range = &[2]float64{stats.Round(convert(c.Interval[0])), stats.Round(convert(c.Interval[1]))}
 		}
 		return m
 	}
-	micros := as("_delta_us", "µs", cmp.Or(doubt, scaledDoubt(s)), func(pct float64) float64 { return *c.FromValue * pct / 100 })
+	micros := as("_delta_us", "µs", cmp.Or(caveat, scaledCaveat(s)), func(pct float64) float64 { return *c.FromValue * pct / 100 })
 	micros.Value = *c.Delta
 	return []summary.Measurement{
 		micros,
-		as("_delta_pct", "%", doubt, func(pct float64) float64 { return pct }),
-		as("_ratio", "×", doubt, func(pct float64) float64 { return 1 + pct/100 }),
+		as("_delta_pct", "%", caveat, func(pct float64) float64 { return pct }),
+		as("_ratio", "×", caveat, func(pct float64) float64 { return 1 + pct/100 }),
 	}
 }
 
@@ -196,6 +196,6 @@ func costP99Ratio(s *summary.Summary, runs []summary.Run, pair scenarios.Pair) [
 	if m.Value = stats.Round(m.Value); m.Range != nil {
 		m.Basis = "95% interval over trials"
 	}
-	m.Doubt = cmp.Or(experimentDoubt(s, r.Experiment), costThin(slices.Concat(from, to)), doubtIf(m.Range == nil, noInterval))
+	m.Caveat = cmp.Or(experimentCaveat(s, r.Experiment), fewAnswersCaveat(slices.Concat(from, to)), caveatIf(m.Range == nil, noInterval))
 	return []summary.Measurement{m}
 }

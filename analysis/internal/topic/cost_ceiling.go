@@ -24,7 +24,7 @@ func costCeilings(s *summary.Summary, e scenarios.Experiment) []summary.Measurem
 			changes = append(changes, summary.Measurement{
 				Name: "ceiling_delta_pct", Labels: s.PairLabels(e.Name, from.Labels["arm"], arm), Value: change(from.Value, to.Value), Unit: "%",
 				Range: &[2]float64{change(from.Range[1], to.Range[0]), change(from.Range[0], to.Range[1])},
-				Basis: "the least and the most that the searches allow", Doubt: cmp.Or(from.Doubt, to.Doubt),
+				Basis: "the least and the most that the searches allow", Caveat: cmp.Or(from.Caveat, to.Caveat),
 			})
 		}
 		ceilings = append(ceilings, to)
@@ -34,20 +34,20 @@ func costCeilings(s *summary.Summary, e scenarios.Experiment) []summary.Measurem
 
 func costCeiling(s *summary.Summary, experiment, arm string) (summary.Measurement, bool) {
 	m := summary.Measurement{Name: "ceiling_per_s", Labels: s.Labels(experiment, arm), Unit: "/s", Range: &[2]float64{math.Inf(1), 0}}
-	var held []float64
+	var sustained []float64
 	for _, c := range s.Ceilings {
-		if c.Experiment != experiment || c.Arm != arm || c.Verdict != verdict.Pass || c.Held == nil {
+		if c.Experiment != experiment || c.Arm != arm || c.Verdict != verdict.Pass || c.Sustained == nil {
 			continue
 		}
-		rate := float64(*c.Held)
-		held = append(held, rate)
+		rate := float64(*c.Sustained)
+		sustained = append(sustained, rate)
 		m.Range[0] = min(m.Range[0], *cmp.Or(c.Sustainable, &rate))
-		m.Range[1] = max(m.Range[1], float64(*cmp.Or(c.NotHeld, c.Held)))
-		m.Doubt = cmp.Or(m.Doubt, doubtIf(c.AtLeast || c.Bound != verdict.ByServer, "a search ended before the server was saturated"))
+		m.Range[1] = max(m.Range[1], float64(*cmp.Or(c.NotSustained, c.Sustained)))
+		m.Caveat = cmp.Or(m.Caveat, caveatIf(c.AtLeast || c.Bound != verdict.ByServer, "a search ended before the server was saturated"))
 	}
-	if len(held) == 0 {
+	if len(sustained) == 0 {
 		return m, false
 	}
-	m.Value, m.Basis = stats.Round(stats.Mean(held)), "from held to not held, "+table.Count(len(held), "trial")
+	m.Value, m.Basis = stats.Round(stats.Mean(sustained)), "from held to not held, "+table.Count(len(sustained), "trial")
 	return m, true
 }

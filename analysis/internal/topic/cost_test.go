@@ -30,7 +30,7 @@ func costOf(micros func(arm string) int) func(*studytest.Run) {
 }
 
 // costWant checks the one measurement with that name and those labels, to 1%.
-func costWant(t *testing.T, topic summary.Topic, name string, where map[string]string, value float64, doubt string) {
+func costWant(t *testing.T, topic summary.Topic, name string, where map[string]string, value float64, caveat string) {
 	t.Helper()
 	found := slices.DeleteFunc(slices.Clone(topic.Measurements), func(m summary.Measurement) bool { return m.Name != name || !m.HasLabels(where) })
 	if len(found) != 1 {
@@ -38,8 +38,8 @@ func costWant(t *testing.T, topic summary.Topic, name string, where map[string]s
 	}
 	m := found[0]
 	low, high := m.Bounds()
-	if off := max(math.Abs(low-value), math.Abs(high-value)); off > math.Abs(value)/100 || !strings.Contains(m.Doubt, doubt) || doubt == "" && m.Doubt != "" {
-		t.Errorf("%s is %v (%v to %v) with doubt %q, want %v with %q", name, m.Value, low, high, m.Doubt, value, doubt)
+	if off := max(math.Abs(low-value), math.Abs(high-value)); off > math.Abs(value)/100 || !strings.Contains(m.Caveat, caveat) || caveat == "" && m.Caveat != "" {
+		t.Errorf("%s is %v (%v to %v) with doubt %q, want %v with %q", name, m.Value, low, high, m.Caveat, value, caveat)
 	}
 }
 

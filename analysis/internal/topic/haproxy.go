@@ -39,9 +39,9 @@ func haproxy(s *summary.Summary) summary.Topic {
 	}
 	t := summary.Topic{ID: "haproxy", Title: "HAProxy's master and worker"}
 	var rows [][]reexecution
-	for _, tries := range summary.Fold(all, func(e reexecution) place { return place{e.run.Experiment, e.run.Arm, e.number} }) {
+	for _, tries := range summary.GroupBy(all, func(e reexecution) place { return place{e.run.Experiment, e.run.Arm, e.number} }) {
 		split := 0
-		for _, same := range summary.Fold(tries, func(e reexecution) [3]string { return [3]string{string(e.Outcome), e.MasterBuild, e.Build} }) {
+		for _, same := range summary.GroupBy(tries, func(e reexecution) [3]string { return [3]string{string(e.Outcome), e.MasterBuild, e.Build} }) {
 			rows = append(rows, same)
 			if e := same[0]; e.MasterBuild != "" {
 				split += len(same)

@@ -9,7 +9,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/table"
 )
 
-// hazards says of each hazard that the study tried whether it struck, and whether its cure worked.
+// hazards says of each hazard that the study tried whether it did harm, and whether its cure worked.
 func hazards(s *summary.Summary) summary.Topic {
 	t := summary.Topic{ID: "hazards"}
 	all := runbook.Hazards(s)
@@ -28,12 +28,12 @@ func hazards(s *summary.Summary) summary.Topic {
 			}
 		}
 		t.Findings = append(t.Findings, finding)
-		t.Measurements = append(t.Measurements, hazardStrikes(s, h)...)
-		t.Measurements = append(t.Measurements, hazardShares(s, h, "hazard_avoided_pct", h.Remedies)...)
-		for _, try := range h.Exposures {
+		t.Measurements = append(t.Measurements, hazardOccurrences(s, h)...)
+		t.Measurements = append(t.Measurements, hazardShares(s, h, "hazard_avoided_pct", h.CureTries)...)
+		for _, try := range h.RiskTries {
 			tries = append(tries, hazardTry{h.ID, "risk", try})
 		}
-		for _, try := range h.Remedies {
+		for _, try := range h.CureTries {
 			tries = append(tries, hazardTry{h.ID, "cure", try})
 		}
 	}
@@ -43,12 +43,12 @@ func hazards(s *summary.Summary) summary.Topic {
 
 func hazardShown(h runbook.Hazard) string {
 	shown, _ := h.Shown()
-	return hazardState(h.Exposures, shown, "shown", "risk")
+	return hazardState(h.RiskTries, shown, "shown", "risk")
 }
 
 func hazardAvoided(h runbook.Hazard) string {
 	avoided, _ := h.Avoided()
-	return hazardState(h.Remedies, avoided, "avoided", "cure")
+	return hazardState(h.CureTries, avoided, "avoided", "cure")
 }
 
 func hazardState(tries runbook.Tries, seen bool, word, what string) string {
@@ -63,18 +63,18 @@ func hazardState(tries runbook.Tries, seen bool, word, what string) string {
 	return "not " + word
 }
 
-// hazardStrikes lets no claim rest on tries that were merely lucky.
-func hazardStrikes(s *summary.Summary, h runbook.Hazard) []summary.Measurement {
-	all := hazardShares(s, h, "hazard_shown_pct", h.Exposures)
+// hazardOccurrences lets no claim rest on tries that were merely lucky.
+func hazardOccurrences(s *summary.Summary, h runbook.Hazard) []summary.Measurement {
+	all := hazardShares(s, h, "hazard_shown_pct", h.RiskTries)
 	for i, m := range all {
-		all[i].Doubt = doubtIf(h.ByChance && m.Value == 0, "it strikes by chance, so tries in which it did not are no proof that it cannot")
+		all[i].Caveat = caveatIf(h.ByChance && m.Value == 0, "it strikes by chance, so tries in which it did not are no proof that it cannot")
 	}
 	return all
 }
 
 // hazardShares gives the share of tries that were seen, for each experiment, arm and rate.
 func hazardShares(s *summary.Summary, h runbook.Hazard, name string, tries runbook.Tries) (all []summary.Measurement) {
-	for _, same := range summary.Fold(tries.Judged(), func(t runbook.Try) summary.Cell {
+	for _, same := range summary.GroupBy(tries.Judged(), func(t runbook.Try) summary.Cell {
 		return summary.Cell{Experiment: t.Run.Experiment, Arm: t.Run.Arm, Rate: t.Run.Rate}
 	}) {
 		seen := len(runbook.Tries(same).Seen())
@@ -97,11 +97,11 @@ func hazardTable(all []runbook.Hazard) table.Table {
 		table.Of("hazard", "", func(h hazard) table.Cell { return table.Text(h.ID) }),
 		table.Of("title", "hazard", func(h hazard) table.Cell { return table.Text(h.Title) }),
 		table.Of("risk", "risk", func(h hazard) table.Cell { return table.Text(hazardShown(h)) }),
-		table.Of("struck", "struck", func(h hazard) table.Cell { return table.Int(len(h.Exposures.Seen())) }),
-		table.Of("risked", "of", func(h hazard) table.Cell { return table.Int(len(h.Exposures.Judged())) }),
+		table.Of("struck", "struck", func(h hazard) table.Cell { return table.Int(len(h.RiskTries.Seen())) }),
+		table.Of("risked", "of", func(h hazard) table.Cell { return table.Int(len(h.RiskTries.Judged())) }),
 		table.Of("cure", "cure", func(h hazard) table.Cell { return table.Text(hazardAvoided(h)) }),
-		table.Of("worked", "worked", func(h hazard) table.Cell { return table.Int(len(h.Remedies.Seen())) }),
-		table.Of("cures", "of", func(h hazard) table.Cell { return table.Int(len(h.Remedies.Judged())) }))
+		table.Of("worked", "worked", func(h hazard) table.Cell { return table.Int(len(h.CureTries.Seen())) }),
+		table.Of("cures", "of", func(h hazard) table.Cell { return table.Int(len(h.CureTries.Judged())) }))
 }
 
 type hazardTry struct {

@@ -131,7 +131,7 @@ func TestACostInMicrosecondsIsInDoubtAtAScaledRate(t *testing.T) {
 	s := deriveEdited(t, studytest.Builtin(t, "traffic", scenarios.Options{Only: []string{"cost.keepalive"}, RateScale: 0.25}))
 	doubts := map[string]string{}
 	for _, m := range traffic(s).Measurements {
-		doubts[m.Name] = m.Doubt
+		doubts[m.Name] = m.Caveat
 	}
 	if !strings.Contains(doubts["request_pq_extra_us"], "scaled") || doubts["request_pq_extra_pct"] != "" {
 		t.Errorf("the doubts are %q", doubts)

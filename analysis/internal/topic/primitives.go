@@ -65,7 +65,7 @@ func timedSets(s *summary.Summary) (sets []timedSet) {
 	runs := s.Where(func(r summary.Run) bool {
 		return r.Plan.Mode() == scenarios.ModePrimitives && r.Verdict == verdict.Pass
 	})
-	for _, trials := range summary.Fold(runs, func(r summary.Run) [2]string { return [2]string{r.Experiment, r.Arm} }) {
+	for _, trials := range summary.GroupBy(runs, func(r summary.Run) [2]string { return [2]string{r.Experiment, r.Arm} }) {
 		set := timedSet{run: trials[0], source: "Go"}
 		if set.run.Plan.Primitives.Library == scenarios.LibraryOpenSSL {
 			arm, _ := s.Study.Matrix.Arm(set.run.Arm)
@@ -134,12 +134,12 @@ func passColumns[T any](key, label string, of func(T) (timedSet, primitives.Figu
 
 func primitiveTimes(rows []timedOperation) table.Table {
 	note := "CPU time for one operation: the median of the passes after the first. The spread is how far the slowest of them is above the fastest."
-	for _, same := range summary.Fold(rows, func(o timedOperation) string { return o.Note }) {
+	for _, same := range summary.GroupBy(rows, func(o timedOperation) string { return o.Note }) {
 		if same[0].Note == "" {
 			continue
 		}
 		var names []string
-		for _, o := range summary.Fold(same, func(o timedOperation) [2]string { return [2]string{o.Algorithm, o.Name} }) {
+		for _, o := range summary.GroupBy(same, func(o timedOperation) [2]string { return [2]string{o.Algorithm, o.Name} }) {
 			names = append(names, o[0].Algorithm+" "+o[0].Name)
 		}
 		note += fmt.Sprintf(" In OpenSSL, %s: %s.", strings.Join(names, ", "), same[0].Note)
@@ -157,7 +157,7 @@ func primitiveTimes(rows []timedOperation) table.Table {
 
 func untimedPrimitives(rows []timedOperation) table.Table {
 	type row = []timedOperation
-	folded := summary.Fold(rows, func(o timedOperation) [3]string { return [3]string{o.run.ID, o.Algorithm, o.Unsupported} })
+	folded := summary.GroupBy(rows, func(o timedOperation) [3]string { return [3]string{o.run.ID, o.Algorithm, o.Unsupported} })
 	return table.Fill(table.Table{Name: "primitives_unsupported", Title: "Unsupported primitives"}, folded, append(
 		setColumns(func(r row) timedSet { return r[0].timedSet }),
 		table.Of("algorithm", "algorithm", func(r row) table.Cell { return table.Text(r[0].Algorithm) }),
@@ -188,7 +188,7 @@ func (set timedSet) plot() summary.Plot {
 		Key: "The median pass, with the fastest and the slowest. The table of primitives says just what each loop does.", YLabel: "CPU µs for one operation",
 		Log: most.Time.Median() > logRatio*least.Time.Median(),
 	}
-	for _, same := range summary.Fold(timed, func(op primitives.Operation) string { return op.Name }) {
+	for _, same := range summary.GroupBy(timed, func(op primitives.Operation) string { return op.Name }) {
 		series := summary.Series{Name: same[0].Name}
 		for _, op := range same {
 			series.Points = append(series.Points, summary.Point{Name: op.Algorithm, Y: op.Time.Median(), Range: op.Time.Range()})

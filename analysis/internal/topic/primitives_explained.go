@@ -71,12 +71,12 @@ func addExplained(s *summary.Summary, t *summary.Topic, sets []timedSet) {
 }
 
 func explainComparison(s *summary.Summary, c summary.Comparison, sets []timedSet) (e explanation, ok bool) {
-	if !c.Paired || c.Metric != summary.ComparedCPU || c.Interval == nil || changeDoubt(s, c) != "" {
+	if !c.Paired || c.Metric != summary.ComparedCPU || c.Interval == nil || changeCaveat(s, c) != "" {
 		return e, false
 	}
 	to, _ := s.Study.Matrix.Arm(c.To)
 	e = explanation{Comparison: c, fromGroup: soleKeyExchange(s, c, c.From), toGroup: soleKeyExchange(s, c, c.To)}
-	if !alikeBut(s, c.From, c.To, eraseGroups) || e.fromGroup == e.toGroup {
+	if !sameExcept(s, c.From, c.To, eraseGroups) || e.fromGroup == e.toGroup {
 		return e, false
 	}
 	for _, set := range sets {

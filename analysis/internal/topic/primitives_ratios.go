@@ -17,9 +17,9 @@ type primitiveRatio struct {
 	ratio                         primitives.Figure
 }
 
-// yardsticks lists what a key exchange is set against: X25519, its own ML-KEM,
+// baselines lists what a key exchange is set against: X25519, its own ML-KEM,
 // and the other way to combine the same parts.
-func yardsticks(algorithm string) []string {
+func baselines(algorithm string) []string {
 	switch algorithm {
 	case "X25519":
 		return nil
@@ -35,7 +35,7 @@ func yardsticks(algorithm string) []string {
 
 func (set timedSet) ratios() (all []primitiveRatio) {
 	for _, algorithm := range set.run.Plan.Primitives.Algorithms {
-		for _, against := range yardsticks(algorithm) {
+		for _, against := range baselines(algorithm) {
 			for _, operation := range []string{results.OpKeygen, results.OpEncapsulate, results.OpDecapsulate, primitives.Server, primitives.Exchange} {
 				if ratio := set.operations.Time(algorithm, operation).Over(set.operations.Time(against, operation)); ratio != nil {
 					all = append(all, primitiveRatio{set, algorithm, against, operation, ratio})
@@ -96,5 +96,5 @@ func ratiosByPair(all []primitiveRatio) table.Table {
 		Name: "primitive_pairs", Title: "Ratios of primitives (~ is unstable)",
 		Note: "Each ratio is taken within a pass. Server is a TLS server's part of a key exchange, and exchange both sides': " +
 			"for X25519, a key generation and a derivation each. In OpenSSL, encapsulate and decapsulate against X25519 are against DHKEM.",
-	}, summary.Fold(all, func(r primitiveRatio) [3]string { return [3]string{r.run.ID, r.algorithm, r.against} }), fields...)
+	}, summary.GroupBy(all, func(r primitiveRatio) [3]string { return [3]string{r.run.ID, r.algorithm, r.against} }), fields...)
 }

@@ -105,9 +105,9 @@ func (p profiled) measurement(labels map[string]string, name, unit string, value
 		Labels: labelled(summary.WithRate(labels, p.Rate), "trial", fmt.Sprint(p.Trial)),
 	}
 	if !p.kernel {
-		m.Doubt = "the profile leaves the kernel out"
+		m.Caveat = "the profile leaves the kernel out"
 	} else if p.samples < fewestProfileSamples {
-		m.Doubt = fmt.Sprintf("a profile needs %d samples", fewestProfileSamples)
+		m.Caveat = fmt.Sprintf("a profile needs %d samples", fewestProfileSamples)
 	}
 	return m
 }
@@ -145,7 +145,7 @@ func comparesProfiles(s *summary.Summary, from, to profiled) bool {
 }
 
 func addProfileChange(s *summary.Summary, t *summary.Topic, from, to profiled) {
-	// A change is as doubtful as its thinner side.
+	// A change is only as reliable as the side with fewer samples.
 	both := to
 	both.samples = min(from.samples, to.samples)
 	if from.cycles != nil && to.cycles != nil {
@@ -160,7 +160,7 @@ func addProfileChange(s *summary.Summary, t *summary.Topic, from, to profiled) {
 	m := withMargin(both.measurement(s.PairLabels(to.Experiment, from.Arm, to.Arm), "tls_cpu_share_change_points", "points", *after-*before),
 		math.Hypot(from.margin(*before), to.margin(*after)))
 	t.Measurements = append(t.Measurements, m)
-	if m.Doubt == "" {
+	if m.Caveat == "" {
 		t.Findings = append(t.Findings, fmt.Sprintf("OpenSSL takes %.1f%% of the server's CPU in %s and %.1f%% in %s (%s): %+.1f points (%+.1f to %+.1f).",
 			*before, from.Arm, *after, to.Arm, to.ID, m.Value, m.Range[0], m.Range[1]))
 	}

@@ -36,8 +36,8 @@ func TestAProfileComparesSharesAndWarnsOfItsCost(t *testing.T) {
 		change := measuredAs(topic, "tls_cpu_share_change_points", "from=A", "to=B")
 		wantFigure(t, change, 4, 2.615, 5.385)
 		wantFigure(t, measuredAs(topic, "request_cycles", "arm=A"), 1000, 980.4, 1019.6)
-		if doubted := change[0].Doubt != ""; doubted != (kernel == "false") {
-			t.Errorf("with kernel %s the doubt is %q", kernel, change[0].Doubt)
+		if applies := change[0].Caveat != ""; applies != (kernel == "false") {
+			t.Errorf("with kernel %s the doubt is %q", kernel, change[0].Caveat)
 		}
 		if !strings.Contains(strings.Join(s.Warnings, "\n"), "perf's sampling") {
 			t.Errorf("warnings: %q", s.Warnings)

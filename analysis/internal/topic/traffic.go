@@ -33,7 +33,7 @@ func (t *trafficTopic) cells() [][]summary.Run {
 		rate            int
 	}
 	runs := t.s.Where(func(r summary.Run) bool { return r.Conclusive() && r.Recorded() && r.Loaded() })
-	return summary.Fold(runs, func(r summary.Run) key { return key{r.Experiment, r.Arm, r.Rate} })
+	return summary.GroupBy(runs, func(r summary.Run) key { return key{r.Experiment, r.Arm, r.Rate} })
 }
 
 // trafficLabels adds the rate to labels, and more in pairs. It leaves out an empty
@@ -56,15 +56,15 @@ func (t *trafficTopic) pairLabels(p trafficPair, more ...string) map[string]stri
 }
 
 // measure adds a figure without a range, unless it was not measured.
-func (t *trafficTopic) measure(name string, labels map[string]string, value *float64, unit, basis, doubt string) {
+func (t *trafficTopic) measure(name string, labels map[string]string, value *float64, unit, basis, caveat string) {
 	if value != nil {
-		t.Measurements = append(t.Measurements, summary.Measurement{Name: name, Labels: labels, Value: *value, Unit: unit, Basis: basis, Doubt: doubt})
+		t.Measurements = append(t.Measurements, summary.Measurement{Name: name, Labels: labels, Value: *value, Unit: unit, Basis: basis, Caveat: caveat})
 	}
 }
 
 // failures adds a count of errors, which as 0 means nothing without a control.
 func (t *trafficTopic) failures(name string, labels map[string]string, n int, basis string) {
-	t.measure(name, labels, new(float64(n)), "", basis, doubtIf(n == 0, noErrorsDoubt(t.s)))
+	t.measure(name, labels, new(float64(n)), "", basis, caveatIf(n == 0, noErrorsCaveat(t.s)))
 }
 
 func (t *trafficTopic) find(format string, args ...any) {

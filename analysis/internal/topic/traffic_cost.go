@@ -29,15 +29,15 @@ const trafficLeastResumed = 0.95
 type trafficPair struct {
 	summary.Comparison
 	from, to []summary.Run
-	// doubt says why no claim may rest on it.
-	doubt string
+	// caveat says why no claim may rest on it.
+	caveat string
 }
 
 // pairs lists the comparisons whose arms differ only in what erase removes.
 func (t *trafficTopic) pairs(erase func(*scenarios.Arm)) []trafficPair {
 	var pairs []trafficPair
 	for _, c := range t.s.Comparisons {
-		if !c.Paired || c.Control || c.Metric != summary.ComparedCPU || c.Delta == nil || !alikeBut(t.s, c.From, c.To, erase) {
+		if !c.Paired || c.Control || c.Metric != summary.ComparedCPU || c.Delta == nil || !sameExcept(t.s, c.From, c.To, erase) {
 			continue
 		}
 		trials := func(arm string) []summary.Run {
@@ -45,7 +45,7 @@ func (t *trafficTopic) pairs(erase func(*scenarios.Arm)) []trafficPair {
 				return r.Experiment == c.Experiment && r.Rate == c.Rates[0] && r.Arm == arm && r.Verdict == verdict.Pass
 			})
 		}
-		p := trafficPair{Comparison: c, from: trials(c.From), to: trials(c.To), doubt: changeDoubt(t.s, c)}
+		p := trafficPair{Comparison: c, from: trials(c.From), to: trials(c.To), caveat: changeCaveat(t.s, c)}
 		// A profile's sampling is part of the CPU that its run records.
 		if !p.to[0].Plan.Profile {
 			pairs = append(pairs, p)
@@ -58,7 +58,7 @@ func (p trafficPair) run() summary.Run { return p.to[0] }
 
 func (p trafficPair) change(name string, labels map[string]string) summary.Measurement {
 	return summary.Measurement{
-		Name: name, Labels: labels, Value: *p.DeltaPct, Unit: "%", Range: p.Interval, Doubt: p.doubt,
+		Name: name, Labels: labels, Value: *p.DeltaPct, Unit: "%", Range: p.Interval, Caveat: p.caveat,
 		Basis: "95% interval over " + table.Count(p.Rounds, "interleaved round"),
 	}
 }
@@ -76,8 +76,8 @@ func (p trafficPair) text() string {
 	if p.Interval != nil {
 		text += fmt.Sprintf(", 95%% interval %+.1f%% to %+.1f%%", p.Interval[0], p.Interval[1])
 	}
-	if p.doubt != "" {
-		text += "; but " + p.doubt
+	if p.caveat != "" {
+		text += "; but " + p.caveat
 	}
 	return text + ")"
 }
@@ -93,7 +93,7 @@ func trafficChangeFields(from, to string) []table.Field[trafficPair] {
 		table.Of("delta_us", "change µs", func(p trafficPair) table.Cell { return table.Formatted("%+.1f", p.Delta) }),
 		table.Of("delta_pct", "%", func(p trafficPair) table.Cell { return table.Formatted("%+.1f", p.DeltaPct) }),
 		table.Of("ci95_low_pct", "low", bound(0)), table.Of("ci95_high_pct", "high", bound(1)),
-		table.Of("doubt", "doubt", func(p trafficPair) table.Cell { return table.Text(p.doubt) }),
+		table.Of("doubt", "doubt", func(p trafficPair) table.Cell { return table.Text(p.caveat) }),
 	}
 }
 
@@ -147,13 +147,13 @@ func (t *trafficTopic) cost() {
 		label, words := connection(*p)
 		for _, r := range slices.Concat(p.from, p.to) {
 			if label == trafficResumed && float64(r.Resumed) < trafficLeastResumed*float64(r.Requests) {
-				p.doubt = fmt.Sprintf("only %d of %d connections to %s resumed", r.Resumed, r.Requests, r.Arm)
+				p.caveat = fmt.Sprintf("only %d of %d connections to %s resumed", r.Resumed, r.Requests, r.Arm)
 			}
 		}
 		labels := t.pairLabels(*p, "connection", label)
 		extra := p.change("request_pq_extra_us", labels)
 		extra.Value, extra.Unit, extra.Range = *p.Delta, "µs", p.micros()
-		extra.Doubt = cmp.Or(extra.Doubt, scaledDoubt(t.s))
+		extra.Caveat = cmp.Or(extra.Caveat, scaledCaveat(t.s))
 		t.Measurements = append(t.Measurements, extra, p.change("request_pq_extra_pct", labels))
 
 		name := fmt.Sprintf("%s (%s at %s/s)", words, p.Experiment, table.Thousands(p.Rates[0]))
@@ -191,11 +191,11 @@ func (t *trafficTopic) workers() {
 	for i, p := range pairs {
 		m := p.change("workers_cpu_change_pct", t.pairLabels(p, "workers", strconv.Itoa(count(p.To))))
 		if most := max(count(p.From), count(p.To)); most > cores {
-			m.Doubt = cmp.Or(m.Doubt, fmt.Sprintf("%d workers shared %s, which says nothing of %[1]d cores", most, table.Count(cores, "core")))
+			m.Caveat = cmp.Or(m.Caveat, fmt.Sprintf("%d workers shared %s, which says nothing of %[1]d cores", most, table.Count(cores, "core")))
 		}
-		t.Measurements, pairs[i].doubt = append(t.Measurements, m), m.Doubt
+		t.Measurements, pairs[i].caveat = append(t.Measurements, m), m.Caveat
 	}
-	for _, same := range summary.Fold(pairs, func(p trafficPair) string { return fmt.Sprint(p.Experiment, " ", p.From, p.Rates) }) {
+	for _, same := range summary.GroupBy(pairs, func(p trafficPair) string { return fmt.Sprint(p.Experiment, " ", p.From, p.Rates) }) {
 		base := same[0]
 		line := summary.Series{Name: base.Experiment, Points: []summary.Point{{X: float64(count(base.From))}}}
 		var parts []string

@@ -99,9 +99,9 @@ func (t *trafficTopic) sessions() {
 		t.measure("sessions_kept_pct", t.stepLabels(row.trafficStep, "client", row.client, "sessions", row.setting),
 			stats.Ratio(100*float64(row.kept), float64(row.kept+row.lost)), "%", table.Count(row.kept+row.lost, "trial"), "")
 	}
-	for _, same := range summary.Fold(rows, func(row trafficSessions) [3]string { return [3]string{row.run.Experiment, row.run.Arm, row.setting} }) {
+	for _, same := range summary.GroupBy(rows, func(row trafficSessions) [3]string { return [3]string{row.run.Experiment, row.run.Arm, row.setting} }) {
 		var parts []string
-		for _, steps := range summary.Fold(same, trafficSessions.kind) {
+		for _, steps := range summary.GroupBy(same, trafficSessions.kind) {
 			parts = append(parts, trafficSurvival(steps))
 		}
 		t.find("Sessions (%s, arm %s; %s): %s.", same[0].run.Experiment, same[0].run.Arm, same[0].setting, strings.Join(parts, "; "))
@@ -172,7 +172,7 @@ func (t *trafficTopic) kept() {
 			rows = append(rows, row)
 			all.Add(row.Kept)
 			labels, basis := t.stepLabels(row.trafficStep), table.Count(made, "trial")
-			t.measure("kept_connections_closed", labels, new(float64(row.Dismissed+row.Retried)), "", basis, "")
+			t.measure("kept_connections_closed", labels, new(float64(row.ClosedWithNotice+row.Retried)), "", basis, "")
 			t.measure("kept_requests_retried", labels, new(float64(row.Retried)), "", basis, "")
 			t.failures("kept_requests_failed", labels, row.RetryFailed+row.KeptFailed, basis)
 			t.failures("new_connections_failed", labels, row.NewFailed, basis)
@@ -180,7 +180,7 @@ func (t *trafficTopic) kept() {
 		if r := trials[0]; all != (measure.Kept{}) {
 			t.find("Keep-alive (%s, arm %s at %s/s): the server closed %s with notice and %s without, where a client that does not retry would see an error. "+
 				"Failed: %s of %s first sent on a kept connection, and %s.",
-				r.Experiment, r.Arm, table.Thousands(r.Rate), table.Count(all.Dismissed, "kept connection"), table.Thousands(all.Retried),
+				r.Experiment, r.Arm, table.Thousands(r.Rate), table.Count(all.ClosedWithNotice, "kept connection"), table.Thousands(all.Retried),
 				table.Thousands(all.RetryFailed+all.KeptFailed), table.Count(all.Sent, "request"), table.Count(all.NewFailed, "new connection"))
 		}
 	}
@@ -191,7 +191,7 @@ func (t *trafficTopic) kept() {
 			"a request that finds one closed without is retried once on a new connection.",
 	}, rows, trafficStepFields(func(k row) trafficStep { return k.trafficStep },
 		table.Of("sent", "on kept", func(k row) table.Cell { return table.Int(k.Sent) }),
-		table.Of("dismissed", "closed with notice", func(k row) table.Cell { return table.Int(k.Dismissed) }),
+		table.Of("dismissed", "closed with notice", func(k row) table.Cell { return table.Int(k.ClosedWithNotice) }),
 		table.Of("retried", "retried", func(k row) table.Cell { return table.Int(k.Retried) }),
 		table.Of("retry_failed", "retry failed", func(k row) table.Cell { return table.Int(k.RetryFailed) }),
 		table.Of("kept_failed", "failed on kept", func(k row) table.Cell { return table.Int(k.KeptFailed) }),

@@ -31,15 +31,15 @@ func wire(s *summary.Summary) summary.Topic {
 
 // wireFigure is a measurement that a row may have.
 type wireFigure struct {
-	name, unit, basis, doubt string
+	name, unit, basis, caveat string
 	// value is nil if it was not measured. An exact one has no interval.
 	value *summary.Ranged
 	exact bool
 }
 
 func (r wireRow) figures() []wireFigure {
-	count := func(name, unit string, n *int, doubt string) wireFigure {
-		f := wireFigure{name: name, unit: unit, basis: "median of the handshakes without loss", doubt: doubt, exact: true}
+	count := func(name, unit string, n *int, caveat string) wireFigure {
+		f := wireFigure{name: name, unit: unit, basis: "median of the handshakes without loss", caveat: caveat, exact: true}
 		if n != nil {
 			f.value = &summary.Ranged{Value: float64(*n)}
 		}
@@ -53,20 +53,20 @@ func (r wireRow) figures() []wireFigure {
 		count("client_hello", "segments", r.HelloSegments, ""),
 		count("client", "segments", r.ClientSegments, ""),
 		count("server", "segments", r.ServerSegments, ""),
-		count("round", "trips", &r.RoundTrips, r.tripsDoubt),
-		{name: "handshake_p50", unit: "ms", basis: basis, doubt: r.timesDoubt, value: r.P50},
-		{name: "handshake_mean", unit: "ms", basis: basis, doubt: r.timesDoubt, value: r.Mean},
-		{name: "handshake_p95", unit: "ms", basis: basis, doubt: r.timesDoubt, value: r.P95},
+		count("round", "trips", &r.RoundTrips, r.tripsCaveat),
+		{name: "handshake_p50", unit: "ms", basis: basis, caveat: r.timesCaveat, value: r.P50},
+		{name: "handshake_mean", unit: "ms", basis: basis, caveat: r.timesCaveat, value: r.Mean},
+		{name: "handshake_p95", unit: "ms", basis: basis, caveat: r.timesCaveat, value: r.P95},
 		{name: "met_loss", unit: "pct", basis: basis, value: r.MetLoss},
 	}
 	for i := range all {
-		all[i].doubt = cmp.Or(r.mixedDoubt(), all[i].doubt)
+		all[i].caveat = cmp.Or(r.mixedCaveat(), all[i].caveat)
 	}
 	return all
 }
 
-func (r wireRow) mixedDoubt() string {
-	return doubtIf(r.mixed, "the handshakes differ in group, resumption or retry")
+func (r wireRow) mixedCaveat() string {
+	return caveatIf(r.mixed, "the handshakes differ in group, resumption or retry")
 }
 
 // measurements gives each figure, and what it adds to the baseline's.
@@ -76,12 +76,12 @@ func (r wireRow) measurements(rows []wireRow) []summary.Measurement {
 		if f.value == nil {
 			return
 		}
-		if !f.exact && f.value.CI95 == nil && f.doubt == "" {
-			f.doubt = "too few handshakes for an interval; raise trace.handshakes"
+		if !f.exact && f.value.CI95 == nil && f.caveat == "" {
+			f.caveat = "too few handshakes for an interval; raise trace.handshakes"
 		}
 		all = append(all, summary.Measurement{
 			Name: prefix + f.name + "_" + f.unit, Labels: r.Labels, Unit: strings.NewReplacer("pct", "%", "trips", "round trips").Replace(f.unit),
-			Value: f.value.Value, Range: f.value.CI95, Basis: f.basis, Doubt: f.doubt,
+			Value: f.value.Value, Range: f.value.CI95, Basis: f.basis, Caveat: f.caveat,
 		})
 	}
 	baseline, paired := r.baseline(rows)
@@ -90,8 +90,8 @@ func (r wireRow) measurements(rows []wireRow) []summary.Measurement {
 		add("wire_", f)
 		if from := theirs[i]; paired && f.value != nil && from.value != nil {
 			f.value, f.basis = wireDifference(from.value, f.value), f.basis+", less "+wireBaseline+"'s in "+baseline.Experiment
-			if f.doubt == "" {
-				f.doubt = from.doubt
+			if f.caveat == "" {
+				f.caveat = from.caveat
 			}
 			add("wire_added_", f)
 		}
@@ -99,7 +99,7 @@ func (r wireRow) measurements(rows []wireRow) []summary.Measurement {
 	if r.MetLoss != nil {
 		formula := &summary.Ranged{Value: *r.ExpectedLoss, CI95: &[2]float64{*r.ExpectedLoss, *r.ExpectedLoss}}
 		add("wire_", wireFigure{
-			name: "met_loss_over_formula", unit: "pct", value: wireDifference(formula, r.MetLoss), doubt: r.mixedDoubt(),
+			name: "met_loss_over_formula", unit: "pct", value: wireDifference(formula, r.MetLoss), caveat: r.mixedCaveat(),
 			basis: "95% interval of the share that lost a segment, less 1-(1-p)^segments",
 		})
 	}
@@ -126,7 +126,7 @@ func wireFindings(rows []wireRow) []string {
 		}
 		return r, baseline, false
 	}
-	counted := func(r wireRow) bool { return r.tripsDoubt == "" && !r.mixed && r.LossPct == 0 }
+	counted := func(r wireRow) bool { return r.tripsCaveat == "" && !r.mixed && r.LossPct == 0 }
 	plain := func(r wireRow) bool { return !r.Resumed && !r.Retried && r.Split == 0 }
 	if r, b, ok := pair(plain); ok && r.ClientHelloBytes == b.ClientHelloBytes {
 		findings = append(findings, fmt.Sprintf("On the wire, %s has a ServerHello of %s bytes, against %s for %s. "+

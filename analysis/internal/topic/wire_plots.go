@@ -80,7 +80,7 @@ func (a wireAxis) lines(rows []wireRow, within func(wireRow) string) [][]wireRow
 		offer, within string
 	}
 	var lines [][]wireRow
-	for _, line := range summary.Fold(rows, func(r wireRow) key {
+	for _, line := range summary.GroupBy(rows, func(r wireRow) key {
 		setting := r.setting()
 		a.take(&setting)
 		return key{setting, r.offer, within(r)}

@@ -28,13 +28,13 @@ type wireRow struct {
 	// server is the arm without its name and groups, and offer the groups of both sides.
 	server, offer string
 	flights       int
-	// tripsDoubt and timesDoubt say why a figure is only a bound.
-	tripsDoubt, timesDoubt string
+	// tripsCaveat and timesCaveat say why a figure is only a bound.
+	tripsCaveat, timesCaveat string
 	// mixed is set if the handshakes were not all of one kind.
 	mixed bool
 }
 
-// wireSetting is all that bears on a row's figures, apart from the groups.
+// wireSetting is all that affects a row's figures, apart from the groups.
 type wireSetting struct {
 	server                   string
 	resumed, retried, linked bool
@@ -65,7 +65,7 @@ func wireRows(s *summary.Summary) []wireRow {
 		experiment, arm string
 		linked          bool
 	}
-	for _, trials := range summary.Fold(traces, func(r summary.Run) cell {
+	for _, trials := range summary.GroupBy(traces, func(r summary.Run) cell {
 		return cell{r.Experiment, r.Arm, len(r.Handshakes) > 0 && r.Handshakes[0].Packets != nil}
 	}) {
 		var all []results.Handshake
@@ -76,7 +76,7 @@ func wireRows(s *summary.Summary) []wireRow {
 			row.describe(s, trials[0])
 			if row.Linked {
 				row.time(all, trials[0].Plan.Client.Timeout)
-				row.weighLoss(all)
+				row.addLoss(all)
 			}
 			rows = append(rows, row)
 		}
@@ -92,13 +92,13 @@ func (r *wireRow) count(all []results.Handshake) bool {
 		return false
 	}
 	r.Handshakes, r.Errors = len(all), len(all)-len(sample)
-	kinds := summary.Fold(sample, func(h results.Handshake) string { return fmt.Sprint(h.Group, h.Resumed, h.Retried) })
+	kinds := summary.GroupBy(sample, func(h results.Handshake) string { return fmt.Sprint(h.Group, h.Resumed, h.Retried) })
 	sample = slices.MaxFunc(kinds, func(a, b []results.Handshake) int { return cmp.Compare(len(a), len(b)) })
 	r.mixed = len(kinds) > 1
 	if whole := slices.DeleteFunc(slices.Clone(sample), func(h results.Handshake) bool { return h.Dropped() > 0 }); len(whole) > 0 {
 		sample = whole
 	} else {
-		r.tripsDoubt = "every handshake lost a packet"
+		r.tripsCaveat = "every handshake lost a packet"
 	}
 	median := func(of func(results.Handshake) int) int {
 		values := make([]int, len(sample))
@@ -120,7 +120,7 @@ func (r *wireRow) count(all []results.Handshake) bool {
 	r.ServerBytes = median(func(h results.Handshake) int { return h.ServerBytes })
 	r.flights, r.RoundTrips = first.Flights, first.Flights
 	if !r.Linked {
-		r.tripsDoubt = "without a link, a wait for the congestion window is not seen"
+		r.tripsCaveat = "without a link, a wait for the congestion window is not seen"
 		return true
 	}
 	r.RoundTrips = median(func(h results.Handshake) int { return h.Packets.RoundTrips })
@@ -136,7 +136,7 @@ func (r *wireRow) describe(s *summary.Summary, run summary.Run) {
 	r.Experiment, r.Arm, r.base = run.Experiment, run.Arm, run.Experiment
 	r.Split, r.RTTMs, r.MTU, r.LossPct = client.Split, wireMillis(link.RTT), link.MTU, link.LossPct
 	if link.RTT < verdict.ShortLink && r.RoundTrips > r.flights {
-		r.tripsDoubt = "the link is too short to tell waiting from working"
+		r.tripsCaveat = "the link is too short to tell waiting from working"
 	}
 	for _, e := range m.Experiments {
 		if e.Name == run.Experiment {
@@ -169,14 +169,14 @@ func (r *wireRow) time(all []results.Handshake, timeout time.Duration) {
 	for _, h := range all {
 		timedOut := h.Error == string(results.ErrTimeout)
 		if h.Error != "" && !timedOut {
-			r.timesDoubt = "some handshakes failed"
+			r.timesCaveat = "some handshakes failed"
 		}
 		switch {
 		case h.Handshake > 0:
 			times = append(times, wireMillis(h.Handshake))
 		case timedOut && h.Connect > 0:
 			times = append(times, wireMillis(timeout-h.Connect))
-			r.timesDoubt = "some handshakes timed out, so the times are lower bounds; raise client.timeout"
+			r.timesCaveat = "some handshakes timed out, so the times are lower bounds; raise client.timeout"
 		}
 		if h.Error == "" || timedOut {
 			totals = append(totals, wireMillis(cmp.Or(h.Total, timeout)))
@@ -197,7 +197,7 @@ func (r *wireRow) time(all []results.Handshake, timeout time.Duration) {
 	}
 }
 
-func (r *wireRow) weighLoss(all []results.Handshake) {
+func (r *wireRow) addLoss(all []results.Handshake) {
 	if r.LossPct == 0 {
 		return
 	}

@@ -30,7 +30,7 @@ func wireTables(rows []wireRow) (tables, details []table.Table) {
 	}
 	// People tell rows apart by the arm only where an experiment has several.
 	armLabel := ""
-	if len(summary.Fold(rows, func(r wireRow) string { return r.Experiment })) < len(rows) {
+	if len(summary.GroupBy(rows, func(r wireRow) string { return r.Experiment })) < len(rows) {
 		armLabel = "arm"
 	}
 	which := wireFields{

@@ -92,7 +92,7 @@ func TestWireVerdicts(t *testing.T) {
 				t.Errorf("a run that is %s has the rows %+v", c.want, s.Wire)
 			}
 			for _, m := range topic.Measurements {
-				if c.unlinked && m.Unit != "bytes" && m.Doubt == "" {
+				if c.unlinked && m.Unit != "bytes" && m.Caveat == "" {
 					t.Errorf("without a link, %s was measured", m.Name)
 				}
 			}
@@ -130,7 +130,7 @@ func TestWireSetsLikeAgainstLike(t *testing.T) {
 		{"wire_met_loss_pct", "lossy", 30},
 		{"wire_met_loss_over_formula_pct", "lossy", -4.39},
 	} {
-		if m := find(want.name, want.experiment); m == nil || m.Value != want.value || m.Doubt != "" {
+		if m := find(want.name, want.experiment); m == nil || m.Value != want.value || m.Caveat != "" {
 			t.Errorf("want %v, got %+v", want, m)
 		}
 	}

@@ -12,25 +12,25 @@ import (
 func (j *judge) clients() {
 	r := j.run
 	if len(r.Clients) == 0 {
-		j.client(measure.Client{Plan: r.Callers()[0], Requests: r.Requests, Errors: r.Errors, Resumed: r.Resumed, Answers: r.Evidence.Answers})
+		j.client(measure.Client{Plan: r.PlannedClients()[0], Requests: r.Requests, Errors: r.Errors, Resumed: r.Resumed, Answers: r.Evidence.Answers})
 		return
 	}
 	named := 0
 	for _, c := range r.Clients {
 		if named += c.Requests; c.Requests == 0 {
-			j.doubt("client %s made no request; raise its weight, or lengthen the run", c.Name)
+			j.inconclusive("client %s made no request; raise its weight, or lengthen the run", c.Name)
 		}
 		j.client(c)
 	}
 	if named != r.Requests {
-		j.doubt("%d requests are recorded under no client of the mix; repeat the run", r.Requests-named)
+		j.inconclusive("%d requests are recorded under no client of the mix; repeat the run", r.Requests-named)
 	}
 }
 
 func (j *judge) client(c measure.Client) {
 	j.groups(c)
 	if c.Plan.Client.Resume && c.Errors < c.Requests && c.Resumed == 0 {
-		j.doubt("client.resume is set but no handshake%s resumed a session, so the figures are those of full handshakes; "+
+		j.inconclusive("client.resume is set but no handshake%s resumed a session, so the figures are those of full handshakes; "+
 			"give the arm tickets: true, and the run more than one connection", ofClient(c.Name))
 	}
 }
@@ -68,7 +68,7 @@ func (j *judge) groups(c measure.Client) {
 			wrong[what], c.Requests, ofClient(c.Name), what)
 	}
 	if unknown > 0 {
-		j.doubt("%d answers%s came from workers whose config is not known, so their group cannot be checked; repeat the run",
+		j.inconclusive("%d answers%s came from workers whose config is not known, so their group cannot be checked; repeat the run",
 			unknown, ofClient(c.Name))
 	}
 }
@@ -80,7 +80,7 @@ func (j *judge) sessions() {
 		return
 	}
 	if len(r.Sessions) == 0 {
-		j.doubt("expect.sessions is set, but no step started new workers under a client that resumes; " +
+		j.inconclusive("expect.sessions is set, but no step started new workers under a client that resumes; " +
 			"set client.resume, and add a reload or a swap")
 	}
 	for _, s := range r.Sessions {
@@ -88,7 +88,7 @@ func (j *judge) sessions() {
 		switch s.Outcome {
 		case want:
 		case "":
-			j.doubt("there is no telling what %s did to the sessions%s: %s; put a wait before and after it, or raise the rate",
+			j.inconclusive("there is no telling what %s did to the sessions%s: %s; put a wait before and after it, or raise the rate",
 				step, ofClient(s.Client), s.Unknown)
 		default:
 			j.fail("the sessions%s were expected to be %s at %s but were %s: its workers resumed %d of their first %d; "+

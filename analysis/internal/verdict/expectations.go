@@ -16,23 +16,23 @@ const relieveLab = lowerRate + " or stop other work on the lab"
 func (j *judge) steps() {
 	r := j.run
 	// After a step that overload cut off, the server is not where the plan put it.
-	derailed, overran := false, false
+	offPlan, overran := false, false
 	for i, step := range r.Steps {
 		name := fmt.Sprintf("step %d (%s)", i+1, step.Step)
 		switch {
 		case step.Outcome == step.Expect:
 		case step.Outcome == scenarios.Failed && j.overloaded(step.HostBusy):
-			derailed = true
-			j.doubt("%s failed while the lab was overloaded: %s; %s", name, step.Detail, relieveLab)
-		case derailed:
-			j.doubt("%s was %s, not %s, after overload had upset an earlier step; %s", name, step.Outcome, step.Expect, relieveLab)
+			offPlan = true
+			j.inconclusive("%s failed while the lab was overloaded: %s; %s", name, step.Detail, relieveLab)
+		case offPlan:
+			j.inconclusive("%s was %s, not %s, after overload had upset an earlier step; %s", name, step.Outcome, step.Expect, relieveLab)
 		default:
 			j.fail("%s was expected to be %s but was %s: %s; change the step, or its expect if this is what should happen",
 				name, step.Expect, step.Outcome, step.Detail)
 		}
 		if over := step.End - r.Evidence.LoadEnd; r.Loaded() && over > 0 && !overran {
 			overran = true
-			j.doubt("%s ended %v after the load did, so its effects went unseen; add a wait after it or raise --time-scale",
+			j.inconclusive("%s ended %v after the load did, so its effects went unseen; add a wait after it or raise --time-scale",
 				name, over.Round(time.Microsecond))
 		}
 	}
@@ -68,7 +68,7 @@ func (j *judge) errors() {
 			"and the error log in runs/%s why", listErrors(blamed), r.Requests, r.ID)
 	}
 	if len(excused) > 0 {
-		j.doubt("requests failed while the lab was overloaded (%s, of %d), which is not held against the server; %s",
+		j.inconclusive("requests failed while the lab was overloaded (%s, of %d), which is not held against the server; %s",
 			listErrors(excused), r.Requests, relieveLab)
 	}
 }
@@ -78,7 +78,7 @@ func (j *judge) control(blamed, excused map[results.ErrorClass]int) {
 	const blind = "so nothing shows that the instrument can see an outage"
 	r := j.run
 	if len(r.Windows) > 0 && r.Windows[0].Before.Answered == 0 {
-		j.doubt("this control had no request answered before its first signal, %s; "+
+		j.inconclusive("this control had no request answered before its first signal, %s; "+
 			"begin with a wait, and check that the client and the arm share a group", blind)
 		return
 	}
@@ -88,10 +88,10 @@ func (j *judge) control(blamed, excused map[results.ErrorClass]int) {
 		}
 	}
 	if len(excused) > 0 {
-		j.doubt("this control expects errors, but those that it had (%s) came while the lab was overloaded, %s; %s", listErrors(excused), blind, relieveLab)
+		j.inconclusive("this control expects errors, but those that it had (%s) came while the lab was overloaded, %s; %s", listErrors(excused), blind, relieveLab)
 		return
 	}
-	j.doubt("this control expects errors but the server caused none after a signal, %s; "+
+	j.inconclusive("this control expects errors but the server caused none after a signal, %s; "+
 		"keep the load running across a step that stops the server", blind)
 }
 
@@ -102,15 +102,15 @@ func (j *judge) latency() {
 		if !exceeds(micros, float64(limit.Microseconds())) {
 			return
 		}
-		took := time.Duration(*micros) * time.Microsecond
+		measured := time.Duration(*micros) * time.Microsecond
 		switch {
-		case j.unsound || j.starved:
-			j.doubt("%s was %v (%s is %v) while the lab was overloaded, which is not held against the server; %s", what, took, key, limit, relieveLab)
-		case took-late <= limit:
-			j.doubt("%s was %v (%s is %v), but the load generator was itself held up for %v of it; stop other work on the load host",
-				what, took, key, limit, late.Round(time.Microsecond))
+		case j.loadUnreliable || j.starved:
+			j.inconclusive("%s was %v (%s is %v) while the lab was overloaded, which is not held against the server; %s", what, measured, key, limit, relieveLab)
+		case measured-late <= limit:
+			j.inconclusive("%s was %v (%s is %v), but the load generator was itself held up for %v of it; stop other work on the load host",
+				what, measured, key, limit, late.Round(time.Microsecond))
 		default:
-			j.fail("%s was %v where %s allows %v; see the error log in runs/%s and tables/counters.csv, or raise the limit", what, took, key, limit, r.ID)
+			j.fail("%s was %v where %s allows %v; see the error log in runs/%s and tables/counters.csv, or raise the limit", what, measured, key, limit, r.ID)
 		}
 	}
 	check("the longest stall", "expect.stall", r.Stall, expect.Stall, r.Evidence.StallLate)

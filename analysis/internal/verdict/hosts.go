@@ -13,10 +13,10 @@ const notableStealPct = 10
 
 // hosts checks that neither the hypervisor nor the network held a host back.
 func (j *judge) hosts() {
-	before := len(j.doubts)
+	before := len(j.obstacles)
 	j.host("the target", j.run.TargetCounters)
 	j.host("the load host", j.run.LoadCounters)
-	j.unsound = len(j.doubts) > before
+	j.loadUnreliable = len(j.obstacles) > before
 }
 
 func (j *judge) host(name string, c *measure.Counters) {
@@ -24,7 +24,7 @@ func (j *judge) host(name string, c *measure.Counters) {
 		return
 	}
 	if limit := j.run.Plan.Limits.StealPct; exceeds(c.Steal, limit) {
-		j.doubt("the hypervisor took %.1f%% of the CPU time of %s (steal; limit %g%%); "+
+		j.inconclusive("the hypervisor took %.1f%% of the CPU time of %s (steal; limit %g%%); "+
 			"use a machine that is not burstable or shared, or repeat the run when it is quieter", *c.Steal, name, limit)
 	} else if exceeds(c.Steal, notableStealPct) {
 		j.warnings = append(j.warnings, fmt.Sprintf("the hypervisor took over %d%% of the CPU time of %s, which inflates latency and absolute CPU figures",
@@ -32,7 +32,7 @@ func (j *judge) host(name string, c *measure.Counters) {
 	}
 	for _, allowance := range slices.Sorted(maps.Keys(c.Allowances)) {
 		if n := c.Allowances[allowance]; n > 0 {
-			j.doubt("AWS queued or dropped %d packets of %s (ENA counter %s); %s or use a larger instance type",
+			j.inconclusive("AWS queued or dropped %d packets of %s (ENA counter %s); %s or use a larger instance type",
 				n, name, allowance, lowerRate)
 		}
 	}

@@ -33,41 +33,41 @@ const serversShare = 0.75
 
 // Search is the outcome of a search for the ceiling.
 type Search struct {
-	// Held is the highest rate held, and NotHeld the lowest above it that was not.
-	Held    *int  `json:"held_per_s"`
-	NotHeld *int  `json:"not_held_per_s"`
-	Bound   Bound `json:"ended_by"`
-	// AtLeast is set when nothing shows that the server could not hold more.
+	// Sustained is the highest rate sustained, and NotSustained the lowest above it that was not.
+	Sustained    *int  `json:"held_per_s"`
+	NotSustained *int  `json:"not_held_per_s"`
+	Bound        Bound `json:"ended_by"`
+	// AtLeast is set when nothing shows that the server could not sustain more.
 	AtLeast bool `json:"at_least"`
-	// Beyond is the probe at NotHeld that Bound rests on.
+	// Beyond is the probe at NotSustained that Bound rests on.
 	Beyond *measure.Probe `json:"-"`
 }
 
 func newSearch(r *measure.Run) *Search {
-	s, held := &Search{Bound: ByProbes}, 0
+	s, sustained := &Search{Bound: ByProbes}, 0
 	for _, p := range r.Probes {
-		if p.Held && p.Rate > held {
-			held, s.Held = p.Rate, &p.Rate
+		if p.Sustained && p.Rate > sustained {
+			sustained, s.Sustained = p.Rate, &p.Rate
 		}
 	}
-	if held >= r.Plan.Saturate.Max {
+	if sustained >= r.Plan.Saturate.Max {
 		s.Bound = ByMax
 	}
 	// Of several tries at one rate, the one that tells most counts.
 	rank := func(b Bound) int { return slices.Index([]Bound{ByNeither, ByHost, ByClient, ByServer}, b) }
 	for _, p := range r.Probes {
-		if p.Rate <= held {
+		if p.Rate <= sustained {
 			continue
 		}
 		if by := bound(p, r.Plan.Limits, r.Plan.Saturate.P99); s.Beyond == nil || p.Rate < s.Beyond.Rate || p.Rate == s.Beyond.Rate && rank(by) > rank(s.Bound) {
-			s.Beyond, s.NotHeld, s.Bound = &p, &p.Rate, by
+			s.Beyond, s.NotSustained, s.Bound = &p, &p.Rate, by
 		}
 	}
 	s.AtLeast = s.Bound != ByServer && s.Bound != ByNeither
 	return s
 }
 
-// bound says which side kept a probe from holding. A saturated server makes
+// bound says which side kept a probe from being sustained. A saturated server makes
 // requests pile up in the generator, so that alone does not blame the client.
 // Lateness does, however busy the server: a generator that falls behind opens
 // connections in bursts, and their handshakes are more work than the rate asks for.
@@ -92,8 +92,8 @@ func bound(p measure.Probe, limits scenarios.Limits, p99 time.Duration) Bound {
 func (j *judge) search(s *Search) {
 	j.searchErrors(s)
 	switch {
-	case s.Held == nil:
-		j.doubt("no rate was held, not even %d/s; lower the first rate, or raise saturate.p99", *s.NotHeld)
+	case s.Sustained == nil:
+		j.inconclusive("no rate was held, not even %d/s; lower the first rate, or raise saturate.p99", *s.NotSustained)
 	case s.Bound == ByClient:
 		cause, cure := "could not keep up", "use a larger load host, or give the arm fewer workers"
 		if j.run.Plan.Client.Driver != scenarios.DriverLean {
@@ -104,15 +104,15 @@ func (j *judge) search(s *Search) {
 				cause, cure = c.cause, c.searchCure
 			}
 		}
-		j.doubt("the load generator %s at %d/s, so the ceiling is only known to be at least %d/s; %s", cause, *s.NotHeld, *s.Held, cure)
+		j.inconclusive("the load generator %s at %d/s, so the ceiling is only known to be at least %d/s; %s", cause, *s.NotSustained, *s.Sustained, cure)
 	case s.Bound == ByHost:
-		j.doubt("the target's CPUs were %.0f%% busy at %d/s and the server only %.0f%%, so the ceiling is only known to be at least %d/s; "+
-			"stop other work on the target and repeat the run", *s.Beyond.HostBusy, *s.NotHeld, *s.Beyond.ServerBusy, *s.Held)
+		j.inconclusive("the target's CPUs were %.0f%% busy at %d/s and the server only %.0f%%, so the ceiling is only known to be at least %d/s; "+
+			"stop other work on the target and repeat the run", *s.Beyond.HostBusy, *s.NotSustained, *s.Beyond.ServerBusy, *s.Sustained)
 	case s.Bound == ByProbes:
-		j.doubt("every rate tried was held up to %d/s, where the probes ran out; raise the first rate or saturate.probes", *s.Held)
+		j.inconclusive("every rate tried was held up to %d/s, where the probes ran out; raise the first rate or saturate.probes", *s.Sustained)
 	case s.Beyond != nil && (s.Beyond.ServerBusy == nil || s.Beyond.ClientBusy == nil):
-		j.doubt("CPU was not measured at %d/s, so a saturated server cannot be told from a saturated client; lengthen saturate.probe", *s.NotHeld)
-	case s.Beyond != nil && float64(*s.NotHeld-*s.Held) > max(1, float64(*s.Held)*j.run.Plan.Saturate.PrecisionPct/100):
+		j.inconclusive("CPU was not measured at %d/s, so a saturated server cannot be told from a saturated client; lengthen saturate.probe", *s.NotSustained)
+	case s.Beyond != nil && float64(*s.NotSustained-*s.Sustained) > max(1, float64(*s.Sustained)*j.run.Plan.Saturate.PrecisionPct/100):
 		j.warnings = append(j.warnings, "the search for the ceiling ended before it reached its precision; raise saturate.probes")
 	}
 }
@@ -123,8 +123,8 @@ func (j *judge) searchErrors(s *Search) {
 	blamed := map[results.ErrorClass]int{}
 	uneven := false
 	for _, p := range r.Probes {
-		below := s.Held != nil && p.Rate < *s.Held
-		uneven = uneven || below && !p.Held
+		below := s.Sustained != nil && p.Rate < *s.Sustained
+		uneven = uneven || below && !p.Sustained
 		classes := maps.Clone(p.ErrorClasses)
 		for _, c := range clientErrors() {
 			delete(classes, c.class)

@@ -27,19 +27,19 @@ func (j *judge) trace() {
 	r := j.run
 	i := slices.IndexFunc(r.Measurements, func(m results.Measurement) bool { return m.Name == results.MeasuredLink })
 	if i < 0 || r.Plan.Link == nil {
-		j.doubt("it does not record whether it had a link; delete runs/%s and resume the study", r.ID)
+		j.inconclusive("it does not record whether it had a link; delete runs/%s and resume the study", r.ID)
 		return
 	}
 	if link := r.Measurements[i]; link.Value == 0 {
 		if r.Plan.Link.RTT > 0 || r.Plan.Link.LossPct > 0 {
-			j.doubt("it needs an emulated link, which takes %s (%s)", linkNeeds, link.Labels["how"])
+			j.inconclusive("it needs an emulated link, which takes %s (%s)", linkNeeds, link.Labels["how"])
 			return
 		}
 		j.warnings = append(j.warnings, fmt.Sprintf(
 			"segments and times were not measured, for want of an emulated link, which takes %s (%s)", linkNeeds, link.Labels["how"]))
 	}
 	if len(r.Handshakes) != r.Plan.Trace.Handshakes {
-		j.doubt("it records %d handshakes where the plan has %d; delete runs/%s and resume the study", len(r.Handshakes), r.Plan.Trace.Handshakes, r.ID)
+		j.inconclusive("it records %d handshakes where the plan has %d; delete runs/%s and resume the study", len(r.Handshakes), r.Plan.Trace.Handshakes, r.ID)
 		return
 	}
 	answered := slices.DeleteFunc(slices.Clone(r.Handshakes), func(h results.Handshake) bool { return h.Error != "" })
@@ -79,13 +79,13 @@ func (j *judge) tracedErrors(answered int) {
 	const leastTrips = 3
 	switch errors := plan.Expect.Errors; {
 	case plan.Client.Timeout <= leastTrips*plan.Link.RTT:
-		j.doubt("no request can be answered within %v on this link; raise client.timeout", plan.Client.Timeout)
+		j.inconclusive("no request can be answered within %v on this link; raise client.timeout", plan.Client.Timeout)
 	case errors == scenarios.ErrorsSome && unexcused == "":
 		j.fail("errors were expected, but there were none that loss does not explain")
 	case errors != scenarios.ErrorsSome && errors != scenarios.ErrorsAny && unexcused != "":
 		j.fail("%s; see the server's error log in runs/%s", unexcused, j.run.ID)
 	case answered == 0 && unexcused == "":
-		j.doubt("loss made every handshake time out; lower link.loss or raise client.timeout")
+		j.inconclusive("loss made every handshake time out; lower link.loss or raise client.timeout")
 	}
 }
 
@@ -111,7 +111,7 @@ func (j *judge) tracedSessions(answered []results.Handshake) {
 	if plan.Client.Resume && full > 0 {
 		report := j.fail
 		if full < len(answered) && len(answered) < len(j.run.Handshakes) {
-			report = j.doubt
+			report = j.inconclusive
 		}
 		report("%d of %d handshakes did not resume their session; give the arm tickets or a session_cache, and the client a long enough timeout",
 			full, len(answered))
@@ -119,7 +119,7 @@ func (j *judge) tracedSessions(answered []results.Handshake) {
 	if split := plan.Client.Split; split > 0 && slices.ContainsFunc(answered, func(h results.Handshake) bool {
 		return h.Packets != nil && h.Packets.HelloSegments < 2
 	}) {
-		j.doubt("the ClientHello of %d bytes went in one segment; make client.split, which is %d, less than that", answered[0].ClientHelloBytes, split)
+		j.inconclusive("the ClientHello of %d bytes went in one segment; make client.split, which is %d, less than that", answered[0].ClientHelloBytes, split)
 	}
 }
 
@@ -129,7 +129,7 @@ func (j *judge) tracedRoundTrips(whole []results.Handshake) {
 		return
 	}
 	if len(whole) == 0 {
-		j.doubt("no handshake was answered without loss, so round trips were not counted; raise trace.handshakes or lower link.loss")
+		j.inconclusive("no handshake was answered without loss, so round trips were not counted; raise trace.handshakes or lower link.loss")
 		return
 	}
 	// A handshake took at least its flights, and at most what its packets show.
@@ -156,9 +156,9 @@ func (j *judge) tracedRoundTrips(whole []results.Handshake) {
 	case wrong != "":
 		j.fail("round trips were expected to be %d, but %s", want, wrong)
 	case unseen > 0:
-		j.doubt("the server's flight may pass the initial window; counting its round trips needs an emulated link, which takes %s", linkNeeds)
+		j.inconclusive("the server's flight may pass the initial window; counting its round trips needs an emulated link, which takes %s", linkNeeds)
 	case blurred > 0:
-		j.doubt("%d of %d handshakes seemed to wait for an acknowledgement, on a link too short or too late to tell waiting from working; "+
+		j.inconclusive("%d of %d handshakes seemed to wait for an acknowledgement, on a link too short or too late to tell waiting from working; "+
 			"to count round trips, use a link.rtt of %v or more on a quiet target", blurred, len(whole), ShortLink)
 	}
 }
@@ -187,7 +187,7 @@ func (j *judge) tracedLateness() {
 		limit      time.Duration
 	}{{50, max(plan.Limits.LateP50, plan.Link.RTT/10)}, {99, max(plan.Limits.LateP99, plan.Link.RTT/2)}} {
 		if got := late[(len(late)*rule.percentile+99)/100-1]; got > rule.limit {
-			j.doubt("the link ran late: %v at p%d of the handshakes, over the limit of %v; repeat the run on a quieter target",
+			j.inconclusive("the link ran late: %v at p%d of the handshakes, over the limit of %v; repeat the run on a quieter target",
 				got.Round(10*time.Microsecond), rule.percentile, rule.limit)
 			return
 		}

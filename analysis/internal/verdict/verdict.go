@@ -1,8 +1,8 @@
 // Package verdict judges a measured run against what its plan expects.
 //
 // A run fails when the server did something other than expected. It is
-// inconclusive when the lab could not measure it soundly. Overload is any sign
-// that the lab did not hold the rate; it excuses what overload itself causes.
+// inconclusive when the lab could not measure it reliably. Overload is any sign
+// that the lab did not sustain the rate; it excuses what overload itself causes.
 package verdict
 
 import (
@@ -41,7 +41,7 @@ type Judgement struct {
 	Verdict Verdict `json:"verdict"`
 	// Reasons is empty for a pass. Reasons to fail come first.
 	Reasons []string `json:"reasons"`
-	// Warnings bear on the figures but not on the verdict.
+	// Warnings affect the figures but not on the verdict.
 	Warnings []string `json:"warnings"`
 	// Search is nil unless the run is a readable search for the ceiling.
 	Search *Search `json:"-"`
@@ -54,9 +54,9 @@ func Judge(r *measure.Run) Judgement {
 	j.faults()
 	switch {
 	case r.Evidence.Missing:
-		j.doubt("the run is missing; resume the study with --out and this folder")
+		j.inconclusive("the run is missing; resume the study with --out and this folder")
 	case r.Evidence.Unreadable != "":
-		j.doubt("its records cannot be used (%s); delete runs/%s and resume the study with --out and this folder",
+		j.inconclusive("its records cannot be used (%s); delete runs/%s and resume the study with --out and this folder",
 			r.Evidence.Unreadable, r.ID)
 	case r.Plan.Mode() == scenarios.ModeTrace:
 		j.trace()
@@ -81,26 +81,27 @@ func Judge(r *measure.Run) Judgement {
 	verdict := Pass
 	if len(j.failures) > 0 {
 		verdict = Fail
-	} else if len(j.doubts) > 0 {
+	} else if len(j.obstacles) > 0 {
 		verdict = Inconclusive
 	}
-	return Judgement{verdict, append(append([]string{}, j.failures...), j.doubts...), j.warnings, search}
+	return Judgement{verdict, append(append([]string{}, j.failures...), j.obstacles...), j.warnings, search}
 }
 
 type judge struct {
-	run                        *measure.Run
-	failures, doubts, warnings []string
-	// unsound is set when the lab did not deliver the load as planned, saturated
+	run *measure.Run
+	// obstacles are the reasons to be inconclusive.
+	failures, obstacles, warnings []string
+	// loadUnreliable is set when the lab did not deliver the load as planned, saturated
 	// when the server had no CPU to spare, and starved when other work took it.
-	unsound, saturated, starved bool
+	loadUnreliable, saturated, starved bool
 }
 
 func (j *judge) fail(format string, args ...any) {
 	j.failures = append(j.failures, fmt.Sprintf(format, args...))
 }
 
-func (j *judge) doubt(format string, args ...any) {
-	j.doubts = append(j.doubts, fmt.Sprintf(format, args...))
+func (j *judge) inconclusive(format string, args ...any) {
+	j.obstacles = append(j.obstacles, fmt.Sprintf(format, args...))
 }
 
 func (j *judge) faults() {
@@ -108,7 +109,7 @@ func (j *judge) faults() {
 		if fault.Blame == results.BlameServer {
 			j.fail("the server had a fault: %s; see its error log in runs/%s", fault.Detail, j.run.ID)
 		} else {
-			j.doubt("the lab had a fault: %s; repeat the run", fault.Detail)
+			j.inconclusive("the lab had a fault: %s; repeat the run", fault.Detail)
 		}
 	}
 }

@@ -23,28 +23,28 @@ func exceeds(figure *float64, limit float64) bool {
 	return figure != nil && limit > 0 && *figure > limit
 }
 
-// load checks that the lab held the rate.
+// load checks that the lab sustained the rate.
 func (j *judge) load() {
 	r, limits := j.run, j.run.Plan.Limits
 	if !r.Loaded() {
 		return
 	}
-	before := len(j.doubts)
+	before := len(j.obstacles)
 	j.lateness("the median", r.LateP50, limits.LateP50)
 	j.lateness("p99", r.LateP99, limits.LateP99)
 	if exceeds(r.ClientBusy, limits.ClientBusyPct) {
-		j.doubt("the load generator used %.0f%% of its CPUs (limit %g%%); %s or use a larger load host",
+		j.inconclusive("the load generator used %.0f%% of its CPUs (limit %g%%); %s or use a larger load host",
 			*r.ClientBusy, limits.ClientBusyPct, lowerRate)
 	}
 	for _, c := range clientErrors() {
 		if n := r.ErrorClasses[c.class]; n > 0 {
-			j.doubt("the load generator %s for %d of %d requests; %s", c.cause, n, r.Requests, c.cure)
+			j.inconclusive("the load generator %s for %d of %d requests; %s", c.cause, n, r.Requests, c.cure)
 		}
 	}
-	j.unsound = j.unsound || len(j.doubts) > before
+	j.loadUnreliable = j.loadUnreliable || len(j.obstacles) > before
 
 	if j.saturated = exceeds(r.ServerBusy, limits.ServerBusyPct); j.saturated {
-		j.doubt("the server used %.0f%% of its CPUs (limit %g%%), so the lab cannot hold this rate; %s or use a larger target",
+		j.inconclusive("the server used %.0f%% of its CPUs (limit %g%%), so the lab cannot hold this rate; %s or use a larger target",
 			*r.ServerBusy, limits.ServerBusyPct, lowerRate)
 	} else if exceeds(r.HostBusy, limits.ServerBusyPct) {
 		j.busyHost()
@@ -62,13 +62,13 @@ func (j *judge) busyHost() {
 		return
 	}
 	j.starved = true
-	j.doubt("the target's CPUs were %.0f%% busy (limit %g%%) and requests queued (p50 %.0f ms, p99 %.0f ms), so the lab cannot hold this rate; %s",
+	j.inconclusive("the target's CPUs were %.0f%% busy (limit %g%%) and requests queued (p50 %.0f ms, p99 %.0f ms), so the lab cannot hold this rate; %s",
 		*r.HostBusy, r.Plan.Limits.ServerBusyPct, *r.P50/1000, *r.P99/1000, relieveLab)
 }
 
 func (j *judge) lateness(where string, micros *float64, limit time.Duration) {
 	if exceeds(micros, float64(limit.Microseconds())) {
-		j.doubt("requests started %v late at %s (limit %v); %s or stop other work on the load host",
+		j.inconclusive("requests started %v late at %s (limit %v); %s or stop other work on the load host",
 			time.Duration(*micros)*time.Microsecond, where, limit, lowerRate)
 	}
 }
@@ -92,7 +92,7 @@ func clientErrors() []clientError {
 // overloaded reports whether the lab was short of CPU, in the run as a whole or
 // at a time when the target's CPUs were hostBusy.
 func (j *judge) overloaded(hostBusy *float64) bool {
-	return j.unsound || j.saturated || exceeds(hostBusy, j.run.Plan.Limits.ServerBusyPct)
+	return j.loadUnreliable || j.saturated || exceeds(hostBusy, j.run.Plan.Limits.ServerBusyPct)
 }
 
 // overloadTimedOut reports whether overload explains the run's time-outs. A queue
@@ -104,30 +104,30 @@ func (j *judge) overloadTimedOut() bool {
 		return false
 	}
 	slow := exceeds(r.Max, float64(r.Plan.Client.Timeout.Microseconds())/4)
-	return j.unsound || slow && j.overloaded(r.Evidence.TimeoutHostBusy)
+	return j.loadUnreliable || slow && j.overloaded(r.Evidence.TimeoutHostBusy)
 }
 
 // records checks that the run's records are whole and agree with each other.
 func (j *judge) records() {
 	r, e := j.run, j.run.Evidence
 	if r.Requests != e.Scheduled {
-		j.doubt("%d requests are recorded where %d were scheduled; repeat the run", r.Requests, e.Scheduled)
+		j.inconclusive("%d requests are recorded where %d were scheduled; repeat the run", r.Requests, e.Scheduled)
 	}
 	if len(r.Steps) < len(r.Plan.Steps) {
-		j.doubt("only %d of %d steps were made; repeat the run", len(r.Steps), len(r.Plan.Steps))
+		j.inconclusive("only %d of %d steps were made; repeat the run", len(r.Steps), len(r.Plan.Steps))
 	}
 	if n := r.Rounds; n != nil && n.LeftOut > n.Used {
-		j.doubt("in %d of %d rounds a block had errors, or no sample fell between it and its server's next block, so CPU cannot be attributed "+
+		j.inconclusive("in %d of %d rounds a block had errors, or no sample fell between it and its server's next block, so CPU cannot be attributed "+
 			"(the gap is %v and the clocks are uncertain by %v); raise interleave.gap or %s",
 			n.LeftOut, n.LeftOut+n.Used, r.Plan.Interleave.Gap, e.Uncertainty.Round(time.Microsecond), lowerRate)
 	} else if r.Loaded() && !r.Searches() && r.Errors < r.Requests && (r.ServerCPU == nil && !r.Tolerated() || r.ClientBusy == nil || r.LateP50 == nil) {
-		j.doubt("CPU or lateness was not measured, so the load cannot be shown to be sound; lengthen the run or shorten its trim")
+		j.inconclusive("CPU or lateness was not measured, so the load cannot be shown to be sound; lengthen the run or shorten its trim")
 	}
 	if e.Unsampled > mostUnsampled {
-		j.doubt("the server's samples miss %v of the run; repeat the run", e.Unsampled.Round(time.Millisecond))
+		j.inconclusive("the server's samples miss %v of the run; repeat the run", e.Unsampled.Round(time.Millisecond))
 	}
 	if r.Idle() && r.Memory == nil {
-		j.doubt("memory was not sampled, and an idle run measures nothing else; lengthen the run or shorten its trim")
+		j.inconclusive("memory was not sampled, and an idle run measures nothing else; lengthen the run or shorten its trim")
 	}
 
 	var unlogged, unseen int
@@ -138,12 +138,12 @@ func (j *judge) records() {
 		unseen += max(n-e.Answers[answer], 0)
 	}
 	if unlogged > 0 {
-		j.doubt("client and server disagree: the access log lacks %d of the client's answers, by worker, group and resumption; "+
+		j.inconclusive("client and server disagree: the access log lacks %d of the client's answers, by worker, group and resumption; "+
 			"check that nothing stands between the hosts and that the target's disk is not full", unlogged)
 	}
 	// The server may have answered a request that the client then gave up on or repeated.
 	if unseen > r.Errors+r.Retried {
-		j.doubt("client and server disagree: the access log has %d answers that the client did not get, against %d errors and retries; "+
+		j.inconclusive("client and server disagree: the access log has %d answers that the client did not get, against %d errors and retries; "+
 			"check that nothing else sends requests to the target", unseen, r.Errors+r.Retried)
 	}
 }

@@ -1,0 +1,41 @@
+package topic
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+)
+
+// A caveat says why no claim may be judged by a measurement. It is empty if there is none.
+
+const noInterval = "too few trials or rounds for an interval"
+
+func caveatIf(applies bool, why string) string {
+	if applies {
+		return why
+	}
+	return ""
+}
+
+// scaledCaveat is for a figure in microseconds, which depends on the rate.
+func scaledCaveat(s *summary.Summary) string {
+	return caveatIf(cmp.Or(s.RateScale, 1) != 1, "it depends on the rate, and this study's rates are scaled")
+}
+
+// experimentCaveat is for every timing of an experiment.
+func experimentCaveat(s *summary.Summary, experiment string) string {
+	biased := s.BiasedIn(experiment)
+	profiled := slices.ContainsFunc(s.Runs, func(r summary.Run) bool { return r.Experiment == experiment && r.Plan.Profile })
+	return cmp.Or(caveatIf(biased, "the experiment's identical arms were measured apart"), caveatIf(profiled, "it includes the cost of profiling"))
+}
+
+// changeCaveat makes an exception for a control, whose change is the instrument's own error.
+func changeCaveat(s *summary.Summary, c summary.Comparison) string {
+	return cmp.Or(caveatIf(!c.Control, experimentCaveat(s, c.Experiment)), caveatIf(c.Interval == nil, noInterval))
+}
+
+// noErrorsCaveat is for a count of no errors, unless a control has passed.
+func noErrorsCaveat(s *summary.Summary) string {
+	return caveatIf(len(s.PassedControls()) == 0, "no control shows that the instrument can see an outage")
+}
