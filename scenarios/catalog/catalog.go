@@ -18,6 +18,12 @@ func CompareVersions(a, b string) int {
 	return slices.Compare(numbers(a), numbers(b))
 }
 
+// SameSeries reports whether two versions share their first two numbers.
+func SameSeries(a, b string) bool {
+	x, y := numbers(a), numbers(b)
+	return slices.Equal(x[:min(2, len(x))], y[:min(2, len(y))])
+}
+
 func numbers(version string) []int {
 	var parts []int
 	for part := range strings.FieldsFuncSeq(version, func(r rune) bool { return !isDigit(r) }) {

@@ -10,6 +10,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // buildCause is what differs between two builds. It is part of a measurement's name.
@@ -108,10 +109,6 @@ func buildManner(b results.Build) string {
 }
 
 func buildCauseOf(from, to results.Build) buildCause {
-	series := func(b results.Build) []string {
-		parts := strings.Split(b.OpenSSL.Version, ".")
-		return parts[:min(2, len(parts))]
-	}
 	sameRelease := from.OpenSSL.Version == to.OpenSSL.Version && from.OpenSSL.SHA256 == to.OpenSSL.SHA256
 	sameManner := buildManner(from) == buildManner(to)
 	switch {
@@ -119,7 +116,7 @@ func buildCauseOf(from, to results.Build) buildCause {
 		return buildNothing
 	case sameManner:
 		return buildVersion
-	case buildIsDistro(from) != buildIsDistro(to) && slices.Equal(series(from), series(to)):
+	case buildIsDistro(from) != buildIsDistro(to) && catalog.SameSeries(from.OpenSSL.Version, to.OpenSSL.Version):
 		return buildWay
 	case sameRelease:
 		return buildOptions
