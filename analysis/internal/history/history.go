@@ -36,8 +36,6 @@ type Change struct {
 	// From served before the step, and To is what the step tried to put in its place.
 	From, To  Setup
 	Procedure Procedure
-	// ByArm is Procedure as told from the names of the arms, not from their builds.
-	ByArm Procedure
 	// Old is the old master as the step found it.
 	Old OldMaster
 }
@@ -64,6 +62,7 @@ func replay(s *summary.Summary, r summary.Run) (changes Changes) {
 	first := Start(s, r).To
 	// replaced is what served before the last swap.
 	serving, replaced := first, first
+	// swapped is set from a Swap until the next rollback.
 	old, swapped := Gone, false
 	for i, step := range stepsOf(r) {
 		c := Change{Run: r, Index: i, Plan: r.Plan.Steps[i], Step: step, From: serving, To: serving, Old: old}
@@ -76,7 +75,7 @@ func replay(s *summary.Summary, r summary.Run) (changes Changes) {
 		case scenarios.Rollback:
 			c.To = replaced
 		}
-		c.Procedure, c.ByArm = classify(c, first), classifyByArm(s, c, swapped)
+		c.Procedure = classify(s, c, first, swapped)
 		changes = append(changes, c)
 
 		if step.Build != "" {
@@ -89,7 +88,7 @@ func replay(s *summary.Summary, r summary.Run) (changes Changes) {
 		}
 		switch c.Plan.Kind {
 		case scenarios.Swap:
-			replaced, old, swapped = c.From, leftBy(c.Plan), c.Plan.Binary != r.Arm
+			replaced, old, swapped = c.From, leftBy(c.Plan), c.Procedure == Swap || swapped && !c.Procedure.IsRollback()
 		case scenarios.Rollback:
 			old, swapped = Gone, false
 		case scenarios.Restart:

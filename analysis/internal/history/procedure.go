@@ -13,7 +13,7 @@ type Procedure string
 
 // The procedures. The old build is the one that the run began on.
 const (
-	// Swap leaves the old build.
+	// Swap leaves the old build, or the first arm for another of that build.
 	Swap Procedure = "swap"
 	// FastRollback returns to what a swap kept.
 	FastRollback Procedure = "fast"
@@ -28,35 +28,41 @@ const (
 // IsRollback reports whether p is a way back.
 func (p Procedure) IsRollback() bool { return p != "" && p != Swap }
 
-func classify(c Change, first Setup) Procedure {
-	switch {
-	case c.Plan.Kind == scenarios.Rollback:
+// classify goes by build, since several arms may share one.
+func classify(s *summary.Summary, c Change, first Setup, swapped bool) Procedure {
+	if c.Plan.Kind == scenarios.Rollback {
 		return FastRollback
-	case c.Plan.Kind != scenarios.Swap || c.From.Build == first.Build || c.To.Build != first.Build:
+	} else if c.Plan.Kind != scenarios.Swap {
 		return ""
-	case c.To.Config.Build == first.Build:
-		return LateRollback
-	case c.To.AutoGroups():
-		return BinaryOnlyRollback
 	}
-	return NaiveRollback
+	fromOld, toOld, oldConfig := c.From.Build == first.Build, c.To.Build == first.Build, c.To.Config.Build == first.Build
+	switch {
+	case fromOld && toOld:
+		return classifyOnOneBuild(c, first, swapped)
+	case toOld && oldConfig:
+		return LateRollback
+	case toOld && c.To.AutoGroups():
+		return BinaryOnlyRollback
+	case toOld:
+		return NaiveRollback
+	case !fromOld:
+		return ""
+	}
+	// A run that begins post-quantum can try the naive rollback with its first step.
+	if binary, _ := s.Study.Matrix.Arm(c.Plan.Binary); oldConfig && c.To.ListsMLKEM() && !listsMLKEM(binary) {
+		return NaiveRollback
+	}
+	return Swap
 }
 
-func classifyByArm(s *summary.Summary, c Change, swapped bool) Procedure {
-	home := c.Run.Arm
-	binary, _ := s.Study.Matrix.Arm(c.Plan.Binary)
-	switch back := swapped && c.Plan.Binary == home; {
-	case c.Plan.Kind == scenarios.Rollback:
-		return FastRollback
-	case c.Plan.Kind != scenarios.Swap:
-	case back && c.Plan.Config == home:
-		return LateRollback
-	case back && c.To.AutoGroups():
-		return BinaryOnlyRollback
-	case back, c.Plan.Config == home && binary.Build != c.To.Config.Build && c.To.ListsMLKEM() && !listsMLKEM(binary):
-		return NaiveRollback
-	case !swapped && c.Plan.Binary != home:
+// classifyOnOneBuild goes by config, since nothing else changes.
+func classifyOnOneBuild(c Change, first Setup, swapped bool) Procedure {
+	switch from, to := c.From.Config.Name, c.To.Config.Name; {
+	case from == to:
+	case from == first.Config.Name && c.Plan.Binary != first.Config.Name:
 		return Swap
+	case to == first.Config.Name && swapped:
+		return LateRollback
 	}
 	return ""
 }
@@ -66,7 +72,7 @@ func classifyByArm(s *summary.Summary, c Change, swapped bool) Procedure {
 func (cs Changes) Rehearsals(p Procedure) Changes {
 	found := cs.Where(func(c Change) bool {
 		switch {
-		case c.ByArm != p, c.Plan.Unchecked, c.Blocked(), c.Plan.Kind == scenarios.Swap && c.Old == Kept:
+		case c.Procedure != p, c.Plan.Unchecked, c.Blocked(), c.Plan.Kind == scenarios.Swap && c.Old == Kept:
 			return false
 		// The naive rollback is tried for the harm that it does.
 		case p == NaiveRollback:

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -87,4 +88,25 @@ func TestTheCostHeadlineOwnsUpToOddRounds(t *testing.T) {
 	if a.Tone != verdict.Inconclusive {
 		t.Errorf("the tone is %q", a.Tone)
 	}
+}
+
+func TestARollbackHasOneNameInTheAnswerAndTheRunbook(t *testing.T) {
+	study := studytest.Matrix(t, `name: test
+builds:
+  old: {nginx: 1.26.3, openssl: 3.0.20}
+  new: {nginx: 1.26.3, openssl: 3.5.7}
+arms:
+  A: {build: old, groups: [X25519]}
+  A2: {build: old, groups: [X25519, P-256]}
+  B: {build: new, groups: [X25519MLKEM768, X25519]}
+experiments:
+  - {name: e, arms: [A], rates: [20], steps: [{wait: 1s}, {swap: B}, {wait: 3s}, {swap: {binary: A, config: A2}}, {wait: 3s}]}
+`, scenarios.Options{})
+	s := derive(t, studytest.Write(t, study))
+	if got := rollbacksAnswer(s).Headline; got != "The late rollback worked." {
+		t.Error(got)
+	}
+	_, late, _ := strings.Cut(runbookMarkdown(s), "## Late rollback")
+	late, _, _ = strings.Cut(late, "\n## ")
+	contains(t, late, "Worked 1 of 1 time (swap to binary A with config A2")
 }
