@@ -108,7 +108,7 @@ func footprint(s *summary.Summary) []Chart {
 				n: len(s.Builds), x: linear(0, slices.Max(totals), across(c)), label: "MB",
 				words: func(i int, y vg.Length) {
 					b := s.Builds[i]
-					labelled(c, y, fmt.Sprintf("%s: %s %s, OpenSSL %s", b.Name, b.Server.Name, b.Server.Version, b.OpenSSL.Version),
+					labelled(c, y, fmt.Sprintf("%s: %s %s, %s", b.Name, b.Server.Name, b.Server.Version, summary.LibraryRelease(b)),
 						fmt.Sprintf("%.1f MB", totals[i]))
 				},
 				bar: func(c draw.Canvas, i int, x func(float64) vg.Length, y vg.Length) {

@@ -11,6 +11,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // differences lists how this study departs from the published one's set-up.
@@ -24,6 +25,14 @@ func differences(s *summary.Summary) []string {
 		line := fmt.Sprintf("%s: %s here, %s in the published study.", what, ours, theirs)
 		if theirs != "" && ours != theirs && !slices.Contains(lines, line) {
 			lines = append(lines, line)
+		}
+	}
+	// program compares versions if ours is the published program, and otherwise names both.
+	program := func(kind, where, ours, ourVersion, theirs, theirVersion string) {
+		if ours == theirs {
+			differ(ours+where, ourVersion, theirVersion)
+		} else if theirVersion != "" {
+			differ(kind+where, strings.TrimSpace(ours+" "+ourVersion), theirs+" "+theirVersion)
 		}
 	}
 	differ("Target", machine(lab.Target, lab), published.InstanceType)
@@ -43,8 +52,9 @@ func differences(s *summary.Summary) []string {
 		}
 		for _, theirs := range published.Builds {
 			if ours := s.BuildOf(arm.Name); ours != nil && theirs.Name == arm.Build {
-				differ("nginx", ours.Server.Version, theirs.Nginx)
-				differ("OpenSSL of build "+ours.Name, ours.OpenSSL.Version, theirs.OpenSSL)
+				library, version := ours.TLSLibrary()
+				program("Server", "", s.ServerOf(arm.Name).Title(), ours.Server.Version, catalog.ServerNamed(scenarios.Nginx).Title(), theirs.Nginx)
+				program("TLS library", " of build "+ours.Name, library.Title(), version, catalog.OpenSSL().Title(), theirs.OpenSSL)
 			}
 		}
 	}

@@ -91,7 +91,7 @@ func list[T any](items []T) string { return strings.Trim(fmt.Sprint(items), "[]"
 func build(l Lab, name string) string {
 	for _, b := range l.Builds {
 		if b.Name == name {
-			return fmt.Sprintf("%s %s with OpenSSL %s (%s)", b.Server.Name, b.Server.Version, b.OpenSSL.Version, cmp.Or(b.Compiler, "compiler unknown"))
+			return fmt.Sprintf("%s %s with %s (%s)", b.Server.Name, b.Server.Version, summary.LibraryRelease(b), cmp.Or(b.Compiler, "compiler unknown"))
 		}
 	}
 	return ""

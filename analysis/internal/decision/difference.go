@@ -27,7 +27,7 @@ func (j judge) difference() *summary.RehearsedChange {
 			all = append(all, "# configure "+flag)
 		}
 		for _, option := range j.s.PlannedBuild(arm.Name).OpenSSLOptions {
-			all = append(all, "# OpenSSL's Configure "+option)
+			all = append(all, "# "+j.s.PlannedBuild(arm.Name).TLSLibrary().Title()+"'s Configure "+option)
 		}
 		return all
 	}
@@ -50,7 +50,7 @@ func (j judge) describeBuild(arm scenarios.Arm) string {
 	if b.Name == "" {
 		return "build " + arm.Build + ", which has no record"
 	}
-	text := fmt.Sprintf("%s %s with OpenSSL %s", b.Server.Name, b.Server.Version, b.OpenSSL.Version)
+	text := fmt.Sprintf("%s %s with %s", b.Server.Name, b.Server.Version, summary.LibraryRelease(b))
 	switch {
 	case recipe.Binary != "":
 		return fmt.Sprintf("the supplied binary with SHA-256 %s (%s)", b.SHA256, text)
@@ -99,7 +99,7 @@ func (j judge) substitutedVersions() (lines []string) {
 	for _, arm := range []scenarios.Arm{j.from, j.to} {
 		recipe, built := j.s.PlannedBuild(arm.Name), j.record(arm.Build)
 		add(recipe.Server, recipe.Versions, built.Server)
-		add("OpenSSL", recipe.OpenSSL, built.OpenSSL)
+		add(recipe.TLSLibrary().Title(), recipe.OpenSSL, built.OpenSSL)
 	}
 	return lines
 }

@@ -136,8 +136,8 @@ func (j judge) postQuantum() check {
 	}
 	switch {
 	case len(classical) > 0:
-		return j.failed(c, true, "client and access log both saw a classical group in %s; put X25519MLKEM768 first in the groups of arm %s, and give it OpenSSL 3.5 or later",
-			named(classical), j.to.Name)
+		return j.failed(c, true, "client and access log both saw a classical group in %s; put X25519MLKEM768 first in the groups of arm %s, and give it %s",
+			named(classical), j.to.Name, j.libraryWithMLKEM())
 	case len(unconfirmed) > 0:
 		return unknown(c, "in %s the server's records do not confirm what the client saw; repeat the study", named(unconfirmed))
 	case len(evidence) == 0:
@@ -145,4 +145,13 @@ func (j judge) postQuantum() check {
 	}
 	slices.Sort(all.groups)
 	return held(c, "client and access log both saw %s after the change in %s", strings.Join(slices.Compact(all.groups), ", "), named(evidence))
+}
+
+// libraryWithMLKEM says which versions of the new arm's library have ML-KEM, if that is known.
+func (j judge) libraryWithMLKEM() string {
+	library, _ := j.record(j.to.Build).TLSLibrary()
+	if library.MLKEMSince() == "" {
+		return "a TLS library that has ML-KEM"
+	}
+	return library.Release(library.MLKEMSince()) + " or later"
 }

@@ -20,7 +20,13 @@ func buildsTable(s *summary.Summary) table.Table {
 	}, s.Builds,
 		table.Of("build", "build", func(b build) table.Cell { return table.Text(b.Name) }),
 		table.Of("server", "server", func(b build) table.Cell { return table.Text(b.Server.Name + " " + b.Server.Version) }),
-		table.Of("openssl", "OpenSSL", func(b build) table.Cell { return table.Text(b.OpenSSL.Version) }),
+		table.Of("openssl", "", func(b build) table.Cell { return table.Text(summary.StoredLibrary(b)) }),
+		table.Of("", s.LibraryTitle(), func(b build) table.Cell {
+			if library, version := b.TLSLibrary(); library.Title() == s.LibraryTitle() {
+				return table.Text(version)
+			}
+			return table.Text(summary.LibraryRelease(b))
+		}),
 		table.Of("openssl_from", "from", func(b build) table.Cell { return table.Text(b.OpenSSL.From) }),
 		table.Of("loaded_tls", "loads", func(b build) table.Cell { return table.Text(b.LoadedTLS) }),
 		table.Of("seconds", "build s", func(b build) table.Cell {

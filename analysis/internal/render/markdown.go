@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pqlab/pqlab/analysis/internal/runbook"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 )
@@ -67,7 +68,10 @@ const runbookNote = "An instruction is marked as not rehearsed unless this study
 func runbookMarkdown(s *summary.Summary) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "# Runbook\n\n%s; %s.\n\n%s\n", table.Escape(studyTitle(s)), table.Escape(verdictLine(s)), runbookNote)
-	if len(s.Runbook) == 0 {
+	missing := runbook.Missing(s)
+	if len(missing) > 0 {
+		fmt.Fprintf(&out, "\nThis version of pqlab has no runbook for %s.\n", table.Escape(strings.Join(missing, " or ")))
+	} else if len(s.Runbook) == 0 {
 		out.WriteString("\nThis study rehearsed nothing from which to draw a procedure.\n")
 	}
 	for _, section := range s.Runbook {

@@ -67,7 +67,7 @@ func (haproxy) Sections(e Evidence) []summary.Section {
 			item("Set BIN and CONF to the absolute paths of HAProxy's binary and config, ADDRESS to its host and port, and MASTER to the master's pid. "+
 				"The commands below are the shell's equivalents of what pqlab did.", "", ""),
 			item("Check the preconditions. HAProxy runs in master-worker mode, and was started by its absolute path. "+
-				"The new binary has the features of the old, and an OpenSSL built with threads: compare their -vv. "+
+				"The new binary has the features of the old, and a TLS library built with threads: compare their -vv. "+
 				"The new config leaves the bind addresses, the threads and the shards unchanged.", `ps -ww -o args= -p "$MASTER"`, ""),
 			item("Work in the master's own folder, so that relative paths mean the same, and add any further -f of its to every command below that has -c. "+
 				"Put the new binary there as haproxy.new and the new config as haproxy.cfg.new.", `cd "$(readlink "/proc/$MASTER/cwd")"`, ""),

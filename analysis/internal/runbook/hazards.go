@@ -30,14 +30,30 @@ type Try struct {
 	// Seen says that the harm came, or that the cure worked.
 	Seen     bool
 	Evidence string
+	// UnknownLibrary, if set, names a library of which pqlab does not know whether it
+	// has ML-KEM, where the try depends on that.
+	UnknownLibrary string
 }
 
-// Tries include those of inconclusive runs, which count neither way.
+// Judged reports whether the try counts, one way or the other.
+func (t Try) Judged() bool { return t.Run.Conclusive() && t.UnknownLibrary == "" }
+
+// dependingOn marks the try if one of the setups has such a library.
+func (t Try) dependingOn(setups ...history.Setup) Try {
+	for _, s := range setups {
+		if !s.HasMLKEM() && !s.LacksMLKEM() && s.Record != nil {
+			t.UnknownLibrary = summary.LibraryRelease(*s.Record)
+		}
+	}
+	return t
+}
+
+// Tries include those that cannot be judged.
 type Tries []Try
 
-// Judged lists the tries of conclusive runs.
+// Judged lists the tries that count.
 func (ts Tries) Judged() Tries {
-	return slices.DeleteFunc(slices.Clone(ts), func(t Try) bool { return !t.Run.Conclusive() })
+	return slices.DeleteFunc(slices.Clone(ts), func(t Try) bool { return !t.Judged() })
 }
 
 // Seen lists the judged tries in which the harm came, or the cure worked.
@@ -76,6 +92,9 @@ func (ts Tries) describe(verb string, examples Tries) string {
 	var text, notJudged string
 	if n := len(ts) - len(judged); n > 0 {
 		notJudged = fmt.Sprintf("%d of %s could not be judged.", n, table.Count(len(ts), "attempt"))
+	}
+	if i := slices.IndexFunc(ts, func(t Try) bool { return t.UnknownLibrary != "" }); i >= 0 {
+		notJudged += " It is not known whether " + ts[i].UnknownLibrary + " has ML-KEM."
 	}
 	if len(examples) > 0 {
 		text = fmt.Sprintf("%s %d of %s. In run %s, %s.", verb, len(ts.Seen()), table.Count(len(judged), "time"), examples[0].Run.ID, examples[0].Evidence)
@@ -164,11 +183,12 @@ func newShare(c history.Change) (share measure.Share) {
 	return share
 }
 
-// hybridOnOffer reports whether nothing but the server's groups can keep a
-// handshake classical: every client sends a post-quantum share, over TLS 1.3.
+// hybridOnOffer reports whether nothing but the server's groups, or an unknown
+// library, can keep a handshake classical:
+// every client sends a post-quantum share, over TLS 1.3.
 func hybridOnOffer(c history.Change) bool {
 	protocols := c.To.Config.Protocols
-	if !c.To.HasMLKEM() || len(protocols) > 0 && !slices.Contains(protocols, scenarios.TLS13) {
+	if c.To.LacksMLKEM() || len(protocols) > 0 && !slices.Contains(protocols, scenarios.TLS13) {
 		return false
 	}
 	client := c.Run.Plan.Client
@@ -182,5 +202,5 @@ func runErrors(c history.Change) string {
 }
 
 func newTry(c history.Change, seen bool, format string, args ...any) Try {
-	return Try{c.Run, seen, fmt.Sprintf(format, args...)}
+	return Try{Run: c.Run, Seen: seen, Evidence: fmt.Sprintf(format, args...)}
 }

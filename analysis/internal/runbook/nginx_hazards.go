@@ -14,14 +14,19 @@ import (
 const naiveID = "naive-rollback"
 
 // Hazards is empty if the only one tried is the naive rollback without its cure,
-// which has a section of the runbook anyway.
+// on known libraries, which has a section of the runbook anyway.
 func (nginx) Hazards(changes history.Changes) []Hazard {
 	all := []Hazard{naiveHazard(changes), winchHazard(changes), workersHazard(changes), namedHazard(changes), listHazard(changes)}
 	all = slices.DeleteFunc(all, func(h Hazard) bool { return len(h.RiskTries)+len(h.CureTries) == 0 })
-	if len(all) == 1 && all[0].ID == naiveID && len(all[0].CureTries) == 0 {
+	if len(all) == 1 && all[0].ID == naiveID && len(all[0].CureTries) == 0 && all[0].RiskTries[0].UnknownLibrary == "" {
 		return nil
 	}
 	return all
+}
+
+// mayAddMLKEM reports whether the second setup has ML-KEM and the first lacks it, as far as is known.
+func mayAddMLKEM(from, to history.Setup) bool {
+	return from.Record != nil && to.Record != nil && from.Build != to.Build && !from.HasMLKEM() && !to.LacksMLKEM()
 }
 
 func naiveHazard(changes history.Changes) Hazard {
@@ -29,11 +34,11 @@ func naiveHazard(changes history.Changes) Hazard {
 		ID: naiveID, Title: "the old binary under a list that names the hybrid",
 		Risk: "nginx refuses the swap and serves on, but the files on disk cannot start: the next restart is an outage.",
 		Cure: "Put the old config back with the old binary, or write ssl_ecdh_curve auto, which both builds accept " +
-			"and which turns the hybrid on with OpenSSL 3.5.",
+			"and which turns the hybrid on where the library has it by default.",
 		Command: testDisk,
 	}
 	for _, c := range changes {
-		if c.Plan.Kind != scenarios.Swap || c.Plan.Unchecked || !c.From.HasMLKEM() || !c.To.LacksMLKEM() || c.From.Config.Name != c.To.Config.Name {
+		if c.Plan.Kind != scenarios.Swap || c.Plan.Unchecked || !mayAddMLKEM(c.To, c.From) || c.From.Config.Name != c.To.Config.Name {
 			continue
 		}
 		disk := "could start"
@@ -47,7 +52,7 @@ func naiveHazard(changes history.Changes) Hazard {
 				restart = "; after the next restart nothing served, and " + runErrors(c)
 			}
 			h.RiskTries = append(h.RiskTries, newTry(c, c.Step.Outcome == scenarios.Refused && !c.Step.Startable,
-				"the swap was %s and the files on disk %s%s", c.Step.Outcome, disk, restart))
+				"the swap was %s and the files on disk %s%s", c.Step.Outcome, disk, restart).dependingOn(c.From, c.To))
 		// Auto cures nothing unless it had turned the hybrid on.
 		case c.To.AutoGroups() && !c.Run.Disruptive():
 			var before measure.Share
@@ -56,7 +61,7 @@ func naiveHazard(changes history.Changes) Hazard {
 			}
 			h.CureTries = append(h.CureTries, newTry(c, c.Worked() && harmless(c) && before.PostQuantum > 0,
 				"under auto %s of answers were post-quantum, the swap back was %s, the files on disk %s, and %s",
-				summary.ShareText(before), c.Step.Outcome, disk, runErrors(c)))
+				summary.ShareText(before), c.Step.Outcome, disk, runErrors(c)).dependingOn(c.From, c.To))
 		}
 	}
 	return h
@@ -156,7 +161,7 @@ func negotiates(c history.Change, postQuantum bool, setting string) Try {
 		seen = share.Answered > 0 && share.PostQuantum == share.Answered && harmless(c)
 	}
 	return newTry(c, seen, "with %s, %s of %s from build %s were post-quantum, and %s",
-		setting, table.Thousands(share.PostQuantum), table.Count(share.Answered, "answer"), c.To.Build, runErrors(c))
+		setting, table.Thousands(share.PostQuantum), table.Count(share.Answered, "answer"), c.To.Build, runErrors(c)).dependingOn(c.To)
 }
 
 func namedHazard(changes history.Changes) Hazard {
@@ -189,8 +194,8 @@ func listHazard(changes history.Changes) Hazard {
 		return c.IsStart() || !c.Completed() || !hybridOnOffer(c) || c.To.Config.NamedGroups != "" || !c.From.ListsOnlyClassical()
 	})
 	for _, c := range changes {
-		if c.KeepsClassical() {
-			h.RiskTries = append(h.RiskTries, negotiates(c, false, "a classical list"))
+		if mayAddMLKEM(c.From, c.To) && c.To.ListsOnlyClassical() {
+			h.RiskTries = append(h.RiskTries, negotiates(c, false, "a classical list").dependingOn(c.From))
 		}
 	}
 	for _, c := range changes {

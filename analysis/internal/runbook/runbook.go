@@ -3,6 +3,7 @@
 package runbook
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pqlab/pqlab/analysis/internal/history"
@@ -53,6 +54,17 @@ func Add(s *summary.Summary) {
 			s.Runbook = append(s.Runbook, server.Sections(newEvidence(s, runs))...)
 		}
 	}
+}
+
+// Missing has the titles of the servers that the study swaps and that have no runbook.
+func Missing(s *summary.Summary) (titles []string) {
+	for _, r := range s.Where(summary.Run.Swaps) {
+		title := cmp.Or(r.Server.Title(), "a server that no record names")
+		if _, missing := For(r.Server).(generic); missing && !slices.Contains(titles, title) {
+			titles = append(titles, title)
+		}
+	}
+	return titles
 }
 
 func runsOf(s *summary.Summary, server Server) []summary.Run {

@@ -68,3 +68,32 @@ func (s *Summary) ServerOf(arm string) catalog.Server {
 	}
 	return catalog.ServerNamed(name)
 }
+
+// LibraryRelease names b's TLS library with its version, as in "OpenSSL 3.5.7".
+func LibraryRelease(b results.Build) string {
+	library, version := b.TLSLibrary()
+	return library.Release(version)
+}
+
+// StoredLibrary is the value of a column or label that is named for OpenSSL: its
+// version, or else the other library's name and version.
+func StoredLibrary(b results.Build) string {
+	if library, version := b.TLSLibrary(); library.Name() == catalog.OpenSSL().Name() {
+		return version
+	}
+	return LibraryRelease(b)
+}
+
+// LibraryTitle is the title of the library that all builds share, or else "TLS library".
+func (s *Summary) LibraryTitle() string {
+	titles := GroupBy(s.Builds, libraryTitle)
+	if len(titles) != 1 {
+		return "TLS library"
+	}
+	return libraryTitle(s.Builds[0])
+}
+
+func libraryTitle(b results.Build) string {
+	library, _ := b.TLSLibrary()
+	return library.Title()
+}

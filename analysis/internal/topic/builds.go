@@ -33,7 +33,7 @@ func (c buildCause) String() string {
 	}[c]
 }
 
-// buildChange is a change in CPU between arms that differ in nothing but their OpenSSL.
+// buildChange is a change in CPU between arms that differ in nothing but the version or build of their TLS library.
 type buildChange struct {
 	summary.Comparison
 	from, to results.Build
@@ -41,9 +41,9 @@ type buildChange struct {
 	caveat   string
 }
 
-// builds splits the change in CPU from one OpenSSL to another by its causes.
+// builds splits the change in CPU from one build of a TLS library to another by its causes.
 func builds(s *summary.Summary) summary.Topic {
-	t := summary.Topic{ID: "builds", Title: "OpenSSL's version and its build"}
+	t := summary.Topic{ID: "builds", Title: s.LibraryTitle() + "'s version and its build"}
 	changes := buildChanges(s)
 	if !slices.ContainsFunc(changes, func(c buildChange) bool { return c.cause == buildWay || c.cause == buildOptions }) {
 		return t
@@ -55,7 +55,7 @@ func builds(s *summary.Summary) summary.Topic {
 		for _, m := range costOfChange(s, c.Comparison) {
 			if suffix, ok := strings.CutPrefix(m.Name, "server_cpu_delta"); ok {
 				m.Name = "build_" + string(c.cause) + suffix
-				m.Labels["from.openssl"], m.Labels["to.openssl"] = c.from.OpenSSL.Version, c.to.OpenSSL.Version
+				m.Labels["from.openssl"], m.Labels["to.openssl"] = summary.StoredLibrary(c.from), summary.StoredLibrary(c.to)
 				t.Measurements = append(t.Measurements, m)
 			}
 		}
@@ -64,7 +64,7 @@ func builds(s *summary.Summary) summary.Topic {
 		t.Findings = append(t.Findings, buildFindings(together)...)
 		t.Plots = append(t.Plots, buildPlot(together))
 	}
-	t.Tables = []table.Table{buildTable(changes)}
+	t.Tables = []table.Table{buildTable(s.LibraryTitle(), changes)}
 	return t
 }
 
@@ -86,7 +86,7 @@ func buildChanges(s *summary.Summary) (changes []buildChange) {
 		sameServer := slices.Equal(planFrom.Configure, planTo.Configure) && planFrom.Binary == planTo.Binary
 		sameConfig := sameExcept(s, c.From, c.To, func(arm *scenarios.Arm) { arm.Build = "" })
 		if c.Metric != summary.ComparedCPU || c.DeltaPct == nil || !fromKnown || !toKnown || !sameServer || !sameConfig ||
-			from.Server.Name != to.Server.Name || from.Server.Version != to.Server.Version || from.Compiler != to.Compiler ||
+			from.OpenSSL.Name != to.OpenSSL.Name || from.Server.Name != to.Server.Name || from.Server.Version != to.Server.Version || from.Compiler != to.Compiler ||
 			!slices.Equal(negotiatedGroups(s, c.Experiment, c.From), negotiatedGroups(s, c.Experiment, c.To)) {
 			continue
 		}
@@ -139,6 +139,11 @@ func (c buildChange) where() string {
 	return c.Experiment + " at " + strings.Join(rates, ", ")
 }
 
+func (c buildChange) library() string {
+	library, _ := c.from.TLSLibrary()
+	return library.Title()
+}
+
 func (c buildChange) ends() string { return buildLibrary(c.from) + " to " + buildLibrary(c.to) }
 
 func (c buildChange) amount() string {
@@ -170,9 +175,9 @@ func buildFindings(changes []buildChange) (lines []string) {
 			if !slices.Contains(causes, buildVersion) || !slices.Contains(causes, buildWay) && !slices.Contains(causes, buildOptions) {
 				continue
 			}
-			lines = append(lines, fmt.Sprintf("From OpenSSL %s (%s), server CPU changes by %s. With %s between them, %s gives %s and %s gives %s. "+
+			lines = append(lines, fmt.Sprintf("From %s %s (%s), server CPU changes by %s. With %s between them, %s gives %s and %s gives %s. "+
 				"The parts multiply, and each is estimated apart, so they need not give the whole exactly.",
-				total.ends(), total.where(), total.amount(), buildLibrary(first.to), first.cause, first.amount(), second.cause, second.amount()))
+				total.library(), total.ends(), total.where(), total.amount(), buildLibrary(first.to), first.cause, first.amount(), second.cause, second.amount()))
 			for _, c := range []buildChange{total, first, second} {
 				told[[2]string{c.From, c.To}] = true
 			}
@@ -180,7 +185,7 @@ func buildFindings(changes []buildChange) (lines []string) {
 	}
 	for _, c := range changes {
 		if !told[[2]string{c.From, c.To}] && c.cause != buildNothing {
-			lines = append(lines, fmt.Sprintf("From OpenSSL %s (%s), a change of %s gives %s in server CPU.", c.ends(), c.where(), c.cause, c.amount()))
+			lines = append(lines, fmt.Sprintf("From %s %s (%s), a change of %s gives %s in server CPU.", c.library(), c.ends(), c.where(), c.cause, c.amount()))
 		}
 	}
 	if i := slices.IndexFunc(changes, func(c buildChange) bool { return c.cause == buildWay }); i >= 0 {
@@ -206,12 +211,12 @@ func buildPlot(changes []buildChange) summary.Plot {
 	}
 }
 
-func buildTable(changes []buildChange) table.Table {
+func buildTable(library string, changes []buildChange) table.Table {
 	type row = buildChange
 	const signed = "%+.1f"
 	return table.Fill(table.Table{
-		Name: "build_changes", Title: "Server CPU from one OpenSSL to another",
-		Note: "The arms differ only in their OpenSSL. Low and high bound the 95% interval, in percent.",
+		Name: "build_changes", Title: "Server CPU from one " + library + " to another",
+		Note: "The arms differ only in their " + library + ". Low and high bound the 95% interval, in percent.",
 	}, changes,
 		table.Of("experiment", "", func(c row) table.Cell { return table.Text(c.Experiment) }),
 		table.Of("where", "where", func(c row) table.Cell { return table.Text(c.where()) }),

@@ -118,6 +118,6 @@ func hazardEvidence(tries []hazardTry) table.Table {
 		table.Of("side", "tried", func(t hazardTry) table.Cell { return table.Text(t.side) }),
 		table.Of("run", "run", func(t hazardTry) table.Cell { return table.Text(t.Run.ID) }),
 		table.Of("verdict", "verdict", func(t hazardTry) table.Cell { return table.Text(t.Run.Verdict) }),
-		table.Of("seen", "seen", func(t hazardTry) table.Cell { return table.Flag(t.Seen && t.Run.Conclusive()) }),
+		table.Of("seen", "seen", func(t hazardTry) table.Cell { return table.Flag(t.Seen && t.Judged()) }),
 		table.Of("evidence", "evidence", func(t hazardTry) table.Cell { return table.Text(t.Evidence) }))
 }

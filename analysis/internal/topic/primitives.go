@@ -71,7 +71,7 @@ func timedSets(s *summary.Summary) (sets []timedSet) {
 			arm, _ := s.Study.Matrix.Arm(set.run.Arm)
 			set.build, set.source = arm.Build, arm.Build
 			if b := s.Build(arm.Build); b != nil {
-				set.source = fmt.Sprintf("OpenSSL %s (%s)", b.OpenSSL.Version, arm.Build)
+				set.source = fmt.Sprintf("%s (%s)", summary.LibraryRelease(*b), arm.Build)
 			}
 		}
 		for _, r := range trials {

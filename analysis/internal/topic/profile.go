@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
@@ -82,7 +83,7 @@ func profile(s *summary.Summary) summary.Topic {
 			}
 		}
 	}
-	t.Tables, t.Details, t.Plots = []table.Table{libraryShares(all)}, []table.Table{topSymbols(all)}, []summary.Plot{sharesPlot(all)}
+	t.Tables, t.Details, t.Plots = []table.Table{libraryShares(s, all)}, []table.Table{topSymbols(s, all)}, []summary.Plot{sharesPlot(s, all)}
 	return t
 }
 
@@ -161,9 +162,17 @@ func addProfileChange(s *summary.Summary, t *summary.Topic, from, to profiled) {
 		math.Hypot(from.margin(*before), to.margin(*after)))
 	t.Measurements = append(t.Measurements, m)
 	if m.Caveat == "" {
-		t.Findings = append(t.Findings, fmt.Sprintf("OpenSSL takes %.1f%% of the server's CPU in %s and %.1f%% in %s (%s): %+.1f points (%+.1f to %+.1f).",
-			*before, from.Arm, *after, to.Arm, to.ID, m.Value, m.Range[0], m.Range[1]))
+		t.Findings = append(t.Findings, fmt.Sprintf("%s takes %.1f%% of the server's CPU in %s and %.1f%% in %s (%s): %+.1f points (%+.1f to %+.1f).",
+			s.LibraryTitle(), *before, from.Arm, *after, to.Arm, to.ID, m.Value, m.Range[0], m.Range[1]))
 	}
+}
+
+// profileLibrary is a recorded label for people. A profile calls any libssl and libcrypto OpenSSL.
+func profileLibrary(s *summary.Summary, label string) string {
+	if rest, ok := strings.CutSuffix(label, results.ProfileOpenSSL); ok {
+		return rest + s.LibraryTitle()
+	}
+	return label
 }
 
 // profileLibraries lists the libraries that hold a visible share of any profile.
@@ -179,7 +188,7 @@ func profileLibraries(all []profiled) (names []string) {
 	return names
 }
 
-func libraryShares(all []profiled) table.Table {
+func libraryShares(s *summary.Summary, all []profiled) table.Table {
 	fields := []table.Field[profiled]{
 		table.Of("run", "run", func(p profiled) table.Cell { return table.Text(p.ID) }),
 		table.Of("arm", "arm", func(p profiled) table.Cell { return table.Text(p.Arm) }),
@@ -188,16 +197,16 @@ func libraryShares(all []profiled) table.Table {
 		table.Of("request_cycles", "cycles a request", func(p profiled) table.Cell { return table.Number(p.cycles, threeDigits) }),
 	}
 	for _, name := range profileLibraries(all) {
-		fields = append(fields, table.Of("pct_"+table.Plain(name), name+" %", func(p profiled) table.Cell { return table.Number(p.share(name), threeDigits) }))
+		fields = append(fields, table.Of("pct_"+table.Plain(name), profileLibrary(s, name)+" %", func(p profiled) table.Cell { return table.Number(p.share(name), threeDigits) }))
 	}
 	return table.Fill(table.Table{
 		Name: "profile", Title: "Share of the server's CPU by library",
-		Note: "A sample counts for the code that was running, whoever called it: OpenSSL's use of malloc is libc's, and its system calls the kernel's. " +
-			"An OpenSSL that is linked into the server is told from it by the names of the symbols.",
+		Note: "A sample counts for the code that was running, whoever called it: the TLS library's use of malloc is libc's, and its system calls the kernel's. " +
+			"A TLS library that is linked into the server is told from it by the names of the symbols.",
 	}, all, fields...)
 }
 
-func topSymbols(all []profiled) table.Table {
+func topSymbols(s *summary.Summary, all []profiled) table.Table {
 	type row struct {
 		of profiled
 		results.Measurement
@@ -214,13 +223,14 @@ func topSymbols(all []profiled) table.Table {
 	}, rows,
 		table.Of("run", "run", func(r row) table.Cell { return table.Text(r.of.ID) }),
 		table.Of("arm", "arm", func(r row) table.Cell { return table.Text(r.of.Arm) }),
-		table.Of("library", "library", func(r row) table.Cell { return table.Text(r.Labels["library"]) }),
+		table.Of("library", "", func(r row) table.Cell { return table.Text(r.Labels["library"]) }),
+		table.Of("", "library", func(r row) table.Cell { return table.Text(profileLibrary(s, r.Labels["library"])) }),
 		table.Of("symbol", "symbol", func(r row) table.Cell { return table.Text(r.Labels["symbol"]) }),
 		table.Of("share_pct", "%", func(r row) table.Cell { return table.Number(new(stats.Round(r.Value)), threeDigits) }),
 	)
 }
 
-func sharesPlot(all []profiled) summary.Plot {
+func sharesPlot(s *summary.Summary, all []profiled) summary.Plot {
 	plot := summary.Plot{
 		Title: "Share of the server's CPU by library", Text: "The share of perf's samples that fell in each library, for each server.",
 		Key: "With 95% intervals for the number of samples.", YLabel: "% of the server's CPU",
@@ -230,7 +240,7 @@ func sharesPlot(all []profiled) summary.Plot {
 		for _, name := range profileLibraries(all) {
 			if share := p.share(name); share != nil {
 				margin := p.margin(*share)
-				series.Points = append(series.Points, summary.Point{Name: name, Y: *share, Range: &[2]float64{max(*share-margin, 0), min(*share+margin, 100)}})
+				series.Points = append(series.Points, summary.Point{Name: profileLibrary(s, name), Y: *share, Range: &[2]float64{max(*share-margin, 0), min(*share+margin, 100)}})
 			}
 		}
 		plot.Series = append(plot.Series, series)

@@ -64,7 +64,7 @@ func (j *judge) groups(c measure.Client) {
 		}
 	}
 	for _, what := range slices.Sorted(maps.Keys(wrong)) {
-		j.fail("%d of %d requests%s negotiated %s; check the arm's groups, its OpenSSL and the client's groups",
+		j.fail("%d of %d requests%s negotiated %s; check the arm's groups, its TLS library and the client's groups",
 			wrong[what], c.Requests, ofClient(c.Name), what)
 	}
 	if unknown > 0 {
