@@ -12,7 +12,9 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // nginx starts a second master for a swap, and can keep the first for a fast rollback.
@@ -30,13 +32,18 @@ func (nginx) Describe(p history.Procedure) string {
 	return generic{}.Describe(p)
 }
 
-func (nginx) Settings(_ *summary.Summary, a scenarios.Arm) []string {
+// Settings follows the config that the agent wrote, which turns HTTP/2 on in the
+// listen line if some build is too old for the http2 directive.
+func (nginx) Settings(s *summary.Summary, a scenarios.Arm) []string {
+	inListen := slices.ContainsFunc(s.Builds, func(b results.Build) bool {
+		return b.Server.Name == scenarios.Nginx && catalog.CompareVersions(b.Server.Version, "1.25.1") < 0
+	})
 	groups := strings.NewReplacer("P-256", "prime256v1", "P-384", "secp384r1", "P-521", "secp521r1").Replace(strings.Join(a.Groups, ":"))
 	return []string{
 		"worker_processes " + cmp.Or(when(a.Workers > 0, strconv.Itoa(a.Workers)), "auto") + ";",
 		when(a.ShutdownTimeout > 0, fmt.Sprintf("worker_shutdown_timeout %dms;", a.ShutdownTimeout.Milliseconds())),
-		"listen ... ssl" + when(a.Reuseport, " reuseport") + ";",
-		when(a.HTTP2, "http2 on;"),
+		"listen ... ssl" + when(a.HTTP2 && inListen, " http2") + when(a.Reuseport, " reuseport") + ";",
+		when(a.HTTP2 && !inListen, "http2 on;"),
 		"ssl_protocols " + cmp.Or(strings.Join(a.Protocols, " "), scenarios.TLS13) + ";",
 		"ssl_ecdh_curve " + cmp.Or(a.RawGroups, groups, "auto") + ";" + when(a.NamedGroups != "", " # in the default server"),
 		when(a.NamedGroups != "", "ssl_ecdh_curve "+a.NamedGroups+"; # in the named server"),

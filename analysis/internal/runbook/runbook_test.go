@@ -179,3 +179,16 @@ func TestEveryServerInTheCatalogHasARunbook(t *testing.T) {
 		t.Errorf("%d runbooks for %d servers", len(servers()), len(catalog.Servers()))
 	}
 }
+
+func TestHTTP2IsWrittenAsTheOldestBuildNeedsIt(t *testing.T) {
+	for oldest, want := range map[string]string{"1.22.1": "listen ... ssl http2;", "1.25.1": "http2 on;"} {
+		s := &summary.Summary{}
+		for _, version := range []string{oldest, "1.28.0"} {
+			s.Builds = append(s.Builds, results.Build{Server: results.Source{Name: scenarios.Nginx, Version: version}})
+		}
+		lines := slices.DeleteFunc(nginx{}.Settings(s, scenarios.Arm{HTTP2: true}), func(line string) bool { return !strings.Contains(line, "http2") })
+		if !slices.Equal(lines, []string{want}) {
+			t.Errorf("with nginx %s: got %q, want %q", oldest, lines, want)
+		}
+	}
+}
