@@ -42,7 +42,7 @@ func check(ctx context.Context, folders []folder, out string, stdout, stderr io.
 	if len(found) > mostShown {
 		fmt.Fprintf(stdout, "and %d more\n", len(found)-mostShown)
 	}
-	fmt.Fprintf(stdout, "check: %s; if only derived files differ, another version of pqlab may have written them, and `pqlab report` writes them anew\n",
+	fmt.Fprintf(stdout, "check: %s; if only derived files differ, another version of pqlab may have written them, and `pqlab report` writes them again\n",
 		table.Count(len(found), "difference"))
 	return exitFail
 }

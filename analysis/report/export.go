@@ -27,7 +27,7 @@ func Export(ctx context.Context, dir, out string, private ...string) (err error)
 		return fmt.Errorf("%w; give another --out", err)
 	}
 	if err := os.Mkdir(out, 0o755); errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and an export writes over nothing; give another --out", out)
+		return fmt.Errorf("%s exists, and an export never overwrites; give another --out", out)
 	} else if err != nil {
 		return fmt.Errorf("%w; give another --out", err)
 	}

@@ -67,7 +67,7 @@ func judge(b band, figures ...figure) (judgement string, notes []string) {
 		return summary.Reproduced, notes
 	case len(outside) > 0:
 		if len(outside) < len(figures) {
-			notes = append(notes, "Outside is, for one, "+outside[0].label+".")
+			notes = append(notes, "One that is outside is "+outside[0].label+".")
 		}
 		return summary.Differs, notes
 	case len(unjudged) > 0:

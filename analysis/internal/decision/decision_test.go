@@ -252,7 +252,7 @@ func TestASubstitutedVersionIsListedAsNotRehearsed(t *testing.T) {
 	s.Study.Matrix.Builds[0].OpenSSL = []scenarios.Version{{Number: "3.0", Distro: true}, {Number: "3.0.20"}}
 	s.Study.Matrix.Builds[1].OpenSSL = []scenarios.Version{{Number: "3.5"}}
 	decision.Add(s)
-	want := []string{"nginx 1.2, which could not be had: 1.26.3 stood in", "OpenSSL distro-3.0, which could not be had: 3.0.20 stood in"}
+	want := []string{"nginx 1.2, which was not available: 1.26.3 was used instead", "OpenSSL distro-3.0, which was not available: 3.0.20 was used instead"}
 	if diff := cmp.Diff(append(want, usual...), s.NotRehearsed); diff != "" {
 		t.Error(diff)
 	}

@@ -92,7 +92,7 @@ func (j judge) substitutedVersions() (lines []string) {
 		if first.Distro && got.From == "distro" || !first.Distro && strings.HasPrefix(got.Version+".", first.Number+".") {
 			return
 		}
-		if line := fmt.Sprintf("%s %s, which could not be had: %s stood in", program, first, got.Version); !slices.Contains(lines, line) {
+		if line := fmt.Sprintf("%s %s, which was not available: %s was used instead", program, first, got.Version); !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}

@@ -45,7 +45,7 @@ func searchEnd(c summary.Ceiling) string {
 	case verdict.ByProbes:
 		return "the search ran out of probes"
 	case verdict.ByClient:
-		return fmt.Sprintf("at %s/s the load generator gave out, not the server", table.Thousands(*c.NotSustained))
+		return fmt.Sprintf("at %s/s the load generator reached its limit, not the server", table.Thousands(*c.NotSustained))
 	case verdict.ByHost:
 		return fmt.Sprintf("at %s/s other work took the target's CPUs, and the server was only %.0f%% busy", table.Thousands(*c.NotSustained), *c.Beyond.ServerBusy)
 	case verdict.ByServer:

@@ -52,7 +52,7 @@ func primitivesTopic(s *summary.Summary) summary.Topic {
 	addExplained(s, &t, sets)
 	if unstable := slices.DeleteFunc(slices.Clone(timed), func(o timedOperation) bool { return o.stable(o.Time) }); len(unstable) > 0 {
 		t.Findings = append(t.Findings, fmt.Sprintf("The time of %d of %s is unstable from pass to pass. "+
-			"A ratio is taken within each pass, and may be stable when its times are not; for steadier times, quieten the target or raise primitives.time.",
+			"A ratio is taken within each pass, and may be stable when its times are not; for steadier times, stop other work on the target or raise primitives.time.",
 			len(unstable), table.Count(len(timed), "operation")))
 	}
 	if len(unsupported) > 0 {

@@ -139,7 +139,7 @@ func trafficSurvival(steps []trafficSessions) string {
 	at, all := " at a "+steps[0].kind(), table.Count(kept+lost+unknown, "case")
 	switch {
 	case kept+lost == 0:
-		return "no telling" + at
+		return "unknown" + at
 	case lost > 0:
 		return fmt.Sprintf("lost%s in %d of %s", at, lost, all)
 	}

@@ -88,7 +88,7 @@ func (j *judge) sessions() {
 		switch s.Outcome {
 		case want:
 		case "":
-			j.inconclusive("there is no telling what %s did to the sessions%s: %s; put a wait before and after it, or raise the rate",
+			j.inconclusive("it is not known what %s did to the sessions%s: %s; put a wait before and after it, or raise the rate",
 				step, ofClient(s.Client), s.Unknown)
 		default:
 			j.fail("the sessions%s were expected to be %s at %s but were %s: its workers resumed %d of their first %d; "+
