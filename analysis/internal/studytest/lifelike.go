@@ -118,16 +118,16 @@ func (r *Run) handshakeCPU(name string) time.Duration {
 
 // playCosts gives each request its CPU and latency, off by up to 2% in each segment.
 func (r *Run) playCosts(random *rand.Rand) {
-	permille := make([]time.Duration, len(r.Plan.Segments))
+	permille := make([]int, len(r.Plan.Segments))
 	for i := range permille {
-		permille[i] = time.Duration(980 + random.IntN(41))
+		permille[i] = 980 + random.IntN(41)
 	}
 	full := map[string]time.Duration{}
 	for _, arm := range r.Plan.Arms {
 		full[arm] = r.handshakeCPU(arm)
 	}
 	cost := func(q results.Request) time.Duration {
-		cpu := full[r.Arm(q)] * permille[q.Segment] / 1000
+		cpu := full[r.Arm(q)] * time.Duration(permille[q.Segment]) / 1000
 		switch {
 		case q.Reused:
 			return 30 * time.Microsecond
