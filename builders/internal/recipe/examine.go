@@ -73,13 +73,19 @@ func examine(data []byte) (Examined, error) {
 				"link them statically, or give it an absolute run path and put them there on the target")
 		}
 	}
+	file.loader = loaderOf(program)
+	return file, nil
+}
+
+// loaderOf is the path of a program's dynamic loader, or empty if it is static.
+func loaderOf(program *elf.File) string {
 	for _, segment := range program.Progs {
 		if segment.Type == elf.PT_INTERP {
 			name, _ := io.ReadAll(segment.Open())
-			file.loader = string(bytes.TrimRight(name, "\x00"))
+			return string(bytes.TrimRight(name, "\x00"))
 		}
 	}
-	return file, nil
+	return ""
 }
 
 // serverIn names the server whose marker is in a file, or is empty.

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"context"
+	"debug/elf"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -36,11 +37,24 @@ func (b Build) inspect(ctx context.Context, binary string, link linkage, record 
 	return err
 }
 
+// ldd lists what a program loads. The tool of that name fails on a static one.
+func ldd(ctx context.Context, program string) (string, error) {
+	file, err := elf.Open(program)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if loaderOf(file) == "" {
+		return "", nil
+	}
+	return command.Runner{}.Run(ctx, "ldd", program)
+}
+
 // loadedBy returns the paths of the shared TLS libraries that a program loads.
 // If it has libraries of its own, it must load both and no others: the system's
 // have the same names, and may have the same version.
 func (l linkage) loadedBy(ctx context.Context, program string) ([]string, error) {
-	loads, err := command.Runner{}.Run(ctx, "ldd", program)
+	loads, err := ldd(ctx, program)
 	if err != nil {
 		return nil, err
 	}
