@@ -74,7 +74,7 @@ func (cmd *runCommand) execute(c *call, chosen *chosenLab, config study.Config, 
 	built := config.Folder.Previous != nil
 	if cmd.DryRun {
 		display.Close()
-		if err := todo.Print(c.stdout); err != nil {
+		if err := todo.PrintFor(c.stdout, config.Matrix); err != nil {
 			return err
 		}
 		fmt.Fprintln(c.stdout, describeEstimate(estimate, chosen.Lab))

@@ -174,3 +174,16 @@ func TestMain(m *testing.M) {
 	}
 	m.Run()
 }
+
+func TestAPrintedPlanIsInItsServersTerms(t *testing.T) {
+	for matrix, oldMaster := range map[string]bool{"quick": true, "haproxy": false} {
+		m, p := mustPlan(t, matrix, Options{})
+		var got strings.Builder
+		if err := p.PrintFor(&got, m); err != nil {
+			t.Fatal(err)
+		}
+		if text := got.String(); strings.Contains(text, "keeping the old master") != oldMaster || strings.Contains(text, "keeping the old files") == oldMaster {
+			t.Errorf("the plan of %s is:\n%s", matrix, text)
+		}
+	}
+}

@@ -7,17 +7,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pqlab/pqlab/scenarios/catalog"
 	"time"
 )
 
-// Print writes the plan as numbered runs and steps, and then its totals.
-func (p *Plan) Print(w io.Writer) error {
+// Print is PrintFor without the matrix, and so in nginx's terms.
+func (p *Plan) Print(w io.Writer) error { return p.PrintFor(w, &Matrix{}) }
+
+// PrintFor writes the plan as numbered runs and steps, each in the terms of its
+// server in m, and then its totals.
+func (p *Plan) PrintFor(w io.Writer, m *Matrix) error {
 	out := bufio.NewWriter(w)
 	width := len(strconv.Itoa(len(p.Runs)))
 	for i, run := range p.Runs {
 		fmt.Fprintf(out, "%*d. %s: %s\n", width, i+1, run.ID, run.describe())
 		for j, step := range run.Steps {
-			fmt.Fprintf(out, "%*s  %d.%d at %s: %s%s\n", width, "", i+1, j+1, formatDuration(step.At), step, step.details())
+			fmt.Fprintf(out, "%*s  %d.%d at %s: %s%s\n", width, "", i+1, j+1, formatDuration(step.At), step.Describe(m.serverOf(run)), step.details())
 		}
 	}
 	for _, u := range p.Unsupported {
@@ -32,6 +38,17 @@ func (p *Plan) Print(w io.Writer) error {
 	}
 	fmt.Fprintln(out)
 	return out.Flush()
+}
+
+// serverOf is the server that takes a run's steps. One that is not known yet, as
+// that of a supplied binary, is described as nginx.
+func (m *Matrix) serverOf(run Run) catalog.Server {
+	for _, build := range m.Builds {
+		if build.Name == m.buildOf(run.Arms[0]) && build.Server != "" {
+			return catalog.ServerNamed(build.Server)
+		}
+	}
+	return catalog.ServerNamed(Nginx)
 }
 
 func (r Run) describe() string {
