@@ -40,7 +40,7 @@ func Add(s *summary.Summary) {
 		checks = append(checks, j.headroom())
 	}
 	checks = append(checks, j.runs(), j.control(), j.complete())
-	s.Rehearsal = summary.Rehearsal{Decision: decide(checks), Checks: checks, Change: j.difference(), NotRehearsed: j.notRehearsed()}
+	s.Decision, s.Checks, s.Change, s.NotRehearsed = decide(checks), checks, j.difference(), j.notRehearsed()
 }
 
 func decide(checks []check) summary.Decision {

@@ -17,6 +17,8 @@ type Rehearsal struct {
 	Checks       []Check          `json:"decision_checks,omitempty"`
 	Change       *RehearsedChange `json:"decision_change,omitempty"`
 	NotRehearsed []string         `json:"not_rehearsed,omitempty"`
+	// NotMade has the checks for which a study of an earlier release has no records.
+	NotMade []CheckNotMade `json:"checks_not_made,omitempty"`
 }
 
 // Check is one condition of a go.
@@ -28,6 +30,12 @@ type Check struct {
 	Result   CheckResult `json:"result"`
 	// Evidence names the runs behind the result or, if it is unknown, the cure.
 	Evidence string `json:"evidence"`
+}
+
+// CheckNotMade is a check, or part of one, that has no bearing on the decision.
+type CheckNotMade struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
 }
 
 // CheckResult says how a check came out.
