@@ -93,7 +93,7 @@ func writeSettings(work string) (string, error) {
 }
 
 func run(ctx context.Context, name string, args ...string) (string, error) {
-	return command.Runner{Env: os.Environ()}.Run(ctx, name, args...)
+	return command.Executor{Env: os.Environ()}.Run(ctx, name, args...)
 }
 
 // failureReason picks the reason for the first failed download out of apt's

@@ -19,8 +19,8 @@ import (
 
 const tailLines = 20
 
-// Runner holds what a series of commands have in common.
-type Runner struct {
+// Executor runs commands that share a folder, an environment and a log.
+type Executor struct {
 	Dir string
 	// Env is all that a command inherits, apart from PATH and the C locale:
 	// a stray CFLAGS or LD_LIBRARY_PATH must not change a build.
@@ -34,27 +34,27 @@ type Runner struct {
 
 // Run returns a command's standard output and error, interleaved. The error of
 // a failed command holds the end of that text.
-func (r Runner) Run(ctx context.Context, name string, args ...string) (string, error) {
+func (e Executor) Run(ctx context.Context, name string, args ...string) (string, error) {
 	line := strings.Join(append([]string{name}, args...), " ")
 	var output bytes.Buffer
-	log := logWriter{to: r.Log}
+	log := logWriter{to: e.Log}
 	fmt.Fprintln(&log, "$", line)
 	sink := io.MultiWriter(&output, &log)
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Dir = r.Dir
-	cmd.Env = append(append([]string{"PATH=" + os.Getenv("PATH")}, r.Env...), "LC_ALL=C")
+	cmd.Dir = e.Dir
+	cmd.Env = append(append([]string{"PATH=" + os.Getenv("PATH")}, e.Env...), "LC_ALL=C")
 	// The output goes through a pipe, so Run returns only once every
 	// descendant has let go of it and can write no more files.
 	cmd.Stdout, cmd.Stderr = sink, sink
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = time.Minute
 	cmd.Cancel = func() error {
-		if r.Graceful {
+		if e.Graceful {
 			return cmd.Process.Signal(os.Interrupt)
 		}
 		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 	}
-	err := errors.Join(r.complete(cmd), log.err)
+	err := errors.Join(e.complete(cmd), log.err)
 	switch {
 	case err == nil:
 		return output.String(), nil
@@ -65,8 +65,8 @@ func (r Runner) Run(ctx context.Context, name string, args ...string) (string, e
 }
 
 // complete runs cmd to its end. Unless it is graceful, it dies with this process.
-func (r Runner) complete(cmd *exec.Cmd) error {
-	if r.Graceful {
+func (e Executor) complete(cmd *exec.Cmd) error {
+	if e.Graceful {
 		return cmd.Run()
 	}
 	line, err := lifeline.Attach(cmd)

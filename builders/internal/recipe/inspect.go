@@ -26,14 +26,14 @@ func (b Build) inspect(ctx context.Context, binary string, link linkage, record 
 	if err != nil {
 		return err
 	}
-	if record.Footprint.Libraries, err = identify(shared); err != nil {
+	if record.Footprint.Libraries, err = hashFiles(shared); err != nil {
 		return err
 	}
-	banner, err := command.Runner{}.Run(ctx, binary, b.server.versionFlag)
+	banner, err := command.Executor{}.Run(ctx, binary, b.server.versionFlag)
 	if err != nil {
 		return err
 	}
-	record.LoadedTLS, err = b.check(banner, shared)
+	record.LoadedTLS, err = b.checkBanner(banner, shared)
 	return err
 }
 
@@ -47,7 +47,7 @@ func ldd(ctx context.Context, program string) (string, error) {
 	if loaderOf(file) == "" {
 		return "", nil
 	}
-	return command.Runner{}.Run(ctx, "ldd", program)
+	return command.Executor{}.Run(ctx, "ldd", program)
 }
 
 // loadedBy returns the paths of the shared TLS libraries that a program loads.
@@ -76,7 +76,8 @@ func tlsLibraries(loads string) []string {
 	return paths
 }
 
-func identify(paths []string) ([]results.File, error) {
+// hashFiles gives each file's base name, size and hash.
+func hashFiles(paths []string) ([]results.File, error) {
 	var files []results.File
 	for _, path := range paths {
 		file, err := store.Identify(path)
@@ -88,9 +89,9 @@ func identify(paths []string) ([]results.File, error) {
 	return files, nil
 }
 
-// check compares a server's banner and the paths of its shared TLS libraries
+// checkBanner compares a server's banner and the paths of its shared TLS libraries
 // with the build, and returns the TLS library that is running.
-func (b Build) check(banner string, shared []string) (string, error) {
+func (b Build) checkBanner(banner string, shared []string) (string, error) {
 	server, library := b.server.title(), b.spec.TLSLibrary().Title()
 	version, loaded := b.server.readBanner(banner)
 	if version == "" || loaded == "" {

@@ -68,14 +68,14 @@ func (c Compiler) library(ctx context.Context, b Build) (compiledLibrary, error)
 		if err != nil {
 			return err
 		}
-		return store.WriteJSON(filepath.Join(out, measuredName), measured{Seconds: seconds})
+		return store.WriteJSON(filepath.Join(out, statsFile), buildStats{Seconds: seconds})
 	})
 	if err != nil {
 		return compiledLibrary{}, err
 	}
-	var m measured
-	err = store.ReadJSON(filepath.Join(dir, measuredName), &m)
-	return compiledLibrary{dir: dir, seconds: m.Seconds, cached: cached}, err
+	var stats buildStats
+	err = store.ReadJSON(filepath.Join(dir, statsFile), &stats)
+	return compiledLibrary{dir: dir, seconds: stats.Seconds, cached: cached}, err
 }
 
 // checkThreads refuses a compiled library that lacks the threads which the server needs.

@@ -64,7 +64,7 @@ func (c Compiler) Program(ctx context.Context, b Build) (string, error) {
 	if !b.spec.Shared && len(shared) > 0 {
 		return "", fmt.Errorf("the %s should contain its library but loads %s; check that the archive builds static libraries", entry.Title, strings.Join(shared, " and "))
 	}
-	banner, err := command.Runner{Env: []string{"OPENSSL_CONF=" + os.DevNull}}.Run(ctx, program, "version")
+	banner, err := command.Executor{Env: []string{"OPENSSL_CONF=" + os.DevNull}}.Run(ctx, program, "version")
 	if err == nil && !b.library.isRelease(banner, b.Library.Version) {
 		err = fmt.Errorf("the %s says it is %s; check that the version in the matrix is the archive's", entry.Title, strings.TrimSpace(banner))
 	}
@@ -80,7 +80,7 @@ func SystemProgram(ctx context.Context, programs []string, libraries []results.F
 	for _, program := range programs {
 		// ldd refuses a script or a static program, and neither would do.
 		paths, _ := linkage{}.loadedBy(ctx, program)
-		loaded, err := identify(paths)
+		loaded, err := hashFiles(paths)
 		if err != nil {
 			return "", err
 		}

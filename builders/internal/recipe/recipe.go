@@ -28,7 +28,8 @@ const revision = "1"
 // prefix is compiled into every binary, and never created or read.
 const prefix = "/opt/pqlab"
 
-const measuredName = "measured.json"
+// statsFile has the buildStats of an entry in the cache.
+const statsFile = "measured.json"
 
 // Compiler compiles with one toolchain into one cache.
 type Compiler struct {
@@ -36,8 +37,8 @@ type Compiler struct {
 	Toolchain toolchain.Identity
 }
 
-// measured is what only the process that made an entry can know.
-type measured struct {
+// buildStats are measured when an entry is made, and stored with it.
+type buildStats struct {
 	Seconds       float64 `json:"seconds"`
 	StrippedBytes int64   `json:"stripped_bytes,omitempty"`
 }
@@ -80,10 +81,10 @@ func (t task) run(ctx context.Context, commands ...[]string) (seconds float64, e
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
 	// A killed compiler leaves its temporary files, so they go where they are removed.
-	runner := command.Runner{Dir: t.src(), Env: append([]string{"TMPDIR=" + t.work, "CC=" + toolchain.Compiler}, t.env...), Log: log}
+	executor := command.Executor{Dir: t.src(), Env: append([]string{"TMPDIR=" + t.work, "CC=" + toolchain.Compiler}, t.env...), Log: log}
 	start := time.Now()
 	for _, line := range commands {
-		if _, err := runner.Run(ctx, line[0], line[1:]...); err != nil {
+		if _, err := executor.Run(ctx, line[0], line[1:]...); err != nil {
 			return 0, err
 		}
 	}

@@ -93,7 +93,7 @@ func TestBinaryMustRunTheOpenSSLItWasMeantTo(t *testing.T) {
 	} {
 		b := mustNewBuild(t, scenarios.Build{Server: scenarios.Nginx})
 		b.Server.Version, b.Library.Version, b.Library.From = "1.26.3", c.version, c.from
-		loaded, err := b.check(fmt.Sprintf(banner, c.running), c.shared)
+		loaded, err := b.checkBanner(fmt.Sprintf(banner, c.running), c.shared)
 		if got := fmt.Sprint(loaded, err); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %s", c, got)
 		}

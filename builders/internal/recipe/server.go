@@ -92,18 +92,18 @@ func (c Compiler) Server(ctx context.Context, b Build) (Product, error) {
 			}
 		}
 		c.Store.Say("compiling " + b.Server.Title() + " with " + b.Library.Title())
-		m, err := b.compileServer(ctx, t)
+		stats, err := b.compileServer(ctx, t)
 		if err != nil {
 			return err
 		}
-		m.Seconds += lib.seconds
-		return store.WriteJSON(filepath.Join(out, measuredName), m)
+		stats.Seconds += lib.seconds
+		return store.WriteJSON(filepath.Join(out, statsFile), stats)
 	})
 	if err != nil {
 		return Product{}, err
 	}
-	var m measured
-	if err := store.ReadJSON(filepath.Join(dir, measuredName), &m); err != nil {
+	var stats buildStats
+	if err := store.ReadJSON(filepath.Join(dir, statsFile), &stats); err != nil {
 		return Product{}, err
 	}
 	product := Product{
@@ -111,7 +111,7 @@ func (c Compiler) Server(ctx context.Context, b Build) (Product, error) {
 		Logs:   []string{filepath.Join(dir, logName(b.Server))},
 		Record: results.Build{
 			Server: b.Server.Source, OpenSSL: b.Library.Source, Flags: b.serverFlags(), Compiler: c.Toolchain.Compiler,
-			Seconds: m.Seconds, Cached: cached || lib.cached, Footprint: results.Footprint{StrippedBytes: m.StrippedBytes},
+			Seconds: stats.Seconds, Cached: cached || lib.cached, Footprint: results.Footprint{StrippedBytes: stats.StrippedBytes},
 		},
 	}
 	if !b.distro() {
@@ -141,22 +141,22 @@ func (b Build) placeLibrary(t task, link linkage) (compiledLibrary, error) {
 	)
 }
 
-func (b Build) compileServer(ctx context.Context, t task) (measured, error) {
+func (b Build) compileServer(ctx context.Context, t task) (buildStats, error) {
 	seconds, err := t.run(ctx, b.server.commands(b.serverFlags())...)
 	if err != nil {
-		return measured{}, err
+		return buildStats{}, err
 	}
 	binary := filepath.Join(t.out, b.server.name)
 	if err := os.Rename(t.src(b.server.binary), binary); err != nil {
-		return measured{}, err
+		return buildStats{}, err
 	}
 	size, err := strippedSize(ctx, binary, t.work)
-	return measured{Seconds: seconds, StrippedBytes: size}, err
+	return buildStats{Seconds: seconds, StrippedBytes: size}, err
 }
 
 func strippedSize(ctx context.Context, binary, work string) (int64, error) {
 	stripped := filepath.Join(work, "stripped")
-	if _, err := (command.Runner{}).Run(ctx, "strip", "-o", stripped, binary); err != nil {
+	if _, err := (command.Executor{}).Run(ctx, "strip", "-o", stripped, binary); err != nil {
 		return 0, err
 	}
 	info, err := os.Stat(stripped)

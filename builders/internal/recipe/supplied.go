@@ -48,7 +48,7 @@ func Supplied(ctx context.Context, cache store.Store, path string) (Product, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, bannerTimeout)
 	defer cancel()
-	banner, err := command.Runner{Dir: dir, Env: []string{"OPENSSL_CONF=" + os.DevNull}}.Run(ctx, product.Binary, s.versionFlag)
+	banner, err := command.Executor{Dir: dir, Env: []string{"OPENSSL_CONF=" + os.DevNull}}.Run(ctx, product.Binary, s.versionFlag)
 	if err != nil {
 		return Product{}, fmt.Errorf("the binary does not run here: %s\nbuild it for this host's system and processor", err.Error())
 	}
@@ -56,18 +56,18 @@ func Supplied(ctx context.Context, cache store.Store, path string) (Product, err
 	if err != nil {
 		return Product{}, err
 	}
-	var m measured
+	var stats buildStats
 	info, err := os.Stat(product.Binary)
-	if err := errors.Join(err, store.ReadJSON(filepath.Join(dir, measuredName), &m)); err != nil {
+	if err := errors.Join(err, store.ReadJSON(filepath.Join(dir, statsFile), &stats)); err != nil {
 		return Product{}, err
 	}
-	if m.StrippedBytes == 0 {
-		m.StrippedBytes = info.Size()
+	if stats.StrippedBytes == 0 {
+		stats.StrippedBytes = info.Size()
 		record.Notes = append(record.Notes, "strip was missing or failed, so the stripped size is the size as supplied")
 	}
 	record.Server.Name, record.SHA256 = file.Server, file.SHA256
-	record.Footprint = results.Footprint{BinaryBytes: info.Size(), StrippedBytes: m.StrippedBytes}
-	record.Footprint.Libraries, err = identify(shared)
+	record.Footprint = results.Footprint{BinaryBytes: info.Size(), StrippedBytes: stats.StrippedBytes}
+	record.Footprint.Libraries, err = hashFiles(shared)
 	product.Record = record
 	return product, err
 }
@@ -85,7 +85,7 @@ func copySupplied(ctx context.Context, file Examined, path, out, work string) er
 	}
 	// A host that compiles nothing need not have strip.
 	size, _ := strippedSize(ctx, binary, work)
-	return errors.Join(ctx.Err(), store.WriteJSON(filepath.Join(out, measuredName), measured{StrippedBytes: size}))
+	return errors.Join(ctx.Err(), store.WriteJSON(filepath.Join(out, statsFile), buildStats{StrippedBytes: size}))
 }
 
 // libraries checks that this host has all that the binary loads, and returns
@@ -98,7 +98,7 @@ func (e Examined) libraries(ctx context.Context, binary string) ([]string, error
 	if _, err := os.Stat(e.loader); err != nil {
 		return nil, fmt.Errorf("the binary needs the loader %s, which this host lacks, so it is for another C library; %s", e.loader, cure)
 	}
-	loads, err := command.Runner{}.Run(ctx, "ldd", binary)
+	loads, err := command.Executor{}.Run(ctx, "ldd", binary)
 	var missing []string
 	for _, match := range regexp.MustCompile(`(?m)^\s*(\S+) => not found`).FindAllStringSubmatch(loads, -1) {
 		missing = append(missing, match[1])
@@ -147,7 +147,7 @@ func (s server) describe(banner string, shared []string) (results.Build, error) 
 		record.OpenSSL.From = source.Distro
 	}
 	if built := regexp.MustCompile(`(?m)^[Bb]uilt with (?:(?:OpenSSL|SSL library) version : )?(\S+) (\d+\.\d+)\.`).FindStringSubmatch(banner); built != nil &&
-		built[1] == library.Title() && libraryVersion != "" && !strings.HasPrefix(libraryVersion, built[2]+".") {
+		built[1] == library.Title() && libraryVersion != "" && !catalog.SameSeries(libraryVersion, built[2]) {
 		record.Notes = append(record.Notes, fmt.Sprintf("it was built with %s, but on the target it loads %s", library.Release(built[2]), libraryVersion))
 	}
 	return record, nil

@@ -32,7 +32,7 @@ type Identity struct {
 
 // Identify describes this machine's toolchain.
 func Identify(ctx context.Context) (Identity, error) {
-	version, err := command.Runner{}.Run(ctx, Compiler, "--version")
+	version, err := command.Executor{}.Run(ctx, Compiler, "--version")
 	if err != nil {
 		return Identity{}, fmt.Errorf("a working C compiler is needed: %w", err)
 	}
@@ -55,7 +55,7 @@ func Identify(ctx context.Context) (Identity, error) {
 func libraries(ctx context.Context, names ...string) ([]string, error) {
 	var hashes []string
 	for _, name := range names {
-		path, err := command.Runner{}.Run(ctx, Compiler, "-print-file-name="+name)
+		path, err := command.Executor{}.Run(ctx, Compiler, "-print-file-name="+name)
 		if err != nil {
 			return nil, err
 		}
@@ -73,5 +73,5 @@ func libraries(ctx context.Context, names ...string) ([]string, error) {
 
 // preprocess returns the macros that a header defines.
 func preprocess(ctx context.Context, header string, flags ...string) (string, error) {
-	return command.Runner{}.Run(ctx, Compiler, append(flags, "-E", "-dM", "-include", header, "-x", "c", os.DevNull)...)
+	return command.Executor{}.Run(ctx, Compiler, append(flags, "-E", "-dM", "-include", header, "-x", "c", os.DevNull)...)
 }

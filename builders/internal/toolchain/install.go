@@ -92,7 +92,7 @@ func (in Installer) canSudo(ctx context.Context) bool {
 	if !in.Sudo {
 		return false
 	}
-	_, err := command.Runner{}.Run(ctx, "sudo", "-n", "true")
+	_, err := command.Executor{}.Run(ctx, "sudo", "-n", "true")
 	return err == nil
 }
 
@@ -136,5 +136,5 @@ func (in Installer) privileged(ctx context.Context, line ...string) (string, err
 	if !in.Root {
 		line = slices.Concat([]string{"sudo", "-n"}, line)
 	}
-	return command.Runner{Env: os.Environ(), Graceful: true}.Run(ctx, line[0], line[1:]...)
+	return command.Executor{Env: os.Environ(), Graceful: true}.Run(ctx, line[0], line[1:]...)
 }

@@ -35,7 +35,7 @@ func Header(name string, flags ...string) func(context.Context) bool {
 // Succeeds is a check that a command exits with status 0.
 func Succeeds(program string, args ...string) func(context.Context) bool {
 	return func(ctx context.Context) bool {
-		_, err := command.Runner{}.Run(ctx, program, args...)
+		_, err := command.Executor{}.Run(ctx, program, args...)
 		return err == nil
 	}
 }
