@@ -18,9 +18,9 @@ type slot struct {
 // ring puts rows back in due order, in fixed memory. One goroutine reserves slots
 // and one drains them.
 type ring struct {
-	slots   []slot
-	claimed int64
-	drained atomic.Int64
+	slots    []slot
+	reserved int64
+	drained  atomic.Int64
 	// room wakes a call of reserve that found the ring full.
 	room chan struct{}
 }
@@ -33,15 +33,15 @@ func newRing(size int) *ring {
 // in the rows as lateness.
 func (r *ring) reserve(ctx context.Context) (*slot, error) {
 	size := int64(len(r.slots))
-	for r.claimed-r.drained.Load() == size {
+	for r.reserved-r.drained.Load() == size {
 		select {
 		case <-r.room:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
-	next := &r.slots[r.claimed%size]
-	r.claimed++
+	next := &r.slots[r.reserved%size]
+	r.reserved++
 	return next, nil
 }
 

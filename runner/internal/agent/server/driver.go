@@ -15,7 +15,7 @@ import (
 //
 // To add a server, write a package with a Driver and a function that returns its
 // [Kind], add that to drivers.All, and run servertest.Conformance on it if it has a
-// master and workers. single_linux_test.go has the smallest example.
+// master and workers. runner/testdata/madeup/driver has the smallest example.
 type Driver interface {
 	// Render returns an arm's config. Paths are relative to the server's folder,
 	// which is its working directory. Under that config the server must

@@ -23,7 +23,7 @@ func (in *Instance) Exec(ctx context.Context, args []string, run func(*exec.Cmd)
 		if err := run(cmd); !errors.Is(err, syscall.ETXTBSY) {
 			return err
 		}
-		time.Sleep(Poll)
+		time.Sleep(pollInterval)
 	}
 }
 
@@ -31,7 +31,7 @@ func (in *Instance) Exec(ctx context.Context, args []string, run func(*exec.Cmd)
 func (in *Instance) Lifeline(cmd *exec.Cmd) (*lifeline.Line, error) {
 	line, err := lifeline.Attach(cmd)
 	if err == nil {
-		in.lines = append(in.lines, line)
+		in.lifelines = append(in.lifelines, line)
 	}
 	return line, err
 }

@@ -39,9 +39,9 @@ type Instance struct {
 	hashes  map[string]string
 	// saved has the files for Collect by name, other than the logs.
 	saved map[string][]byte
-	// lines end every process that was started, should the agent die.
-	lines []*lifeline.Line
-	stop  func() error
+	// lifelines end every process that was started, should the agent die.
+	lifelines []*lifeline.Line
+	stop      func() error
 }
 
 // Start starts a server on the spec's first arm and returns once it serves. After
@@ -173,7 +173,7 @@ func (in *Instance) shutDown() error {
 		err = fmt.Errorf("%w; it was killed, so its access log may be incomplete", err)
 	}
 	err = errors.Join(err, KillLeftovers(in.Spec.Dir))
-	for _, line := range in.lines {
+	for _, line := range in.lifelines {
 		err = errors.Join(err, line.Cut())
 	}
 	return err

@@ -18,8 +18,6 @@ const (
 	sessionFile = "processes.json"
 	// killTimeout bounds the wait for the kernel to end killed processes.
 	killTimeout = 10 * time.Second
-	// Poll is the interval between looks at the process table while waiting.
-	Poll = 5 * time.Millisecond
 )
 
 // identity names one process for as long as the host stays up.
@@ -99,7 +97,7 @@ func KillLeftovers(dir string) error {
 // killSession repeats until the session is empty, since a master replaces any
 // worker that dies before it does.
 func killSession(session int) error {
-	for deadline := time.Now().Add(killTimeout); ; time.Sleep(Poll) {
+	for deadline := time.Now().Add(killTimeout); ; time.Sleep(pollInterval) {
 		all, err := sample.All()
 		if err != nil {
 			return err
@@ -111,7 +109,7 @@ func killSession(session int) error {
 			}
 			left = append(left, p.PID)
 			if p.Zombie {
-				wait(p.PID)
+				reap(p.PID)
 			} else if err := Signal(p.PID, p.Start, syscall.SIGKILL); err != nil && !errors.Is(err, os.ErrProcessDone) {
 				return fmt.Errorf("kill process %d: %w", p.PID, err)
 			}
@@ -125,9 +123,9 @@ func killSession(session int) error {
 	}
 }
 
-// wait collects one exited child. Its CPU time includes the children that it
+// reap collects one exited child. Its CPU time includes the children that it
 // had waited for.
-func wait(pid int) (cpu time.Duration, ok bool) {
+func reap(pid int) (cpu time.Duration, ok bool) {
 	var usage syscall.Rusage
 	got, err := syscall.Wait4(pid, nil, syscall.WNOHANG, &usage)
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), err == nil && got == pid

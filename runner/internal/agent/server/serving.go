@@ -105,7 +105,7 @@ func (in *Instance) AwaitServing(ctx context.Context, p Pool, before Processes, 
 // whoServes finds a worker that answers now.
 func (in *Instance) whoServes(ctx context.Context) (a answer, err error) {
 	timeout, tries := CheckTimeout, 3
-	if len(in.Tracker.Running().Where(func(m Process) bool { return m.Role == Worker })) == 0 {
+	if len(in.Tracker.Running().Where(func(p Process) bool { return p.Role == Worker })) == 0 {
 		timeout, tries = noWorkerTimeout, 1
 	}
 	for range tries {

@@ -12,9 +12,9 @@ import (
 )
 
 // Do carries out a step, counted from 1, and reports what was observed, without
-// Start and End. An error means that the host upset the step, with a full disk or
-// ErrPortBusy. The outcome then says nothing of the server, not even if it is the
-// one that was expected.
+// Start and End. An error means that a fault of the host, a full disk or
+// ErrPortBusy, spoiled the step. The outcome then says nothing of the server, not
+// even if it is the one that was expected.
 func (in *Instance) Do(ctx context.Context, number int, step scenarios.Step) (results.Step, error) {
 	in.Tracker.inStep(number)
 	defer in.Tracker.inStep(0)
@@ -54,7 +54,7 @@ func (in *Instance) startable() bool {
 	return objection == "" && err == nil
 }
 
-// wanted is the setup that a step asks for, with from where it names no arm.
+// wanted is the setup that a step asks for. What the step leaves out stays as in from.
 func (in *Instance) wanted(step scenarios.Step, from Setup) (Setup, error) {
 	for _, name := range []string{step.Binary, step.Config} {
 		if _, ok := in.Spec.Arms[name]; !ok && name != "" {

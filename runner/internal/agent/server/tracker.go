@@ -16,6 +16,7 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 )
 
+// tracked is a Process with what the kernel last said of it.
 type tracked struct {
 	Process
 	id   identity
@@ -40,11 +41,13 @@ type Tracker struct {
 	// config is the arm whose config is on disk.
 	config string
 	hashes map[fileID]string
+	// builds has the name of each build by its binary's hash.
 	builds map[string]string
 	// reaped is the CPU time of the processes that we waited for, and cpu the
 	// greatest total reported.
 	reaped, cpu time.Duration
-	coarse      bool
+	// coarse is set once some CPU time is known only to a clock tick.
+	coarse bool
 	// scanErr is the first failure to observe.
 	scanErr error
 }

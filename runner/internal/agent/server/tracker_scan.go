@@ -26,23 +26,23 @@ func (t *Tracker) Usage(memory bool) sample.Usage {
 	cpu := t.reaped
 	// The masters' child times were read before their workers' own, so a worker
 	// that exits now is at worst missed once, never counted twice.
-	for _, m := range t.processes {
-		if m.gone {
+	for _, proc := range t.processes {
+		if proc.gone {
 			continue
 		}
-		own, coarse := m.last.CPU()
-		cpu += own + m.last.ChildCPU
-		t.coarse = t.coarse || coarse || m.last.ChildCPU > 0
-		if m.exited {
+		own, coarse := proc.last.CPU()
+		cpu += own + proc.last.ChildCPU
+		t.coarse = t.coarse || coarse || proc.last.ChildCPU > 0
+		if proc.exited {
 			continue
 		}
 		var rss, pss int64
 		if memory {
 			var err error
-			rss, pss, err = m.last.Memory()
+			rss, pss, err = proc.last.Memory()
 			t.keepError(err)
 		}
-		switch m.Role {
+		switch proc.Role {
 		case Master:
 			u.Masters, u.MasterRSS, u.MasterPSS = u.Masters+1, u.MasterRSS+rss, u.MasterPSS+pss
 		case Worker:
@@ -76,18 +76,18 @@ func (t *Tracker) refresh() {
 func (t *Tracker) scan() (changed bool) {
 	var found []sample.Process
 	orphans := false
-	for _, m := range t.processes {
-		if m.gone {
+	for _, proc := range t.processes {
+		if proc.gone {
 			continue
 		}
-		if t.update(m) {
+		if t.update(proc) {
 			changed = true
-			orphans = orphans || m.Role != Worker
+			orphans = orphans || proc.Role != Worker
 		}
-		if m.exited || m.Role != Master {
+		if proc.exited || proc.Role != Master {
 			continue
 		}
-		children, err := m.last.Children()
+		children, err := proc.last.Children()
 		t.keepError(err)
 		for _, pid := range children {
 			if known := t.byPID(pid); known != nil && !known.gone {
@@ -108,32 +108,32 @@ func (t *Tracker) scan() (changed bool) {
 }
 
 // update reads one process again, and says whether it has just exited or gone.
-func (t *Tracker) update(m *tracked) bool {
-	p, err := sample.Find(m.PID)
+func (t *Tracker) update(proc *tracked) bool {
+	p, err := sample.Find(proc.PID)
 	if err != nil && !vanished(err) {
 		t.keepError(err)
 		return false
 	}
-	m.gone = err != nil || p.Start != m.id.Start
-	if !m.gone {
-		m.last = p
+	proc.gone = err != nil || p.Start != proc.id.Start
+	if !proc.gone {
+		proc.last = p
 		if !p.Zombie {
-			t.classify(m)
+			t.classify(proc)
 			return false
 		}
 		if p.Parent == os.Getpid() {
-			if cpu, ok := wait(m.PID); ok {
-				t.reaped, m.gone = t.reaped+cpu, true
+			if cpu, ok := reap(proc.PID); ok {
+				t.reaped, proc.gone = t.reaped+cpu, true
 			}
 		}
 	}
 	t.coarse = true
-	if m.exited {
-		return m.gone
+	if proc.exited {
+		return proc.gone
 	}
-	m.exited = true
-	if m.Role != "" {
-		t.emit(time.Now(), m.event(results.EventExit))
+	proc.exited = true
+	if proc.Role != "" {
+		t.emit(time.Now(), proc.event(results.EventExit))
 	}
 	return true
 }
@@ -148,17 +148,17 @@ func (t *Tracker) add(processes []sample.Process) (added bool) {
 		if known := t.byPID(p.PID); p.Session != t.session || known != nil && known.id == id {
 			continue
 		}
-		m := &tracked{Process: Process{PID: p.PID, Parent: p.Parent, Config: t.config}, id: id, last: p}
+		proc := &tracked{Process: Process{PID: p.PID, Parent: p.Parent, Config: t.config}, id: id, last: p}
 		if parent := t.byPID(p.Parent); parent != nil {
-			m.Config, m.ExitExpected = parent.Config, parent.ExitExpected
+			proc.Config, proc.ExitExpected = parent.Config, parent.ExitExpected
 		}
-		t.processes, added = append(t.processes, m), true
+		t.processes, added = append(t.processes, proc), true
 	}
 	if added {
 		saved := savedSession{Boot: sample.BootID(), Session: t.session}
-		for _, m := range t.processes {
-			if !m.gone {
-				saved.Processes = append(saved.Processes, m.id)
+		for _, proc := range t.processes {
+			if !proc.gone {
+				saved.Processes = append(saved.Processes, proc.id)
 			}
 		}
 		t.keepError(saved.save(t.dir))
@@ -167,24 +167,24 @@ func (t *Tracker) add(processes []sample.Process) (added bool) {
 }
 
 // classify gives a process its role and build, once its role can be told.
-func (t *Tracker) classify(m *tracked) {
-	if m.Role != "" {
+func (t *Tracker) classify(proc *tracked) {
+	if proc.Role != "" {
 		return
 	}
-	role := t.role(m.last)
+	role := t.role(proc.last)
 	if role == "" {
 		return
 	}
-	hash, err := t.hash(m.last.Path("exe"))
+	hash, err := t.hash(proc.last.Path("exe"))
 	if vanished(err) {
 		return
 	}
 	t.keepError(err)
-	m.Role, m.Build = role, cmp.Or(t.builds[hash], "unknown")
+	proc.Role, proc.Build = role, cmp.Or(t.builds[hash], "unknown")
 	if role == Master {
-		m.Config = t.config
+		proc.Config = t.config
 	}
-	t.emit(time.Now(), m.event(results.EventSpawn))
+	t.emit(time.Now(), proc.event(results.EventSpawn))
 }
 
 // rehash finds the build of a running process again, for one that may have
@@ -193,20 +193,20 @@ func (t *Tracker) rehash(pid int) (build string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.refresh()
-	m := t.byPID(pid)
-	if m == nil || m.exited {
+	proc := t.byPID(pid)
+	if proc == nil || proc.exited {
 		return ""
 	}
-	hash, err := t.hash(m.last.Path("exe"))
+	hash, err := t.hash(proc.last.Path("exe"))
 	if err != nil {
 		t.keepError(err)
 		return ""
 	}
-	m.Build = cmp.Or(t.builds[hash], "unknown")
-	e := m.event(results.EventCheck)
+	proc.Build = cmp.Or(t.builds[hash], "unknown")
+	e := proc.event(results.EventCheck)
 	e.Detail = "hash of the executable"
 	t.emit(time.Now(), e)
-	return m.Build
+	return proc.Build
 }
 
 // registerBuild checks that the file at path has the hash, and names the build of any

@@ -14,8 +14,10 @@ const (
 	WaitLimit = 15 * time.Second
 	// stopTimeout is how long workers get to finish their requests when a server is stopped.
 	stopTimeout = 5 * time.Second
-	// watchPoll lies between looks at a process that is leaving in its own time.
-	watchPoll = 20 * time.Millisecond
+	// pollInterval is how often a wait reads the process table.
+	pollInterval = 5 * time.Millisecond
+	// watchInterval is the same for Watch, whose processes may take long to exit.
+	watchInterval = 20 * time.Millisecond
 )
 
 // Await polls until done says so or fails, for at most limit.
@@ -28,7 +30,7 @@ func Await(ctx context.Context, limit time.Duration, what string, done func() (b
 		if late {
 			return fmt.Errorf("waited %v for %s", limit, what)
 		}
-		if err := sleep.For(ctx, Poll); err != nil {
+		if err := sleep.For(ctx, pollInterval); err != nil {
 			return err
 		}
 	}
@@ -41,12 +43,12 @@ func (t *Tracker) AwaitExit(ctx context.Context, what string, processes Processe
 	})
 }
 
-// Watch keeps looking, in the background, until none of the processes runs. Looking
+// Watch polls, in the background, until none of the processes runs. Polling
 // is what records an exit, and samples are too far apart to time it.
 func (t *Tracker) Watch(processes Processes) {
 	go func() {
 		for len(processes.Without(t.Running())) < len(processes) {
-			time.Sleep(watchPoll)
+			time.Sleep(watchInterval)
 		}
 	}()
 }

@@ -29,7 +29,7 @@ func (h *haproxy) Apply(ctx context.Context, step scenarios.Step) (string, error
 func (h *haproxy) replaceWorker(ctx context.Context, step scenarios.Step) (string, error) {
 	was, old := h.Active, h.WorkersOf(h.Active)
 	// A worker that an earlier step left to linger is not this step's to wait for.
-	leaving := old.Where(func(m server.Process) bool { return !m.ExitExpected })
+	leaving := old.Where(func(p server.Process) bool { return !p.ExitExpected })
 	h.Tracker.ExpectExit(leaving)
 	h.Tracker.SetConfig(was.PID, h.Disk.Config)
 	if err := h.reexecute(ctx); err != nil {
@@ -82,8 +82,8 @@ func (h *haproxy) reexecute(ctx context.Context) error {
 func (h *haproxy) awaitNotAccepting(ctx context.Context, workers server.Processes) error {
 	return server.Await(ctx, server.WaitLimit, "the old worker to stop accepting", func() (bool, error) {
 		log := h.Log().Text()
-		return len(h.Tracker.Running().Where(func(m server.Process) bool {
-			return workers.Has(m.PID) && !strings.Contains(log, fmt.Sprintf("(%d) : Proxy pqlab stopped", m.PID))
+		return len(h.Tracker.Running().Where(func(p server.Process) bool {
+			return workers.Has(p.PID) && !strings.Contains(log, fmt.Sprintf("(%d) : Proxy pqlab stopped", p.PID))
 		})) == 0, nil
 	})
 }

@@ -43,7 +43,7 @@ func (n *nginx) hangUp(ctx context.Context, pid int, log server.Tail) error {
 		switch {
 		case !running.Has(pid):
 			return false, fmt.Errorf("master %d exited on HUP: %w", pid, firstError(log.Text()))
-		case len(running.Without(before).Where(func(m server.Process) bool { return m.Parent == pid })) > 0:
+		case len(running.Without(before).Where(func(p server.Process) bool { return p.Parent == pid })) > 0:
 			return true, nil
 		case finished:
 			return false, server.Refusal{Reason: firstError(log.Text())}

@@ -64,7 +64,7 @@ func TestOldMasterIsSparedWhenTheNewOneDiesInTheOverlap(t *testing.T) {
 	defer killer.Wait()
 	killer.Go(func() {
 		err := server.Await(t.Context(), server.WaitLimit, "the new workers", func() (bool, error) {
-			fresh := r.Tracker.Running().Without(before).Where(func(m server.Process) bool { return m.Role != "" })
+			fresh := r.Tracker.Running().Without(before).Where(func(p server.Process) bool { return p.Role != "" })
 			if len(fresh) < 3 {
 				return false, nil
 			}

@@ -28,7 +28,7 @@ func (n *nginx) swap(ctx context.Context, step scenarios.Step) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := n.servesAt(ctx, next, nil, began.Add(step.Overlap)); err != nil {
+	if err := n.confirmServing(ctx, next, nil, began.Add(step.Overlap)); err != nil {
 		return "", errors.Join(fmt.Errorf("%w, so the old master was left as it was", err), n.quit(ctx, next))
 	}
 	n.Active, n.Kept = next, old
@@ -39,7 +39,7 @@ func (n *nginx) swap(ctx context.Context, step scenarios.Step) (string, error) {
 	if step.KeepOld {
 		return fmt.Sprintf("master %d took over, and master %d is kept", next.PID, old.PID), n.Tracker.AwaitExit(ctx, "the old workers", retired)
 	}
-	if err := n.servesAt(ctx, next, nil, winched.Add(step.Hold)); err != nil {
+	if err := n.confirmServing(ctx, next, nil, winched.Add(step.Hold)); err != nil {
 		if !n.Tracker.Running().Has(next.PID) {
 			// The old master starts workers again when it sees the new one die.
 			n.Active, n.Kept = old, master{}
@@ -60,7 +60,7 @@ func (n *nginx) retire(ctx context.Context, old master, linger bool) error {
 	if _, err := n.tellToQuit(old); err != nil {
 		return err
 	}
-	n.Tracker.Watch(n.Tracker.Running().Where(func(m server.Process) bool { return m.PID == old.PID }))
+	n.Tracker.Watch(n.Tracker.Running().Where(func(p server.Process) bool { return p.PID == old.PID }))
 	return nil
 }
 
@@ -101,18 +101,17 @@ func (n *nginx) swapUnchecked(ctx context.Context, step scenarios.Step, began ti
 }
 
 // awaitSuccessor waits for the master that USR2 starts, which is not among the
-// known first processes. A binary that rejects the config can come
-// and go between two looks, so the old master's log says when there is no more
-// to wait for.
+// first known processes of Tracker.Seen. A binary that rejects the config can start
+// and exit between two polls, so the old master's log says when to stop waiting.
 func (n *nginx) awaitSuccessor(ctx context.Context, old master, known int, log server.Tail) (master, error) {
 	over := regexp.MustCompile(`new binary process \d+ exited|changing binary signal is ignored|before executing new binary process`)
 	next := master{Setup: n.Disk}
 	err := server.Await(ctx, server.WaitLimit, "a new master", func() (bool, error) {
 		text := log.Text()
 		running := n.Tracker.Running()
-		for _, m := range n.Tracker.Seen()[known:] {
-			if m.Role == server.Master {
-				next.PID = m.PID
+		for _, p := range n.Tracker.Seen()[known:] {
+			if p.Role == server.Master {
+				next.PID = p.PID
 				return true, nil
 			}
 		}
@@ -127,8 +126,8 @@ func (n *nginx) awaitSuccessor(ctx context.Context, old master, known int, log s
 	return next, err
 }
 
-// servesAt sees m serve now and, if that is still to come, again at when.
-func (n *nginx) servesAt(ctx context.Context, m master, before server.Processes, when time.Time) error {
+// confirmServing checks that m serves now and, if when is in the future, again then.
+func (n *nginx) confirmServing(ctx context.Context, m master, before server.Processes, when time.Time) error {
 	if err := n.awaitServing(ctx, m, before); err != nil || time.Now().After(when) {
 		return err
 	}
@@ -175,7 +174,7 @@ func (n *nginx) rollback(ctx context.Context, step scenarios.Step) (string, erro
 	old, abandoned := n.Kept, n.Active
 	before, began := n.WorkersOf(old), time.Now()
 	// Without a new master, HUP is a reload: it replaces any workers.
-	quitting := n.Tracker.Running().Where(func(m server.Process) bool { return m.ExitExpected })
+	quitting := n.Tracker.Running().Where(func(p server.Process) bool { return p.ExitExpected })
 	n.Tracker.ExpectExit(before)
 	if err := n.hangUp(ctx, old.PID, n.Tail()); err != nil {
 		n.Tracker.ExpectToStay(before.Without(quitting))
@@ -184,7 +183,7 @@ func (n *nginx) rollback(ctx context.Context, step scenarios.Step) (string, erro
 		}
 		return "", err
 	}
-	if err := n.servesAt(ctx, old, before, began.Add(step.Overlap)); err != nil {
+	if err := n.confirmServing(ctx, old, before, began.Add(step.Overlap)); err != nil {
 		return "", fmt.Errorf("%w, so the new master was not stopped", err)
 	}
 	n.Active, n.Kept = old, master{}
