@@ -88,7 +88,8 @@ func replay(s *summary.Summary, r summary.Run) (changes Changes) {
 		}
 		switch c.Plan.Kind {
 		case scenarios.Swap:
-			replaced, old, swapped = c.From, leftBy(c.Plan), c.Procedure == Swap || swapped && !c.Procedure.IsRollback()
+			replaced, old = c.From, leftBy(c.Plan)
+			swapped = c.Procedure == Swap || swapped && !c.Procedure.IsRollback()
 		case scenarios.Rollback:
 			old, swapped = Gone, false
 		case scenarios.Restart:
@@ -109,6 +110,7 @@ func stepsOf(r summary.Run) []measure.Step {
 	return steps
 }
 
+// leftBy is what a completed swap leaves of the old master.
 func leftBy(swap scenarios.Step) OldMaster {
 	switch {
 	case swap.KeepOld:
@@ -125,7 +127,8 @@ func (c Change) IsStart() bool { return c.Index < 0 }
 // Completed reports whether To came to serve.
 func (c Change) Completed() bool { return c.IsStart() || c.Step.Outcome == scenarios.OK }
 
-// Worked reports whether the step completed in a run that passed, and left files that can start.
+// Worked reports whether the step completed in a run that passed, and left a binary
+// and config on disk that can start.
 func (c Change) Worked() bool {
 	return c.Run.Verdict == verdict.Pass && c.Step.Outcome == scenarios.OK && c.Step.Startable
 }

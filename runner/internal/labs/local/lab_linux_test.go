@@ -154,7 +154,7 @@ func TestCloseLeavesNothing(t *testing.T) {
 		t.Error("a command outlived the lab")
 	}
 	if _, broke := errors.AsType[*remote.ConnError](<-ended); !broke {
-		t.Error("the command's caller was not told that the link broke")
+		t.Error("the command's caller was not told that the connection broke")
 	}
 	for _, s := range servers {
 		if err := s.(*server).listener.Close(); !errors.Is(err, net.ErrClosed) {

@@ -37,6 +37,6 @@ func TestAgainstOpenSSH(t *testing.T) {
 
 	err = connect(t, lab.Host{SSH: behind}).Run(t.Context(), Command{Args: []string{"yes"}, Stdout: onOutput(jumpHost.Cut)})
 	if !isConnError(err) {
-		t.Errorf("with the jump host's link cut: got %v, want a ConnError", err)
+		t.Errorf("with the jump host's connection cut: got %v, want a ConnError", err)
 	}
 }

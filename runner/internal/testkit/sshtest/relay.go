@@ -24,7 +24,7 @@ type Relay struct {
 
 	mu       sync.Mutex
 	changed  *sync.Cond
-	links    map[*relayed]bool
+	conns    map[*relayed]bool
 	frozen   bool
 	refusing bool
 	traffic  []transfer
@@ -50,7 +50,7 @@ func NewRelay(t testing.TB, server *Server, delay time.Duration) *Relay {
 	check(t, err)
 	r := &Relay{
 		Address: listener.Addr().String(), Port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port),
-		server: server, delay: delay, links: map[*relayed]bool{},
+		server: server, delay: delay, conns: map[*relayed]bool{},
 	}
 	r.changed = sync.NewCond(&r.mu)
 	var running sync.WaitGroup
@@ -84,8 +84,8 @@ func (r *Relay) KnownHost() string {
 func (r *Relay) Cut() {
 	r.change(func() {
 		r.refusing = true
-		for link := range r.links {
-			link.reset()
+		for pair := range r.conns {
+			pair.reset()
 		}
 	})
 }
@@ -102,12 +102,12 @@ func (r *Relay) Mend() { r.change(func() { r.frozen, r.refusing = false, false }
 func (r *Relay) Links() (live, abandoned int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for link := range r.links {
-		if link.abandoned {
+	for pair := range r.conns {
+		if pair.abandoned {
 			abandoned++
 		}
 	}
-	return len(r.links) - abandoned, abandoned
+	return len(r.conns) - abandoned, abandoned
 }
 
 // Carried is the number of bytes delivered between two times, in both directions.
@@ -136,23 +136,23 @@ func (r *Relay) serve(near *net.TCPConn) {
 		return
 	}
 	defer conn.Close()
-	link := &relayed{near: near, far: conn.(*net.TCPConn)}
+	pair := &relayed{near: near, far: conn.(*net.TCPConn)}
 	r.change(func() {
 		if r.refusing {
-			link.reset()
+			pair.reset()
 		} else {
-			r.links[link] = true
+			r.conns[pair] = true
 		}
 	})
 	var both sync.WaitGroup
-	both.Go(func() { r.carry(link, link.near, link.far) })
-	both.Go(func() { r.carry(link, link.far, link.near) })
+	both.Go(func() { r.carry(pair, pair.near, pair.far) })
+	both.Go(func() { r.carry(pair, pair.far, pair.near) })
 	both.Wait()
-	r.change(func() { delete(r.links, link) })
+	r.change(func() { delete(r.conns, pair) })
 }
 
 // carry serves one direction. It reads on during a freeze, to see the sender leave.
-func (r *Relay) carry(link *relayed, from, to *net.TCPConn) {
+func (r *Relay) carry(pair *relayed, from, to *net.TCPConn) {
 	type chunk struct {
 		due  time.Time
 		data []byte
@@ -167,7 +167,7 @@ func (r *Relay) carry(link *relayed, from, to *net.TCPConn) {
 			if err != nil {
 				r.change(func() {
 					broken = !errors.Is(err, io.EOF)
-					link.abandoned = link.abandoned || from == link.near
+					pair.abandoned = pair.abandoned || from == pair.near
 				})
 				return
 			}
@@ -189,7 +189,7 @@ func (r *Relay) carry(link *relayed, from, to *net.TCPConn) {
 		r.mu.Unlock()
 		switch {
 		case lost:
-			link.reset()
+			pair.reset()
 		case more:
 			// A receiver that has gone is noticed by the other direction.
 			_, _ = to.Write(next.data)

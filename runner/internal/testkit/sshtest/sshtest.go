@@ -21,7 +21,7 @@ import (
 )
 
 // Server is an sshd. Each connection gets a process of its own, as under inetd,
-// so that the port is never up for grabs and a link can be cut.
+// so that the port is never up for grabs and a connection can be cut.
 type Server struct {
 	// Address is 127.0.0.1 with Port.
 	Address, Port, User string
@@ -29,7 +29,7 @@ type Server struct {
 	HostKey Key
 
 	mu     sync.Mutex
-	links  []*net.TCPConn
+	conns  []*net.TCPConn
 	closed bool
 	log    bytes.Buffer
 }
@@ -99,7 +99,7 @@ func (s *Server) serve(conn *net.TCPConn, sshd *exec.Cmd) {
 	defer conn.Close()
 	s.mu.Lock()
 	closed := s.closed
-	s.links = append(s.links, conn)
+	s.conns = append(s.conns, conn)
 	s.mu.Unlock()
 	socket, err := conn.File()
 	if err != nil {
@@ -117,11 +117,11 @@ func (s *Server) serve(conn *net.TCPConn, sshd *exec.Cmd) {
 	s.log.Write(log.Bytes())
 }
 
-// Cut breaks every link. The server goes on taking new ones.
+// Cut breaks every connection. The server goes on taking new ones.
 func (s *Server) Cut() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, conn := range s.links {
+	for _, conn := range s.conns {
 		_ = conn.CloseWrite()
 		_ = conn.CloseRead()
 	}
@@ -131,7 +131,7 @@ func (s *Server) Cut() {
 func (s *Server) Links() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.links)
+	return len(s.conns)
 }
 
 // ListedAs is the server's name in known_hosts.
