@@ -62,7 +62,7 @@ func TestBuildsArmsAndClaimsTakeAllTheirKeys(t *testing.T) {
 	m := sketch{
 		build: `haproxy: 3.0, openssl: [distro, 3.5.7], shared: yes, openssl_options: [no-asm -O2, 386, "-Wl,-z,now"]`,
 		arm: `certificate: RSA 2048, issuers: [ecdsa_p384, rsa-2048], tickets: on, ticket_key: on, session_cache: on, ` +
-			`protocols: [1.3, tls 1.2], ciphers: "ECDHE+AESGCM : !aNULL:@SECLEVEL=2", http2: on, shutdown_timeout: 2 s`,
+			`protocols: [1.3, tls 1.2], ciphers: "ECDHE+AESGCM : !aNULL:@SECLEVEL=2", http2: on, shutdown_timeout: 2 s, prefer_server_order: off`,
 		more: "claims: {text: So it is., measurement: m_us, where: {link.rtt: 0, workers: 02}, min: 0, note: n}",
 	}.parse(t)
 	same(t, Build{
@@ -72,7 +72,7 @@ func TestBuildsArmsAndClaimsTakeAllTheirKeys(t *testing.T) {
 	same(t, Arm{
 		Name: "A", Build: "new", RawGroups: "auto", Reuseport: true, Certificate: "rsa-2048", Issuers: []string{"ecdsa-p384", "rsa-2048"},
 		Tickets: true, TicketKey: true, SessionCache: true, Protocols: []string{TLS12, TLS13}, Ciphers: "ECDHE+AESGCM:!aNULL:@SECLEVEL=2",
-		HTTP2: true, ShutdownTimeout: 2 * time.Second,
+		HTTP2: true, ShutdownTimeout: 2 * time.Second, PreferServerOrder: new(false),
 	}, m.Arms[0])
 	same(t, []Claim{{Text: "So it is.", Measurement: "m_us", Where: map[string]string{"link.rtt": "0", "workers": "02"}, Min: new(0.0), Note: "n"}}, m.Claims)
 	same(t, "X25519MLKEM768:P-256", sketch{arm: "named_groups: [x25519mlkem768, prime256v1]"}.parse(t).Arms[0].NamedGroups)

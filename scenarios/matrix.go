@@ -89,6 +89,9 @@ type Arm struct {
 	Groups []string `json:"groups,omitempty"`
 	// RawGroups goes to the server as written, for instance "auto".
 	RawGroups string `json:"raw_groups,omitempty"`
+	// PreferServerOrder has the server choose among the groups and ciphers by its own
+	// order, not the client's. Nil leaves that to the server: off in nginx, on in HAProxy.
+	PreferServerOrder *bool `json:"prefer_server_order,omitempty"`
 	// Workers is 0 for one worker on each CPU of the target's set.
 	Workers   int  `json:"workers,omitempty"`
 	Reuseport bool `json:"reuseport"`

@@ -17,7 +17,7 @@ const autoGroups = "auto"
 func armKeys() []string {
 	return []string{
 		"build", "groups", "workers", "reuseport", "certificate", "issuers", "tickets", "ticket_key", "session_cache",
-		"protocols", "ciphers", "http2", "named_groups", "shutdown_timeout",
+		"protocols", "ciphers", "http2", "named_groups", "shutdown_timeout", "prefer_server_order",
 	}
 }
 
@@ -33,6 +33,9 @@ func (p *parser) overrideArm(arm Arm, f map[string]*node) Arm {
 	}
 	if n := f["groups"]; n != nil {
 		arm.Groups, arm.RawGroups = serverGroups(n)
+	}
+	if n := f["prefer_server_order"]; n != nil {
+		arm.PreferServerOrder = new(n.Bool(false))
 	}
 	if isWord(f["workers"], "auto") {
 		arm.Workers = 0

@@ -233,8 +233,11 @@ func TestTheChangeIsInTheServersOwnWords(t *testing.T) {
 			"- ssl_protocols TLSv1.2;", "- ssl_ecdh_curve X25519:prime256v1;", "- ssl_session_tickets off;",
 			"+ ssl_protocols TLSv1.3;", "+ ssl_ecdh_curve X25519MLKEM768:X25519;", "+ ssl_session_tickets on;",
 		}},
-		{[]string{"nginx: 1.26.3", "haproxy: 3.0.11"}, []string{
-			"- bind ... curves X25519:P-256", "- bind ... no-tls-tickets", "+ bind ... curves X25519MLKEM768:X25519",
+		{[]string{"A: {build: old,", "A: {build: old, tickets: true, prefer_server_order: true,"}, []string{
+			"- ssl_ecdh_curve X25519:prime256v1;", "- ssl_prefer_server_ciphers on;", "+ ssl_ecdh_curve X25519MLKEM768:X25519;",
+		}},
+		{[]string{"nginx: 1.26.3", "haproxy: 3.0.11", "A: {build: old,", "A: {build: old, prefer_server_order: false,"}, []string{
+			"- bind ... curves X25519:P-256", "- bind ... prefer-client-ciphers", "- bind ... no-tls-tickets", "+ bind ... curves X25519MLKEM768:X25519",
 		}},
 	} {
 		if diff := cmp.Diff(c.want, (rehearsal{replace: append(c.replace, tickets...)}).decide(t).Change.Diff); diff != "" {

@@ -43,6 +43,7 @@ func (haproxy) Settings(_ *summary.Summary, a scenarios.Arm) []string {
 		"bind ... alpn " + when(a.HTTP2, "h2,") + "http/1.1",
 		fmt.Sprintf("bind ... ssl-min-ver %s ssl-max-ver %s", slices.Min(protocols), slices.Max(protocols)),
 		when(groups != "auto", "bind ... curves "+groups),
+		when(a.PreferServerOrder != nil && !*a.PreferServerOrder, "bind ... prefer-client-ciphers"),
 		when(a.Ciphers != "", "bind ... ciphers "+a.Ciphers),
 		when(!a.Tickets, "bind ... no-tls-tickets"),
 		when(a.TicketKey, "bind ... tls-ticket-keys ..."),

@@ -47,6 +47,7 @@ func (nginx) Settings(s *summary.Summary, a scenarios.Arm) []string {
 		"ssl_protocols " + cmp.Or(strings.Join(a.Protocols, " "), scenarios.TLS13) + ";",
 		"ssl_ecdh_curve " + cmp.Or(a.RawGroups, groups, "auto") + ";" + when(a.NamedGroups != "", " # in the default server"),
 		when(a.NamedGroups != "", "ssl_ecdh_curve "+a.NamedGroups+"; # in the named server"),
+		when(a.PreferServerOrder != nil && *a.PreferServerOrder, "ssl_prefer_server_ciphers on;"),
 		when(a.Ciphers != "", "ssl_ciphers "+a.Ciphers+";"),
 		"ssl_session_cache " + cmp.Or(when(a.SessionCache, "shared:..."), "off") + ";",
 		"ssl_session_tickets " + cmp.Or(when(a.Tickets, "on"), "off") + ";",

@@ -73,6 +73,17 @@ func (s Subject) settings(t *testing.T) {
 	r.Finish()
 }
 
+// The client sends shares for both groups, the hybrid's first.
+func (s Subject) groupOrder(t *testing.T) {
+	spec := s.Spec(t, "B")
+	for name, prefer := range map[string]bool{"B": false, "Bc": true} {
+		Derive(spec, name, name, func(arm *server.Arm) { arm.Groups, arm.PreferServerOrder = []string{Classical, Hybrid}, &prefer })
+	}
+	r := s.Start(t, spec)
+	r.Step(Reload("Bc"), OnB(s.Signals.Reload).Classical("Bc"))
+	r.Step(Reload("B"), OnB(s.Signals.Reload))
+}
+
 func (s Subject) onlyTLS12(t *testing.T) {
 	spec := s.Spec(t, "A")
 	Derive(spec, "A", "A", func(arm *server.Arm) { arm.Protocols = []string{scenarios.TLS12} })

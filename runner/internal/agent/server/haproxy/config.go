@@ -42,6 +42,7 @@ frontend pqlab
         {{- ""}} ssl-min-ver {{.Oldest}} ssl-max-ver {{.Newest}} alpn {{if .Arm.HTTP2}}h2,{{end}}http/1.1
         {{- with .Groups}} curves {{quote .}}{{end}}
         {{- with .Arm.Ciphers}} ciphers {{quote .}}{{end}}
+        {{- if .ClientOrder}} prefer-client-ciphers{{end}}
         {{- if not .Arm.Tickets}} no-tls-tickets{{end}}
         {{- if .Arm.TicketKey}} tls-ticket-keys keys/` + ticketFile + `{{end}}
 {{range .Logs}}
@@ -81,13 +82,14 @@ func render(site server.Site, arm scenarios.Arm) ([]byte, error) {
 		Threads, Connections               int
 		Groups, Oldest, Newest, Tag, Stamp string
 		Logs                               []int
-		DropRoot                           bool
+		DropRoot, ClientOrder              bool
 		ShutdownMillis                     int64
 	}{
 		Site: site, Arm: arm, Threads: threads, Connections: connections(site.Descriptors, threads),
 		Groups: groups, Oldest: slices.Min(protocols), Newest: slices.Max(protocols),
 		Tag: server.Tag(arm.Name), Stamp: stamp, Logs: logDescriptors(),
-		DropRoot: os.Geteuid() == 0 && !site.StayRoot,
+		DropRoot:    os.Geteuid() == 0 && !site.StayRoot,
+		ClientOrder: arm.PreferServerOrder != nil && !*arm.PreferServerOrder,
 		// Rounded up, since no limit is written for 0.
 		ShutdownMillis: (arm.ShutdownTimeout + time.Millisecond - 1).Milliseconds(),
 	})

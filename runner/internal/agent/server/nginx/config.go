@@ -69,6 +69,9 @@ http {
     }
 }
 {{define "tls"}}
+{{- if .ServerOrder}}
+        ssl_prefer_server_ciphers on;
+{{- end}}
 {{- with .Arm.Ciphers}}
         ssl_ciphers {{quote .}};
 {{- end}}
@@ -117,9 +120,11 @@ func (d dialect) render(site server.Site, arm scenarios.Arm) ([]byte, error) {
 		Workers                      int
 		User, Groups, Protocols, Tag string
 		ShutdownMillis               int64
+		ServerOrder                  bool
 	}{
 		Site: site, dialect: d, User: user, Arm: arm, Workers: site.Workers(arm), Groups: quote(groups), Tag: server.Tag(arm.Name),
-		Protocols: cmp.Or(strings.Join(arm.Protocols, " "), scenarios.TLS13),
+		Protocols:   cmp.Or(strings.Join(arm.Protocols, " "), scenarios.TLS13),
+		ServerOrder: arm.PreferServerOrder != nil && *arm.PreferServerOrder,
 		// Rounded up, since nginx takes 0 for no limit.
 		ShutdownMillis: (arm.ShutdownTimeout + time.Millisecond - 1).Milliseconds(),
 	})
