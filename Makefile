@@ -10,15 +10,14 @@ DIST ?= dist
 # `make check` runs all of go vet, so the tests do not run part of it again.
 GO_TEST := PQLAB_SOURCES=apt go test -vet=off -timeout 40m
 
-# These packages have tests that measure CPU or latency, so no compiler of C and no
-# busy test may run beside them. Among themselves they take turns (see docs/testing.md).
-TIMED := ./runner ./runner/internal/agent/... ./runner/internal/tools/bench
+# Packages start in the order given, so the slowest come first.
+SLOWEST := ./runner ./runner/internal/tools/dist ./builders ./infra ./analysis/report
 
-# Most tests wait for much of their time, so more of them run than there are cores.
-# The first line also compiles the servers that the second needs.
+# The tests of the first line measure CPU or latency, and need the cores to themselves.
+# Most others wait for much of their time, so more of them run than there are cores.
 test: tools
-	$(GO_TEST) -p 3 -parallel 3 $$(go list ./... | grep -vxF "$$(go list $(TIMED))")
-	$(GO_TEST) -p 2 -parallel 6 $(TIMED)
+	$(GO_TEST) -run ^TestAlone ./runner
+	$(GO_TEST) -skip ^TestAlone -p 4 -parallel 4 $(SLOWEST) ./...
 
 # The race detector needs cgo, which the product does not. It sees every package
 # that starts goroutines but infra, whose Pulumi takes minutes to compile. The analysis

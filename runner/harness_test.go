@@ -62,6 +62,9 @@ func newTestEnv(t *testing.T, experiments string) *testEnv {
 // newExclusiveEnv has the cores to itself. It is for a test that measures CPU
 // or latency, or that overloads the machine.
 func newExclusiveEnv(t *testing.T, experiments string) *testEnv {
+	if !strings.HasPrefix(t.Name(), "TestAlone") {
+		t.Fatal("begin the test's name with TestAlone, so that `make test` runs nothing beside it")
+	}
 	labtest.Builds(t)
 	labtest.Turn(t)
 	return setUpEnv(t, experiments)

@@ -64,7 +64,7 @@ func (r recorded) checkRows(t *testing.T, segments []scenarios.Segment) {
 	}
 }
 
-func TestInterleavingChargesEachBlockToItsArm(t *testing.T) {
+func TestAloneInterleavingChargesEachBlockToItsArm(t *testing.T) {
 	env := newExclusiveEnv(t, `
   - name: cpu
     arms: [Bc, B, Rsa]
@@ -110,7 +110,7 @@ func TestInterleavingChargesEachBlockToItsArm(t *testing.T) {
 	}
 }
 
-func TestASearchFindsTheCeilingOfASlowServer(t *testing.T) {
+func TestAloneASearchFindsTheCeilingOfASlowServer(t *testing.T) {
 	env := newExclusiveEnv(t, `
   - name: ceiling
     arms: Rsa
@@ -182,7 +182,7 @@ func TestAStoppedServerShowsAsAStallWithNoRequestMissing(t *testing.T) {
 	}
 }
 
-func TestALongStudyWarnsOfARateThatTheLabCannotHold(t *testing.T) {
+func TestAloneALongStudyWarnsOfARateThatTheLabCannotHold(t *testing.T) {
 	env := newExclusiveEnv(t, `
   - {name: first, arms: B, rates: 10, duration: 10m}
   - {name: flood, arms: Rsa, rates: 20000, duration: 1s}

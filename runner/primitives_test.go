@@ -12,7 +12,7 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
-func TestPrimitivesReachTheReport(t *testing.T) {
+func TestAlonePrimitivesReachTheReport(t *testing.T) {
 	env := newExclusiveEnv(t, `
   - {name: openssl, arms: [A, B], primitives: {algorithms: [X25519, X25519MLKEM768], passes: 3, time: 20ms}}
   - {name: go, arms: [B], primitives: {library: go, algorithms: [ML-KEM-768, X-Wing], passes: 3, time: 20ms}}
@@ -34,7 +34,7 @@ func TestPrimitivesReachTheReport(t *testing.T) {
 	}
 }
 
-func TestAProfileFindsOpenSSLHoweverItIsLinked(t *testing.T) {
+func TestAloneAProfileFindsOpenSSLHoweverItIsLinked(t *testing.T) {
 	env := newExclusiveEnv(t, `
   - {name: profile, arms: [A, B], rates: [200], profile: true, interleave: {block: 200ms, rounds: 5, warmup: 0}}
 `)

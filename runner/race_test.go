@@ -16,7 +16,7 @@ import (
 )
 
 // A race in an agent would otherwise go to a log that is removed with its job.
-func TestAStudyHasNoDataRace(t *testing.T) {
+func TestAloneAStudyHasNoDataRace(t *testing.T) {
 	env := newExclusiveEnv(t, `
   - {name: swap, arms: A, rates: 50, steps: [wait: 2s, {swap: {to: B, overlap: 300ms, hold: 300ms}}, reload], window: 300ms}
   - {name: cpu, arms: [Bc, B], rates: 50, interleave: {block: 100ms, gap: 50ms, rounds: 3}, client: {driver: lean}}

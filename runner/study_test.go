@@ -157,7 +157,7 @@ func TestAControlWithoutErrorsIsInconclusive(t *testing.T) {
 	env.study().expect(3, "verdict: inconclusive")
 }
 
-func TestARateBeyondTheLabIsInconclusive(t *testing.T) {
+func TestAloneARateBeyondTheLabIsInconclusive(t *testing.T) {
 	env := newExclusiveEnv(t, `
   - name: flood
     arms: B

@@ -9,7 +9,7 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
 
-func TestTheWireOfRealHandshakes(t *testing.T) {
+func TestAloneTheWireOfRealHandshakes(t *testing.T) {
 	env := newExclusiveEnv(t, `
   - name: hello
     arms: [B]

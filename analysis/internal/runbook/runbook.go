@@ -16,7 +16,7 @@ import (
 type Server interface {
 	// Name is the server's name in the catalog.
 	Name() string
-	// Sections is the server's part of the runbook.
+	// Sections is the server's part of the runbook. A server with hazards places hazardSections among them.
 	Sections(Evidence) []summary.Section
 	// Hazards lists those that the changes risked or avoided. They are the start,
 	// the swaps and the reloads of each of the server's runs under load.
