@@ -21,7 +21,7 @@ const (
 // variable leaves: that must not turn a check off.
 type probeCommand struct {
 	Hosts    []string      `arg:"" name:"host" help:"HOST, HOST:PORT, [IPV6]:PORT or an https URL. The port is 443 unless given."`
-	Expect   *string       `placeholder:"GROUP" help:"Exit 1 unless the PQ browser gets this group from every host."`
+	Expect   *string       `placeholder:"GROUP" help:"Exit 1 unless the PQ browser gets this group from every host. A group that it lacks is offered alone."`
 	SNI      *string       `name:"sni" placeholder:"NAME" help:"The name to ask for and to verify (default: the host)."`
 	CA       *string       `name:"ca" placeholder:"FILE" xor:"trust" help:"Trust the certificates in this PEM file instead of the system's."`
 	Insecure bool          `xor:"trust" help:"Do not verify certificates."`
@@ -46,7 +46,7 @@ func (p *probeCommand) Run(c *call) error {
 			return usageError{err}
 		}
 	}
-	if err := probe.CheckOffer(); err != nil {
+	if err := options.CheckOffers(); err != nil {
 		return usageError{err}
 	}
 	report, err := probe.Run(c.ctx, targets, options, func(host probe.Host) {

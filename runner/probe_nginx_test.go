@@ -51,16 +51,16 @@ func TestProbeAgainstNginx(t *testing.T) {
 	sni, expect := "--sni="+builders.ServerName, "--expect="+probeHybrid
 	for _, c := range []struct {
 		name, build, config string
-		// answers are those to the PQ, classical, TLS 1.2 and no-share clients, with H for the hybrid.
+		// answers are those to the clients in their order, with H for the hybrid.
 		answers, says string
 	}{
-		{"OpenSSL30", "ossl30", "", "X25519 X25519 X25519 X25519", "stragglers"},
-		{"AFlatList", "ossl35", flat, "H X25519 X25519 X25519", "stays classical"},
-		{"Auto", "ossl35", "ssl_ecdh_curve auto;", "H X25519 X25519 H+", "ECDSA P-256, chain of 2"},
-		{"OnlyP256", "ossl35", "ssl_ecdh_curve prime256v1;", "P-256+ P-256+ P-256 P-256+", "(P-256)"},
-		{"OnlyTLS12", "ossl35", "ssl_protocols TLSv1.2;", "X25519 X25519 X25519 refused", "TLS 1.3 is off"},
-		{"OnlyTLS13", "ossl35", flat + "ssl_protocols TLSv1.3;", "H X25519 refused X25519", "refused (alert: protocol version"},
-		{"OnlyTheHybrid", "ossl35", "ssl_ecdh_curve X25519MLKEM768; ssl_protocols TLSv1.3;", "H refused refused H+", "1 of 1"},
+		{"OpenSSL30", "ossl30", "", "X25519 X25519 X25519 X25519 X25519 P-256 refused", "stragglers"},
+		{"AFlatList", "ossl35", flat, "H X25519 X25519 X25519 H P-256 refused", "stays classical"},
+		{"Auto", "ossl35", "ssl_ecdh_curve auto;", "H X25519 X25519 H+ H P-256 refused", "ECDSA P-256, chain of 2"},
+		{"OnlyP256", "ossl35", "ssl_ecdh_curve prime256v1;", "P-256+ P-256+ P-256 P-256+ P-256+ P-256 refused", "(P-256)"},
+		{"OnlyTLS12", "ossl35", "ssl_protocols TLSv1.2;", "X25519 X25519 X25519 refused X25519 P-256 refused", "TLS 1.3 is off"},
+		{"OnlyTLS13", "ossl35", flat + "ssl_protocols TLSv1.3;", "H X25519 refused X25519 H P-256 refused", "refused (alert: protocol version"},
+		{"OnlyTheHybrid", "ossl35", "ssl_ecdh_curve X25519MLKEM768; ssl_protocols TLSv1.3;", "H refused refused H+ H refused refused", "1 of 1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			address, trust := probeNginx(t, builds[c.build].Binary, certificate, c.config)
@@ -81,9 +81,35 @@ func TestProbeAgainstNginx(t *testing.T) {
 	t.Run("ASecondName", func(t *testing.T) {
 		address, trust := probeNginx(t, builds["ossl35"].Binary, certificate, flat+"ssl_reject_handshake on;", "server_name "+builders.ServerName+";")
 		probeSays(t, probed(t, 3, trust, expect, address), "unrecognized name", "--sni")
-		if got := probeAnswers(probedJSON(t, 0, trust, sni, address).Hosts[0]); got != probeHybrid+" X25519 X25519 X25519" {
+		if got := probeAnswers(probedJSON(t, 0, trust, sni, address).Hosts[0]); got != probeHybrid+" X25519 X25519 X25519 "+probeHybrid+" P-256 refused" {
 			t.Errorf("got %s, not the default server's groups", got)
 		}
+	})
+	t.Run("AGroupThatBrowsersLack", func(t *testing.T) {
+		address, trust := probeNginx(t, builds["ossl35"].Binary, certificate, "ssl_ecdh_curve SecP256r1MLKEM768:MLKEM1024:prime256v1;")
+		probeSays(t, probed(t, 0, trust, sni, "--expect=SecP256r1MLKEM768", address), "SecP256r1MLKEM768 for a client of that group: 1 of 1")
+		probed(t, 0, trust, sni, "--expect=MLKEM1024", address)
+		probed(t, exitMismatch, trust, sni, "--expect=SecP384r1MLKEM1024", address)
+		probed(t, exitMismatch, trust, sni, expect, address)
+
+		address, trust = probeNginx(t, builds["ossl35"].Binary, certificate, "ssl_ecdh_curve MLKEM1024; ssl_protocols TLSv1.3;")
+		probeSays(t, probed(t, 3, trust, sni, "--expect=MLKEM1024", address), "checks no signature")
+		probed(t, 0, "--insecure", sni, "--expect=MLKEM1024", address)
+	})
+	t.Run("TwoCertificates", func(t *testing.T) {
+		rsa, err := builders.NewCertificate("rsa-2048")
+		must(t, err)
+		both := filepath.Join(t.TempDir(), "rsa.pem")
+		must(t, os.WriteFile(both, append(rsa.ChainPEM, rsa.KeyPEM...), 0o600))
+		// By the client's order, crypto/tls would get the RSA certificate too.
+		two := fmt.Sprintf("ssl_prefer_server_ciphers on; ssl_certificate chain; ssl_certificate_key key; ssl_certificate %q; ssl_certificate_key %[1]q;", both)
+		address, trust := probeNginx(t, builds["ossl35"].Binary, certificate, flat+two+"ssl_protocols TLSv1.3;")
+		host := probedJSON(t, 0, trust, sni, address).Hosts[0]
+		if last := host.Handshakes[len(host.Handshakes)-1]; len(host.Certificates) != 2 || host.Certificates[1].Key != "RSA-2048" || last.Certificate != host.Certificates[1].SHA256 {
+			t.Errorf("%s got %s of %+v", last.Client, last.Certificate, host.Certificates)
+		}
+		address, trust = probeNginx(t, builds["ossl35"].Binary, certificate, flat+two+"ssl_ciphers ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256;")
+		probeSays(t, probed(t, 0, trust, sni, address), "given to pq-browser, classical, tls1.2, no-share, split-hello, nist-only\n", "given to rsa-only\n    NOT verified")
 	})
 	for name, kinds := range map[string][]string{"AnMLDSALeaf": {"ml-dsa-65"}, "AnMLDSAIssuer": {"ecdsa-p256", "ml-dsa-65"}} {
 		t.Run(name, func(t *testing.T) {

@@ -138,7 +138,7 @@ func TestProbeNamesAFleetsStragglersInOrder(t *testing.T) {
 	probeSays(t, probed(t, 0, trust, old, "https://"+good+"/path"), "post-quantum for the PQ browser: 1 of 2; stragglers: "+old+" (X25519)\n")
 	probed(t, 0, trust, "--expect=0x11ec", good)
 	probed(t, 1, trust, "--expect=x25519", good)
-	probeSays(t, probed(t, 1, trust, "--expect=mlkem1024", good), "does not offer MLKEM1024")
+	probeSays(t, probed(t, 1, trust, "--expect=mlkem1024", good), "expected MLKEM1024, but a client of that group got refused")
 	probeSays(t, probed(t, 3, trust, "--expect="+probeHybrid, good, dead), "1 of 2; unreachable: "+dead)
 
 	fleet := append(slices.Repeat([]string{good}, 20), dead, old)
@@ -147,6 +147,9 @@ func TestProbeNamesAFleetsStragglersInOrder(t *testing.T) {
 		t.Errorf("hosts are out of order, or the stragglers are wrong: %v", r.Stragglers)
 	}
 	for _, h := range r.Hosts[0].Handshakes {
+		if h.Client == "rsa-only" {
+			continue // The server has no such certificate.
+		}
 		if h.Verified == (h.Client == "no-share") || h.Certificate != r.Hosts[0].Certificates[0].SHA256 {
 			t.Errorf("%s: verified %v, with certificate %s", h.Client, h.Verified, h.Certificate)
 		}
@@ -169,6 +172,25 @@ func TestProbeSeesAPathThatDropsLargeHellos(t *testing.T) {
 	}
 	probeSays(t, probed(t, 1, trust, "--expect="+probeHybrid, probeServer(t, probeAnyPort, probeTLS(t, config))), "got refused", "two packets")
 }
+
+func TestProbeSeesAServerThatReadsTheHelloOnce(t *testing.T) {
+	config, trust := probeIdentity(t, nil)
+	address := probeServer(t, probeAnyPort, func(conn net.Conn) {
+		hello := make([]byte, 1<<14)
+		if n, _ := conn.Read(hello); n == 5+int(hello[3])<<8+int(hello[4]) {
+			probeTLS(t, config)(replayed{conn, io.MultiReader(bytes.NewReader(hello[:n]), conn)})
+		}
+	})
+	// On a busy machine the server may wake only when both segments are there.
+	eventually(t, "the probe notes it", func() bool { return strings.Contains(probed(t, 0, trust, address), "a ClientHello in two segments") })
+}
+
+type replayed struct {
+	net.Conn
+	from io.Reader
+}
+
+func (r replayed) Read(p []byte) (int, error) { return r.from.Read(p) }
 
 func TestProbeReachesIPv6(t *testing.T) {
 	config, trust := probeIdentity(t, nil)

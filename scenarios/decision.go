@@ -9,6 +9,8 @@ type Decision struct {
 	To   string `json:"to"`
 	// Today is the arm that production has, if it must first be changed to From.
 	Today string `json:"today,omitempty"`
+	// MayDrop names those of [SurveyClients] that the change may lock out.
+	MayDrop []string `json:"may_drop,omitempty"`
 	// Errors is the most requests that may fail, controls left out.
 	Errors int           `json:"errors"`
 	Stall  time.Duration `json:"stall_ns"`

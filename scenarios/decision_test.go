@@ -36,6 +36,12 @@ func TestARehearsalIsReadWithItsDefaults(t *testing.T) {
 	same(t, &Decision{From: "A", To: "B", Stall: time.Second, PeakRate: 2000, Cores: 2, HeadroomPct: 30, OwnCertificate: true}, m.Decision)
 }
 
+func TestMayDropTakesClientsAndGroupsInAnySpelling(t *testing.T) {
+	for list, want := range map[string][]string{"[TLS1.2, nist_only, secp521r1]": {ClientTLS12, ClientNISTOnly, "P-521"}, "classical": {ClientClassical}, "[]": nil} {
+		same(t, want, mustParse(t, strings.Replace(rehearsal, "to: B,", "to: B, may_drop: "+list+",", 1)).Decision.MayDrop)
+	}
+}
+
 func TestCrossingsFollowBinaryAndConfig(t *testing.T) {
 	for steps, want := range map[string][2][]int{
 		"{swap: {to: B, keep_old: true}}, {wait: 1s}, rollback, {wait: 1s}, {swap: B}":           {{0, 2}, {1}},
@@ -84,7 +90,9 @@ func TestMistakesInARehearsalNameTheirCure(t *testing.T) {
 		{", {swap: A}", "", "a rollback from B to A"},
 		{"{swap: A}", "{reload: A}", "a rollback from B to A"},
 		{"{swap: A}", "{swap: {to: A, expect: refused}}", "a rollback from B to A"},
-		{"rates: 50", "rates: 50, client: {groups: X25519}", "offers a post-quantum group during the change"},
+		{"to: B,", "to: B, may_drop: [clasical],", `did you mean "classical"`},
+		{"to: B,", "to: B, may_drop: [tls1.2, TLS1.2],", "in the list twice"},
+		{"to: B,", "to: B, may_drop: pq-browser,", "cannot be dropped"},
 		{"rates: 50", "rates: 1", "see a stall of 1s"},
 		{"steps: restart, expect: {errors: some}", "steps: reload", "a control that proves"},
 		{"steps: restart", "steps: reload", "must lose requests and is no control"},

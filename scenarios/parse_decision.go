@@ -19,7 +19,7 @@ func (p *parser) decision(n *node) *Decision {
 	if n == nil {
 		return nil
 	}
-	f := n.Fields("from!", "to!", "today", "errors", "stall", "peak_rate", "cores", "headroom", "own_certificate", "not_rehearsed")
+	f := n.Fields("from!", "to!", "today", "may_drop", "errors", "stall", "peak_rate", "cores", "headroom", "own_certificate", "not_rehearsed")
 	d := &Decision{
 		From:           p.arms.use(f["from"]),
 		To:             p.arms.use(f["to"]),
@@ -32,6 +32,9 @@ func (p *parser) decision(n *node) *Decision {
 	}
 	if f["today"] != nil {
 		d.Today = p.arms.use(f["today"])
+	}
+	if list := f["may_drop"]; !list.IsBlank() {
+		d.MayDrop = parseMayDrop(list)
 	}
 	if list := f["not_rehearsed"]; !list.IsBlank() && !list.IsEmptyList() {
 		for _, item := range listed(list) {
@@ -68,7 +71,7 @@ func (p *parser) decision(n *node) *Decision {
 
 // missingEvidence names each thing that a go needs and no experiment provides, with its cure.
 func (p *parser) missingEvidence(d *Decision) []string {
-	var changes, returns, offers, control, cost, allowsErrors bool
+	var changes, returns, control, cost, allowsErrors bool
 	var lacks []string
 	firstChange := d.Today == ""
 	for _, e := range p.matrix.Experiments {
@@ -99,7 +102,6 @@ func (p *parser) missingEvidence(d *Decision) []string {
 				first, _ := p.matrix.crossings(&Decision{From: d.Today, To: d.From}, run)
 				firstChange = slices.ContainsFunc(first, thenWaits)
 			}
-			offers = offers || len(forward) > 0 && slices.ContainsFunc(e.Client.kinds(), Client.offersPostQuantum)
 		}
 	}
 	step := "swap"
@@ -112,7 +114,6 @@ func (p *parser) missingEvidence(d *Decision) []string {
 	}{
 		{firstChange, "the first change, from " + d.Today + " to " + d.From + ", under load (add an experiment with arms: " + d.Today + ", a step to " + d.From + " and a wait after it)"},
 		{changes, "the change from " + d.From + " to " + d.To + " under load (add an experiment with arms: " + d.From + ", the step " + step + ": " + d.To + " and a wait after it)"},
-		{offers || !changes, "a client that offers a post-quantum group during the change (remove client.groups or client.protocol there)"},
 		{returns, "a rollback from " + d.To + " to " + d.From + " under load (after the change, add the step " + step + ": " + d.From + ", or rollback after a swap with keep_old, and a wait)"},
 		{control, "a control that proves that an outage would be seen (add an experiment with the step restart and expect: {errors: some})"},
 		{cost || d.PeakRate == 0 || !d.OwnCertificate, "the CPU of " + d.To + "'s full handshakes, for headroom " +

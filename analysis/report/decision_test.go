@@ -40,7 +40,7 @@ func TestTheDecisionComesFirstAndSetsTheExitStatus(t *testing.T) {
 			Checks   []struct{ Name, Limit, Measured, Result, Evidence string } `json:"decision_checks"`
 		}
 		must(t, json.Unmarshal([]byte(read(t, a.dir, "summary.json")), &s))
-		equal(t, "verdict, decision, checks and status", []any{a.Verdict, s.Decision, len(s.Checks), a.exit}, []any{"pass", c.decision, 8, c.exit})
+		equal(t, "verdict, decision, checks and status", []any{a.Verdict, s.Decision, len(s.Checks), a.exit}, []any{"pass", c.decision, 9, c.exit})
 		build, err := results.ReadBuild(a.dir, "new")
 		must(t, err)
 		markdown, html := read(t, a.dir, "summary.md"), read(t, a.dir, "report.html")

@@ -35,7 +35,9 @@ func Add(s *summary.Summary) {
 	j := judge{s: s, limits: *m.Decision}
 	j.from, _ = m.Arm(j.limits.From)
 	j.to, _ = m.Arm(j.limits.To)
-	checks := []check{j.change(), j.postQuantum(), j.rollback(), j.errors(), j.stall()}
+	s.Survey = j.surveyTable()
+	checks := append([]check{j.change()}, j.surveyChecks()...)
+	checks = append(checks, j.rollback(), j.errors(), j.stall())
 	if j.limits.PeakRate > 0 {
 		checks = append(checks, j.headroom())
 	}

@@ -83,6 +83,8 @@ type negotiated struct {
 	// counts only clients that sent a post-quantum key share.
 	postQuantum, classical, unconfirmed int
 	groups                              []string
+	// others counts the classical answers to clients that sent no such share.
+	others int
 }
 
 func (j judge) negotiatedIn(r run) (n negotiated) {
@@ -96,7 +98,9 @@ func (j judge) negotiatedIn(r run) (n negotiated) {
 			switch {
 			case config == "":
 				n.unconfirmed += count
-			case !j.is(j.to, r.Evidence.Builds[answer.PID], config), !postQuantum && !sharesPostQuantum(client.Plan.Client):
+			case !j.is(j.to, r.Evidence.Builds[answer.PID], config):
+			case !postQuantum && !sharesPostQuantum(client.Plan.Client):
+				n.others += count
 			case r.Evidence.Logged[answer] < r.Evidence.Answers[answer]:
 				n.unconfirmed += count
 			case postQuantum:
@@ -115,8 +119,8 @@ func sharesPostQuantum(c scenarios.Client) bool {
 	return c.Protocol != scenarios.TLS12 && (len(c.Groups) == 0 || has(c.Groups)) && (c.Shares == nil || has(c.Shares))
 }
 
-func (j judge) postQuantum() check {
-	c := check{Name: "post_quantum", Limit: fmt.Sprintf("arm %s gives a post-quantum group to every client that sends a share for one", j.to.Name)}
+// postQuantumUnderLoad judges by the load's clients. Beside a survey they need not be post-quantum.
+func (j judge) postQuantumUnderLoad(c check) check {
 	var all negotiated
 	var evidence, classical, unconfirmed []run
 	for _, r := range j.counted() {
@@ -127,7 +131,7 @@ func (j judge) postQuantum() check {
 			classical = append(classical, r)
 		case n.unconfirmed > 0:
 			unconfirmed = append(unconfirmed, r)
-		case n.postQuantum > 0 && len(changes) > 0 && r.Conclusive():
+		case (n.postQuantum > 0 || n.others > 0 && !j.predatesSurveys()) && len(changes) > 0 && r.Conclusive():
 			evidence = append(evidence, r)
 		}
 	}
@@ -136,15 +140,20 @@ func (j judge) postQuantum() check {
 	}
 	switch {
 	case len(classical) > 0:
-		return j.failed(c, true, "client and access log both saw a classical group in %s; put X25519MLKEM768 first in the groups of arm %s, and give it %s",
-			named(classical), j.to.Name, j.libraryWithMLKEM())
+		return j.failed(c, true, "client and access log both saw a classical group in %s; %s", named(classical), j.postQuantumCure())
 	case len(unconfirmed) > 0:
 		return unknown(c, "in %s the server's records do not confirm what the client saw; repeat the study", named(unconfirmed))
 	case len(evidence) == 0:
-		return unknown(c, "no conclusive run shows a worker of arm %s answering such a client after the change; see the reasons, or add a wait after the change", j.to.Name)
+		return unknown(c, "no conclusive run shows a worker of arm %s answering after the change; see the reasons, or add a wait after the change", j.to.Name)
+	case all.postQuantum == 0:
+		return held(c, "workers of arm %s answered the load's classical clients after the change in %s", j.to.Name, named(evidence))
 	}
 	slices.Sort(all.groups)
 	return held(c, "client and access log both saw %s after the change in %s", strings.Join(slices.Compact(all.groups), ", "), named(evidence))
+}
+
+func (j judge) postQuantumCure() string {
+	return fmt.Sprintf("put X25519MLKEM768 first in the groups of arm %s, and give it %s", j.to.Name, j.libraryWithMLKEM())
 }
 
 // libraryWithMLKEM says which versions of the new arm's library have ML-KEM, if that is known.

@@ -36,6 +36,12 @@ func (e edit) study(s *results.Study) {
 	for i := range s.Plan.Unsupported {
 		s.Plan.Unsupported[i].Reason = e(s.Plan.Unsupported[i].Reason)
 	}
+	for i, survey := range s.Surveys {
+		s.Surveys[i].Error = e(survey.Error)
+		for n, answer := range survey.Answers {
+			survey.Answers[n].Error = e(answer.Error)
+		}
+	}
 	e.each(s.Lab.Warnings)
 	for i := range s.Discarded {
 		s.Discarded[i].Reason = e(s.Discarded[i].Reason)

@@ -12,8 +12,9 @@ import (
 func TestWhatToolsSaidIsScrubbed(t *testing.T) {
 	const said = "sudo: unable to resolve host kim-box: open /home/kim/agent"
 	study := results.Study{
-		Matrix: scenarios.Matrix{Builds: []scenarios.Build{{OpenSSLOptions: []string{"-I/home/kim/include"}, Configure: []string{"--add-module=/home/kim/m"}}}},
-		Plan:   scenarios.Plan{Unsupported: []scenarios.Unsupported{{Arm: "B", Reason: said}}},
+		Matrix:  scenarios.Matrix{Builds: []scenarios.Build{{OpenSSLOptions: []string{"-I/home/kim/include"}, Configure: []string{"--add-module=/home/kim/m"}}}},
+		Surveys: []results.Survey{{Error: said}, {Answers: []results.SurveyAnswer{{Error: said}}}},
+		Plan:    scenarios.Plan{Unsupported: []scenarios.Unsupported{{Arm: "B", Reason: said}}},
 	}
 	run := results.Run{
 		Handshakes:   []results.Handshake{{Error: said}},
@@ -23,7 +24,7 @@ func TestWhatToolsSaidIsScrubbed(t *testing.T) {
 	scrub.study(&study)
 	scrub.run(&run)
 	data, err := json.Marshal([]any{study, run})
-	if text := string(data); err != nil || strings.Contains(text, "kim") || strings.Count(text, "unable to resolve") != 4 || !strings.Contains(text, "libc.so.6") {
+	if text := string(data); err != nil || strings.Contains(text, "kim") || strings.Count(text, "unable to resolve") != 6 || !strings.Contains(text, "libc.so.6") {
 		t.Errorf("%v: %s", err, text)
 	}
 }

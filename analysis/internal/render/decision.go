@@ -56,6 +56,15 @@ func decisionMarkdown(s *summary.Summary) string {
 	for _, c := range s.Checks {
 		fmt.Fprintf(&out, "- **%s: %s.** %s\n", table.Escape(c.Name), c.Result, table.Escape(checkLine(c)))
 	}
+	if len(s.NotMade) > 0 {
+		out.WriteString("\n### Checks not made\n\n")
+	}
+	for _, c := range s.NotMade {
+		fmt.Fprintf(&out, "- **%s:** %s.\n", table.Escape(c.Name), table.Escape(c.Reason))
+	}
+	if len(s.Survey) > 0 {
+		out.WriteString("\n#" + surveyTable(s).Markdown())
+	}
 	out.WriteString("\n### The change\n\n")
 	for _, line := range changeLines(s) {
 		fmt.Fprintf(&out, "    %s\n", table.Plain(line))
@@ -76,6 +85,9 @@ func decisionTerminal(s *summary.Summary) string {
 	for _, line := range changeLines(s) {
 		fmt.Fprintf(&out, "  %s\n", table.Plain(line))
 	}
+	if len(s.Survey) > 0 {
+		out.WriteString("\n" + surveyTable(s).Terminal())
+	}
 	out.WriteString("\nNot rehearsed\n")
 	for _, line := range s.NotRehearsed {
 		fmt.Fprintf(&out, "  - %s\n", table.Plain(line))
@@ -83,6 +95,12 @@ func decisionTerminal(s *summary.Summary) string {
 	out.WriteString("\nChecks\n")
 	for _, c := range s.Checks {
 		fmt.Fprintf(&out, "  %-7s  %-12s  %s\n", c.Result, c.Name, table.Plain(checkLine(c)))
+	}
+	if len(s.NotMade) > 0 {
+		out.WriteString("\nChecks not made\n")
+	}
+	for _, c := range s.NotMade {
+		fmt.Fprintf(&out, "  - %s: %s.\n", c.Name, table.Plain(c.Reason))
 	}
 	return out.String() + "\n" + table.Plain(decisionLine(s)) + "\n"
 }

@@ -28,6 +28,7 @@ type pageView struct {
 	ClaimsLine, RunbookNote       string
 	ClaimsQuestion, DecisionLine  string
 	ChangeLines                   []string
+	SurveyTable                   table.Table
 	Answers                       []answer
 	Arms, ReasonLines, Provenance []string
 	Judged, Unjudged              []summary.Claim
@@ -62,7 +63,7 @@ func reportHTML(s *summary.Summary, charts []chart.Chart) ([]byte, error) {
 		ClaimsLine: claimsLine(s), ClaimsQuestion: claimsQuestion(s), RunbookNote: runbookNote,
 		Arms: armLines(s.Study), Answers: openingAnswers(s), ReasonLines: reasonLines(s), Provenance: provenanceLines(s.Study),
 		Judged: append(judged(s, summary.Differs), judged(s, summary.Reproduced)...), Unjudged: judged(s, summary.NotMeasured),
-		Topics: pageSections(s, charts), DecisionLine: decisionLine(s), ChangeLines: changeLines(s),
+		Topics: pageSections(s, charts), DecisionLine: decisionLine(s), ChangeLines: changeLines(s), SurveyTable: surveyTable(s),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("report.html: %w", err)

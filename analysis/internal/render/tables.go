@@ -9,7 +9,11 @@ import (
 
 // allTables lists every table, with or without rows.
 func allTables(s *summary.Summary) []table.Table {
-	return append(documentTables(s), stepsTable(s), windowsTable(s), blocksTable(s), claimsTable(s), measurementsTable(s))
+	tables := append(documentTables(s), stepsTable(s), windowsTable(s), blocksTable(s), claimsTable(s), measurementsTable(s))
+	if len(s.Survey) > 0 {
+		tables = append(tables, surveyTable(s))
+	}
+	return tables
 }
 
 // documentTables go in summary.md.

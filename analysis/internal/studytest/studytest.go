@@ -71,6 +71,7 @@ func newStudy(t testing.TB, matrix *scenarios.Matrix, options scenarios.Options)
 	return &results.Study{
 		Started: started, Finished: started.Add(plan.Length()), Seed: matrix.Seed, Matrix: *matrix, Plan: *plan,
 		Lab:        results.Lab{Name: "ideal", Target: host, Load: host},
+		Surveys:    soundSurveys(matrix),
 		Provenance: results.Provenance{Version: "test", GoVersion: "go1.26", Command: []string{"pqlab"}},
 	}
 }

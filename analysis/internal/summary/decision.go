@@ -17,6 +17,8 @@ type Rehearsal struct {
 	Checks       []Check          `json:"decision_checks,omitempty"`
 	Change       *RehearsedChange `json:"decision_change,omitempty"`
 	NotRehearsed []string         `json:"not_rehearsed,omitempty"`
+	// Survey has the changed rows first.
+	Survey []SurveyRow `json:"survey,omitempty"`
 	// NotMade has the checks for which a study of an earlier release has no records.
 	NotMade []CheckNotMade `json:"checks_not_made,omitempty"`
 }

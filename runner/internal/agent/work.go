@@ -39,6 +39,8 @@ func (f folder) work() error {
 	switch {
 	case spec.Build != nil:
 		end, err = build(ctx, *spec.Build, f, journal)
+	case spec.Survey != nil:
+		end.Surveys, err = surveyArms(ctx, *spec.Survey, f)
 	case spec.Serve != nil:
 		end.Run, err = runOnTarget(ctx, *spec.Serve, spec.Place, f, journal)
 	case spec.Load != nil:

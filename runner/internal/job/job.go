@@ -2,9 +2,9 @@
 // agent, on the hosts.
 //
 // A job is one piece of work that an agent carries out detached from SSH: the
-// builds of a study, or one host's side of a run. The agent appends updates to
-// the job's journal, and the runner may read it, and read it again, at any
-// time. Runner and agent always come from the same source, so nothing here is
+// builds of a study, its survey, or one host's side of a run. The agent appends
+// updates to the job's journal, and the runner may read it, and read it again, at
+// any time. Runner and agent always come from the same source, so nothing here is
 // a stored format.
 package job
 
@@ -61,12 +61,13 @@ type State struct {
 	Running bool
 }
 
-// Spec describes a job. One of Build, Serve and Load is set.
+// Spec describes a job. One of Build, Survey, Serve and Load is set.
 type Spec struct {
 	Place
-	Build *Build `json:",omitempty"`
-	Serve *Serve `json:",omitempty"`
-	Load  *Load  `json:",omitempty"`
+	Build  *Build  `json:",omitempty"`
+	Survey *Survey `json:",omitempty"`
+	Serve  *Serve  `json:",omitempty"`
+	Load   *Load   `json:",omitempty"`
 }
 
 // Build makes a study's binaries.
@@ -79,6 +80,12 @@ type Build struct {
 	OpenSSL []string
 	// CheckSupport lists the arms that their builds may be unable to serve.
 	CheckSupport []scenarios.Arm
+}
+
+// Survey has the target start each arm alone, and ask it as every kind of client.
+type Survey struct {
+	Arms     []scenarios.Arm
+	Binaries map[string]Binary
 }
 
 // Serve is the target's side of a run.
@@ -157,6 +164,8 @@ type End struct {
 	Built []Built `json:",omitempty"`
 	// Unsupported are those of Build.CheckSupport that their builds cannot serve.
 	Unsupported []scenarios.Unsupported `json:",omitempty"`
+	// Surveys follows Survey.Arms.
+	Surveys []results.Survey `json:",omitempty"`
 	// Run has the fields that this host knows.
 	Run results.Run
 }

@@ -96,7 +96,10 @@ func (s *study) execute(ctx context.Context) error {
 	if err := s.save(); err != nil {
 		return err
 	}
-	err := s.calibrate(ctx)
+	err := s.survey(ctx)
+	if err == nil {
+		err = s.calibrate(ctx)
+	}
 	if err == nil {
 		err = s.runAll(ctx)
 	}

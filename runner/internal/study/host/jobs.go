@@ -49,6 +49,8 @@ func (h *Host) Do(ctx context.Context, id string, spec job.Spec, onUpdate func(j
 // jobTimeout is far more than a healthy job takes.
 func jobTimeout(spec job.Spec) time.Duration {
 	switch {
+	case spec.Survey != nil:
+		return time.Duration(len(spec.Survey.Arms)) * runMargin
 	case spec.Serve != nil:
 		return runTimeout(spec.Serve.Run)
 	case spec.Load != nil:

@@ -17,6 +17,7 @@ func Conformance(t *testing.T, s Subject) {
 		"the OpenSSL config survives a swap":               s.opensslConfig,
 		"auto lets the binary go back alone":               s.autoGroups,
 		"settings take effect":                             s.settings,
+		"a survey finds who is served":                     s.survey,
 		"whose order counts decides what a flat list does": s.groupOrder,
 		"an arm of TLS 1.2 alone is seen to serve":         s.onlyTLS12,
 		"sessions resume as the arm says, and are logged":  s.resumption,

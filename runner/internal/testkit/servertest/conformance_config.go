@@ -15,6 +15,7 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/agent/load"
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
+	"github.com/pqlab/pqlab/runner/internal/tls/survey"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -82,6 +83,29 @@ func (s Subject) groupOrder(t *testing.T) {
 	r := s.Start(t, spec)
 	r.Step(Reload("Bc"), OnB(s.Signals.Reload).Classical("Bc"))
 	r.Step(Reload("B"), OnB(s.Signals.Reload))
+}
+
+func (s Subject) survey(t *testing.T) {
+	spec := s.Spec(t, "B")
+	Derive(spec, "B", "B", func(arm *server.Arm) {
+		var err error
+		arm.Groups = []string{Hybrid, "MLKEM1024", "X448", "P-521"}
+		arm.Certificate, err = builders.NewCertificate("rsa-2048")
+		Must(t, err)
+	})
+	r := s.Start(t, spec)
+	answers, err := survey.Take(t.Context(), []survey.Site{{Address: r.Target.Address, Name: r.Target.ServerName}}, time.Minute)
+	Must(t, err)
+	var served []string
+	for _, a := range answers {
+		if !a.Refused {
+			served = append(served, a.Client+"="+a.Group+a.Error)
+		}
+	}
+	const want = "pq-browser=H classical=P-521 no-share=H split-hello=H rsa-only=P-521 P-521=P-521 X448=X448 H=H MLKEM1024=MLKEM1024"
+	if got := strings.ReplaceAll(strings.Join(served, " "), Hybrid, "H"); got != want {
+		t.Errorf("served %s, want %s", got, want)
+	}
 }
 
 func (s Subject) onlyTLS12(t *testing.T) {

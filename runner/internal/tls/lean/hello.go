@@ -22,15 +22,15 @@ func offeredSuites() []byte {
 // Only signature_algorithms_cert is left out, so that the server may send any
 // chain. More signature algorithms and padding take up exactly its bytes, because
 // the hybrid ClientHello is within a few bytes of needing a second TCP segment.
-func fixedExtensions(name string, groups []uint16, resume bool) []byte {
+func fixedExtensions(config Config, groups []uint16) []byte {
 	list := func(values ...uint16) []byte { return append16(append16(nil, uint16(2*len(values))), values...) }
 	var b []byte
-	if name != "" {
+	if name := config.ServerName; name != "" {
 		host := append16(append(append16(nil, uint16(len(name)+3)), 0), uint16(len(name)))
 		b = appendExtension(b, extServerName, append(host, name...)...)
 	}
 	b = appendExtension(b, extPointFormats, 1, 0)
-	if resume {
+	if config.Resume {
 		b = appendExtension(b, extSessionTicket)
 	}
 	b = appendExtension(b, extRenegotiationInfo, 0)
@@ -38,12 +38,16 @@ func fixedExtensions(name string, groups []uint16, resume bool) []byte {
 	b = appendExtension(b, extCertificateTimestamp)
 	b = appendExtension(b, extStatusRequest, 1, 0, 0, 0, 0)
 	b = appendExtension(b, extSupportedGroups, list(groups...)...)
-	b = appendExtension(b, extSignatureAlgorithms, list(
+	signatures := list(
 		0x0804, 0x0403, 0x0807, 0x0805, 0x0806, 0x0503, 0x0603, // crypto/tls's: RSA-PSS, ECDSA, Ed25519
 		0x0904, 0x0905, 0x0906, // ML-DSA
 		0x0808, 0x0809, 0x080a, 0x080b, // Ed448, RSA-PSS keys
 		0x0401, 0x0501, 0x0601, // PKCS #1, in chains
-	)...)
+	)
+	if config.RSAOnly {
+		signatures = list(0x0804, 0x0805, 0x0806, 0x0809, 0x080a, 0x080b, 0x0401, 0x0501, 0x0601)
+	}
+	b = appendExtension(b, extSignatureAlgorithms, signatures...)
 	b = appendExtension(b, extPadding, make([]byte, 6)...)
 	return appendExtension(b, extSupportedVersions, append16([]byte{2}, versionTLS13)...)
 }

@@ -28,6 +28,8 @@ type Config struct {
 	// Shares are the groups whose shares the first ClientHello carries. Nil means
 	// what crypto/tls sends: the first group and, if offered, its classical half.
 	Shares []uint16
+	// RSAOnly offers no other signature algorithm than RSA's.
+	RSAOnly bool
 	// Resume offers the server's latest ticket.
 	Resume bool
 	// KeepChain keeps the server's certificates for [Conn.Chain].
@@ -82,7 +84,7 @@ func New(config Config) (*Client, error) {
 			c.shares = append(c.shares, g)
 		}
 	}
-	c.extensions = fixedExtensions(config.ServerName, ids, config.Resume)
+	c.extensions = fixedExtensions(config, ids)
 	c.spare.New = func() any { return newConn(c) }
 	return c, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pqlab/pqlab/runner/internal/tls/survey"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -15,84 +16,104 @@ func worse(a, b Status) Status {
 	return order[max(slices.Index(order, a), slices.Index(order, b))]
 }
 
+func isConnected(h Handshake) bool { return h.Outcome == survey.Connected }
+
+// counts reports whether a handshake bears on the host's status. What the other
+// clients meet is a finding.
+func (host *Host) counts(h Handshake) bool {
+	return slices.Contains([]string{scenarios.ClientPQBrowser, scenarios.ClientClassical, scenarios.ClientTLS12, host.judged}, h.Client)
+}
+
 // judge derives all else from the handshakes and certificates.
-func (host *Host) judge(expect string) {
+func (host *Host) judge(o Options) {
 	host.Status = OK
 	problem := func(status Status, text string) {
 		host.Status, host.Problems = worse(host.Status, status), append(host.Problems, text)
 	}
-	// Turning the PQ browser away is a choice only if a similar client gets in.
-	serves := slices.ContainsFunc(host.Handshakes, func(h Handshake) bool { return h.Outcome == connected && h.Client != noShare })
-	host.PostQuantum = true
+	// Turning the judged client away is a choice only if a similar client gets in.
+	serves := slices.ContainsFunc(host.Handshakes, func(h Handshake) bool { return isConnected(h) && host.counts(h) })
+	keyProven := slices.ContainsFunc(host.Handshakes, func(h Handshake) bool { return h.keyProven && host.counts(h) })
+	host.PostQuantum = host.all(scenarios.ClientPQBrowser, func(h Handshake) bool { return scenarios.PostQuantum(h.Group) })
 	var failure string
-	for _, h := range host.of(browser) {
-		postQuantum := scenarios.PostQuantum(h.Group)
-		host.PostQuantum = host.PostQuantum && postQuantum
+	for _, h := range slices.Concat(host.of(scenarios.ClientPQBrowser), host.of(host.judged)) {
 		switch {
-		case h.Outcome == failed || !serves:
+		case h.Outcome == survey.Failed || !serves:
 			failure = h.Error
-		case expect == "" && !postQuantum, expect != "" && h.Group != expect:
+		case h.Client != host.judged:
+		case o.Expect == "" && !scenarios.PostQuantum(h.Group), o.Expect != "" && h.Group != o.Expect:
 			host.Straggler = true
 		}
 	}
-	if host.Straggler && expect != "" {
-		problem(Mismatch, fmt.Sprintf("expected %s, but the PQ browser got %s", expect, host.browserGot()))
+	if host.Straggler && o.Expect != "" {
+		problem(Mismatch, fmt.Sprintf("expected %s, but %s got %s", o.Expect, judgedInWords(o.Expect), host.judgedGot()))
 	}
 	unverifiable := slices.IndexFunc(host.Certificates, func(c Certificate) bool { return c.postQuantum != "" })
 	switch {
-	case !serves && unverifiable >= 0:
+	case !keyProven && unverifiable >= 0:
 		problem(Unverified, fmt.Sprintf("the certificate uses %s, which pqlab cannot verify, and the clients without it are turned away; "+
 			"check it with `openssl s_client` of OpenSSL 3.5", host.Certificates[unverifiable].postQuantum))
-	case !serves && host.Handshakes[0].Outcome == refused:
+	case !serves && host.Handshakes[0].Outcome == survey.Refused:
 		problem(Unreachable, "the server turned away the PQ browser and both classical clients ("+failure+"); check the port, and the name (--sni)")
 	case failure != "":
 		problem(Unreachable, failure)
+	case !keyProven && !o.Insecure:
+		problem(Unverified, "only a client that checks no signature got in; check the server with `openssl s_client` of OpenSSL 3.5, or give --insecure")
 	}
 	if serves && slices.ContainsFunc(host.Certificates, func(c Certificate) bool { return c.rejected && host.reliesOn(c) }) {
 		problem(Unverified, "a certificate does not verify")
 	}
 	if serves {
-		host.annotate(expect)
+		host.annotate()
 	}
 }
 
-// reliesOn reports whether a client that checks signatures was given c. The
-// no-share client alone may be given another, since it also accepts ML-DSA.
+// reliesOn reports whether a client that counts was given c. The no-share client may
+// be given another, since it also accepts ML-DSA, and so may the rsa-only client.
 func (host *Host) reliesOn(c Certificate) bool {
-	return slices.ContainsFunc(host.Handshakes, func(h Handshake) bool { return h.Certificate == c.SHA256 && h.Client != noShare })
+	return slices.ContainsFunc(host.Handshakes, func(h Handshake) bool { return h.Certificate == c.SHA256 && host.counts(h) })
 }
 
-func (host *Host) annotate(expect string) {
+// all reports whether the client made handshakes, and each was so.
+func (host *Host) all(client string, is func(Handshake) bool) bool {
+	made := host.of(client)
+	return len(made) > 0 && !slices.ContainsFunc(made, func(h Handshake) bool { return !is(h) })
+}
+
+func (host *Host) annotate() {
 	note := func(when bool, text string) {
 		if when {
 			host.Notes = append(host.Notes, text)
 		}
 	}
-	all := func(client string, is func(Handshake) bool) bool {
-		made := host.of(client)
-		return len(made) > 0 && !slices.ContainsFunc(made, func(h Handshake) bool { return !is(h) })
-	}
-	isConnected := func(h Handshake) bool { return h.Outcome == connected }
-	first := host.Handshakes[0]
+	const browser = scenarios.ClientPQBrowser
+	all, first := host.all, host.Handshakes[0]
+	turnedAway := func(h Handshake) bool { return !isConnected(h) }
 	note(!all(browser, func(h Handshake) bool { return h.Group == first.Group }),
 		"the answer differs from one connection to the next, as in mid-swap or behind a balancer")
-	note(all(browser, func(h Handshake) bool { return !isConnected(h) }) && all(classical, isConnected),
+	note(all(browser, turnedAway) && all(scenarios.ClientClassical, isConnected),
 		"a classical client gets in and the PQ browser does not: something on the way may not take a ClientHello of two packets")
+	note(all(browser, isConnected) && all(scenarios.ClientSplitHello, func(h Handshake) bool { return turnedAway(h) || h.Certificate != first.Certificate }),
+		"a ClientHello in two segments gets no handshake, or another certificate: something on the way may read only the first, and browsers will meet that")
 	note(all(browser, func(h Handshake) bool { return h.Protocol == tls.VersionName(tls.VersionTLS12) }),
 		"TLS 1.3 is off, and ML-KEM needs it")
-	note(host.PostQuantum && all(noShare, func(h Handshake) bool { return isConnected(h) && !scenarios.PostQuantum(h.Group) }),
+	note(host.PostQuantum && all(scenarios.ClientNoShare, func(h Handshake) bool { return isConnected(h) && !scenarios.PostQuantum(h.Group) }),
 		"a client that supports the hybrid but sends no share for it stays classical")
-	id, known := scenarios.GroupID(expect)
-	note(known && !slices.Contains(groupsOf(browser), tls.CurveID(id)), "the PQ browser does not offer "+expect+", so no server can match")
 }
 
 func (host *Host) of(client string) []Handshake {
 	return slices.DeleteFunc(slices.Clone(host.Handshakes), func(h Handshake) bool { return h.Client != client })
 }
 
-// browserGot lists the PQ browser's answers, with their counts if they differ.
-func (host *Host) browserGot() string {
-	made := host.of(browser)
+func judgedInWords(expect string) string {
+	if judgedClient(expect) == scenarios.ClientPQBrowser {
+		return "the PQ browser"
+	}
+	return "a client of that group"
+}
+
+// judgedGot lists the judged client's answers, with their counts if they differ.
+func (host *Host) judgedGot() string {
+	made := host.of(host.judged)
 	answer := func(h Handshake) string { return cmp.Or(h.Group, string(h.Outcome)) }
 	var parts []string
 	for _, same := range groupBy(made, answer) {

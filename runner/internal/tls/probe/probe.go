@@ -1,17 +1,23 @@
 // Package probe makes a few handshakes with a server, as several kinds of client,
 // and tells which key exchange each gets. It sends no application data.
 //
-// The PQ browser is the client by which a host is judged. A straggler is a host
-// that does not give it ML-KEM, or the expected group if there is one.
+// A host is judged by the PQ browser or, if that lacks the expected group, by a
+// client of that group alone. A straggler is a host that does not give the judged
+// client ML-KEM, or the expected group if there is one.
 package probe
 
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/tls/survey"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 // parallelHosts bounds the hosts under way. Each has one connection at a time.
@@ -26,7 +32,7 @@ type Options struct {
 	Insecure bool
 	// Expect is a group's canonical name, or empty.
 	Expect string
-	// Count is the number of the PQ browser's handshakes, at least 1.
+	// Count is the number of handshakes of the PQ browser and of the judged client, at least 1.
 	Count int
 	// Timeout bounds one handshake, with its look-up and TCP connection.
 	Timeout time.Duration
@@ -65,35 +71,74 @@ func Run(ctx context.Context, targets []Target, o Options, show func(Host)) (Rep
 	return r, nil
 }
 
+// judgedClient is the one that must get the expected group.
+func judgedClient(expect string) string {
+	if expect == "" || survey.BrowserOffers(expect) {
+		return scenarios.ClientPQBrowser
+	}
+	return expect
+}
+
+// CheckOffers fails if this program cannot offer the groups by which it would judge.
+func (o Options) CheckOffers() error {
+	if err := survey.CheckOffers(scenarios.ClientPQBrowser, judgedClient(o.Expect)); err != nil {
+		return errors.New(printable(err.Error()))
+	}
+	return nil
+}
+
 func probeHost(ctx context.Context, target Target, o Options) Host {
 	name, sni := identity(cmp.Or(o.SNI, target.Host))
-	host := Host{Target: target.String(), SNI: sni, Certificates: []Certificate{}}
-	try := func(client string) Handshake {
-		h, chain := handshake(ctx, client, target, sni, o.Timeout)
-		if h.Outcome == connected {
-			c := inspect(chain, name, o)
-			h.Certificate, h.Verified = c.SHA256, c.Error == "" && client != noShare
-			if c.Verified = h.Verified; !c.Verified {
-				c.Error = cmp.Or(c.Error, "only the no-share client saw it, which checks no signature")
-			}
-			// The no-share client comes last, so it never speaks for a chain that another saw.
-			if !slices.ContainsFunc(host.Certificates, func(known Certificate) bool { return known.SHA256 == c.SHA256 }) {
-				host.Certificates = append(host.Certificates, c)
+	host := Host{Target: target.String(), SNI: sni, Certificates: []Certificate{}, judged: judgedClient(o.Expect)}
+	// try returns the first of up to count handshakes.
+	try := func(client string, count int) Handshake {
+		first := len(host.Handshakes)
+		for range count {
+			met := survey.Connect(ctx, client, survey.Site{Address: host.Target, Name: sni}, o.Timeout)
+			if host.add(client, met, name, o); met.Outcome == survey.Failed {
+				break
 			}
 		}
-		host.Handshakes = append(host.Handshakes, h)
-		return h
+		return host.Handshakes[first]
 	}
-	first := try(browser)
-	for n, last := 1, first; n < o.Count && last.Outcome != failed; n++ {
-		last = try(browser)
-	}
+	first := try(scenarios.ClientPQBrowser, o.Count)
 	// A server that hangs on the hybrid's large hello may still answer a small one.
-	// One that answers neither is not waited for twice more.
-	if first.Address != "" && (try(classical).Outcome != failed || first.Outcome != failed) {
-		try(tls12)
-		try(noShare)
+	// One that answers neither is not waited for again.
+	if first.Address != "" && (try(scenarios.ClientClassical, 1).Outcome != survey.Failed || first.Outcome != survey.Failed) {
+		for _, client := range []string{scenarios.ClientTLS12, scenarios.ClientNoShare, scenarios.ClientSplitHello, scenarios.ClientNISTOnly, scenarios.ClientRSAOnly} {
+			try(client, 1)
+		}
+		if host.judged != scenarios.ClientPQBrowser {
+			try(host.judged, o.Count)
+		}
 	}
-	host.judge(o.Expect)
+	host.judge(o)
 	return host
+}
+
+// add records a handshake, and verifies its chain for name.
+func (host *Host) add(client string, met survey.Handshake, name string, o Options) {
+	seen := met.Seen
+	h := Handshake{
+		Client: client, Outcome: met.Outcome, Error: printable(met.Error), Address: met.Address,
+		Retry: seen.Retry > 0, ConnectUS: met.Connecting.Microseconds(), keyProven: met.KeyProven,
+	}
+	if met.Outcome == survey.Connected {
+		h.Protocol, h.Group, h.HandshakeUS = tls.VersionName(seen.Version), met.Group, met.Negotiating.Microseconds()
+		h.Bytes = Sizes{
+			ClientHello: seen.ClientHello, Retry: seen.Retry, SecondClientHello: seen.SecondClientHello,
+			ServerHello: seen.ServerHello, Sent: seen.ClientBytes, Received: seen.ServerBytes,
+		}
+		c := inspect(met.Chain, name, o)
+		h.Certificate, h.Verified = c.SHA256, c.Error == "" && met.KeyProven
+		if c.Verified = h.Verified; !c.Verified {
+			c.Error = cmp.Or(c.Error, "only clients that check no signature saw it")
+		}
+		if i := slices.IndexFunc(host.Certificates, func(known Certificate) bool { return known.SHA256 == c.SHA256 }); i < 0 {
+			host.Certificates = append(host.Certificates, c)
+		} else if c.Verified {
+			host.Certificates[i] = c
+		}
+	}
+	host.Handshakes = append(host.Handshakes, h)
 }

@@ -1,6 +1,10 @@
 package probe
 
-import "time"
+import (
+	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/tls/survey"
+)
 
 // Format is the version of the JSON form. Adding a field does not change it.
 const Format = 1
@@ -35,30 +39,23 @@ type Host struct {
 	Problems []string `json:"problems,omitempty"`
 	// PostQuantum says that every handshake of the PQ browser used ML-KEM.
 	PostQuantum bool `json:"post_quantum"`
-	// Straggler says that the PQ browser was seen to miss the expected group or,
+	// Straggler says that the judged client was seen to miss the expected group or,
 	// if none is expected, ML-KEM.
 	Straggler  bool        `json:"straggler"`
 	Notes      []string    `json:"notes,omitempty"`
 	Handshakes []Handshake `json:"handshakes"`
 	// Certificates has each distinct chain once.
 	Certificates []Certificate `json:"certificates"`
+
+	// judged is the client that must get the expected group.
+	judged string
 }
-
-// Outcome is how a handshake ended.
-type Outcome string
-
-const (
-	connected Outcome = "connected"
-	// refused is an alert, or a connection closed in answer to a hello.
-	refused Outcome = "refused"
-	failed  Outcome = "failed"
-)
 
 // Handshake is one connection.
 type Handshake struct {
-	Client  string  `json:"client"`
-	Outcome Outcome `json:"outcome"`
-	Error   string  `json:"error,omitempty"`
+	Client  string         `json:"client"`
+	Outcome survey.Outcome `json:"outcome"`
+	Error   string         `json:"error,omitempty"`
 	// Address is empty if no TCP connection was made.
 	Address  string `json:"address,omitempty"`
 	Protocol string `json:"protocol,omitempty"`
@@ -72,6 +69,9 @@ type Handshake struct {
 	Bytes       Sizes  `json:"bytes,omitzero"`
 	ConnectUS   int64  `json:"connect_us,omitempty"`
 	HandshakeUS int64  `json:"handshake_us,omitempty"`
+
+	// keyProven says that the client checked the server's signature.
+	keyProven bool
 }
 
 // Sizes has those of the hellos, each with its four-byte header, and the totals

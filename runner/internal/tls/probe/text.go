@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/tls/survey"
 )
 
 // maxText bounds one piece of a server's text.
@@ -46,12 +48,13 @@ func (host *Host) Text() string {
 		fmt.Fprintf(&b, " (%s)", strings.Join(details, ", "))
 	}
 	b.WriteString("\n")
-	if slices.ContainsFunc(host.Handshakes, func(h Handshake) bool { return h.Outcome != failed }) {
+	if slices.ContainsFunc(host.Handshakes, func(h Handshake) bool { return h.Outcome != survey.Failed }) {
 		host.table(&b)
 	}
 	for _, c := range host.Certificates {
 		fmt.Fprintf(&b, "  certificate: %s, issued by %s\n    %s, chain of %d (%d bytes), expires %s\n",
 			cmp.Or(c.Subject, "no subject"), cmp.Or(c.Issuer, "no name"), c.Key, c.ChainLength, c.ChainBytes, c.NotAfter.Format(time.DateOnly))
+		fmt.Fprintf(&b, "    given to %s\n", strings.Join(host.clientsGiven(c), ", "))
 		if !c.Verified {
 			fmt.Fprintf(&b, "    NOT verified: %s\n", c.Error)
 		}
@@ -63,6 +66,15 @@ func (host *Host) Text() string {
 		fmt.Fprintf(&b, "  problem: %s\n", problem)
 	}
 	return b.String()
+}
+
+func (host *Host) clientsGiven(c Certificate) (clients []string) {
+	for _, h := range host.Handshakes {
+		if h.Certificate == c.SHA256 && !slices.Contains(clients, h.Client) {
+			clients = append(clients, h.Client)
+		}
+	}
+	return clients
 }
 
 // table has one row for similar handshakes, with the figures of the median one in time.
@@ -80,7 +92,7 @@ func (host *Host) table(b *strings.Builder) {
 		if len(host.of(h.Client)) > 1 {
 			h.Client += fmt.Sprintf(" x%d", len(like))
 		}
-		if h.Outcome != connected {
+		if !isConnected(h) {
 			// Empty cells keep the columns whole; the reason would widen one.
 			fmt.Fprintf(out, "  %s\t%s\n", h.Client, strings.Repeat("\t", 8))
 			reasons = append(reasons, fmt.Sprintf("%s (%s)", h.Outcome, h.Error))
@@ -110,7 +122,7 @@ func (r Report) Closing() string {
 	for _, host := range r.Hosts {
 		switch {
 		case host.Straggler:
-			stragglers = append(stragglers, fmt.Sprintf("%s (%s)", host.Target, host.browserGot()))
+			stragglers = append(stragglers, fmt.Sprintf("%s (%s)", host.Target, host.judgedGot()))
 		case host.Status == Unreachable:
 			unreachable = append(unreachable, host.Target)
 		case host.Status == Unverified:
@@ -118,7 +130,7 @@ func (r Report) Closing() string {
 		}
 	}
 	good := len(r.Hosts) - len(stragglers) - len(unreachable) - len(unverified)
-	line := fmt.Sprintf("%s for the PQ browser: %d of %d", cmp.Or(r.Expect, "post-quantum"), good, len(r.Hosts))
+	line := fmt.Sprintf("%s for %s: %d of %d", cmp.Or(r.Expect, "post-quantum"), judgedInWords(r.Expect), good, len(r.Hosts))
 	list := func(title string, hosts []string) {
 		if len(hosts) > 0 {
 			line += "; " + title + ": " + strings.Join(hosts, ", ")

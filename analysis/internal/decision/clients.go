@@ -1,0 +1,120 @@
+package decision
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// surveyChecks gives the checks that rest on the survey, and notes those that the study is too old for.
+func (j judge) surveyChecks() []check {
+	if !j.predatesSurveys() {
+		return []check{j.clients(), j.postQuantum()}
+	}
+	j.s.NotMade = append(j.s.NotMade, summary.CheckNotMade{
+		Name:   "clients",
+		Reason: "this study was made before pqlab surveyed clients, so a lock-out would not show, and post_quantum rests on the load's client alone; repeat the study",
+	})
+	return []check{j.postQuantumUnderLoad(j.postQuantumCheck())}
+}
+
+func (j judge) clients() check {
+	c := check{Name: "clients", Limit: "no client that is served before the change is refused after it"}
+	if len(j.limits.MayDrop) > 0 {
+		c.Limit += ", except " + strings.Join(j.limits.MayDrop, ", ")
+	}
+	var servedBefore int
+	var lockedOut, dropped []string
+	var doubt string
+	add := func(clients []string, client string) []string {
+		if slices.Contains(clients, client) {
+			return clients
+		}
+		return append(clients, client)
+	}
+	for _, r := range j.surveyRows() {
+		if served(r.got[0]) {
+			servedBefore++
+		}
+		switch mayDrop := slices.Contains(j.limits.MayDrop, r.client); {
+		case r.lockedOut() && mayDrop:
+			dropped = add(dropped, r.client)
+		case r.lockedOut():
+			lockedOut = add(lockedOut, r.client)
+		case r.mayBeLockedOut() && !mayDrop && doubt == "":
+			doubt = r.doubt
+		}
+	}
+	arms := j.limits.Arms()
+	switch broke := j.notSurveyed(arms...); {
+	case len(lockedOut) > 0:
+		c.Measured = table.Count(len(lockedOut), "client") + " locked out"
+		return j.failed(c, true, "the change locks out %s; keep the groups, protocols and kind of certificate of arm %s, or name those that you can do without in decision.may_drop",
+			strings.Join(lockedOut, ", "), arms[0])
+	case broke != "":
+		return unknown(c, "%s", broke)
+	case doubt != "":
+		return unknown(c, "%s; repeat the study", doubt)
+	case servedBefore == 0:
+		return unknown(c, "arm %s served none of the survey's clients, so no lock-out could show; check its groups, protocols and certificate", arms[0])
+	case len(dropped) > 0:
+		c.Measured = table.Count(len(dropped), "client") + " dropped"
+		return held(c, "the change locks out %s, as may_drop allows", strings.Join(dropped, ", "))
+	}
+	c.Measured = "none locked out"
+	return held(c, "the survey of arms %s", strings.Join(arms, ", "))
+}
+
+func (j judge) postQuantumCheck() check {
+	return check{Name: "post_quantum", Limit: fmt.Sprintf("arm %s gives a post-quantum group to every client that sends a share for one", j.to.Name)}
+}
+
+// postQuantum rests on the survey's browsers, whatever client the load used. The load
+// must not contradict them, and must show that the arm served after the change.
+func (j judge) postQuantum() check {
+	c := j.postQuantumCheck()
+	browsers := slices.DeleteFunc(j.surveyRows(), func(r surveyRow) bool {
+		return r.client != scenarios.ClientPQBrowser && r.client != scenarios.ClientSplitHello
+	})
+	// A site that turns every browser away, before the change and after, is not theirs.
+	reached := map[site]bool{}
+	for _, r := range browsers {
+		reached[r.site] = reached[r.site] || slices.ContainsFunc(r.got, func(got string) bool { return got != summary.Refused })
+	}
+	var missed, groups []string
+	doubt := j.notSurveyed(j.to.Name)
+	for _, r := range browsers {
+		switch got := r.after(); {
+		case !reached[r.site]:
+		case got == summary.NoAnswer:
+			doubt = cmp.Or(doubt, r.doubt+"; repeat the study")
+		case got == summary.Refused:
+			missed = append(missed, r.String()+" was refused")
+		case !scenarios.PostQuantum(got):
+			missed = append(missed, fmt.Sprintf("%s got %s", r, got))
+		default:
+			groups = append(groups, got)
+		}
+	}
+	if len(missed) > 0 {
+		return j.failed(c, true, "in the survey %s; %s", strings.Join(missed, ", "), j.postQuantumCure())
+	}
+	switch load := j.postQuantumUnderLoad(c); {
+	case load.Result == summary.Failed:
+		return load
+	case doubt != "":
+		return unknown(c, "%s", doubt)
+	case len(groups) == 0:
+		return unknown(c, "no arm lets the PQ browser in; give arm %s the group X25519MLKEM768 and an ECDSA or RSA certificate", j.to.Name)
+	case load.Result != summary.Held:
+		return load
+	default:
+		slices.Sort(groups)
+		return held(load, "in the survey the PQ browser got %s on every name, also with a split ClientHello; %s", strings.Join(slices.Compact(groups), ", "), load.Evidence)
+	}
+}

@@ -1,0 +1,148 @@
+package decision
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// site is a server name on a listener.
+type site struct{ listener, name string }
+
+// surveyRow is what a client got at a site from each of the decision's arms, in their order.
+type surveyRow struct {
+	site
+	client string
+	got    []string
+	// doubt says why an answer is unknown, if one is.
+	doubt string
+}
+
+func served(got string) bool { return got != summary.Refused && got != summary.NoAnswer }
+
+func (r surveyRow) after() string { return r.got[len(r.got)-1] }
+
+func (r surveyRow) changed() bool { return len(slices.Compact(slices.Clone(r.got))) > 1 }
+
+// judged leaves out that a group is missing only on the way from today: that arm is
+// often a stand-in with a short list.
+func (r surveyRow) judged() []string {
+	if isGroup(r.client) && len(r.got) == 3 && r.got[1] == summary.Refused {
+		return []string{r.got[0], r.after()}
+	}
+	return r.got
+}
+
+func (r surveyRow) lockedOut() bool {
+	got := r.judged()
+	first := slices.IndexFunc(got, served)
+	return first >= 0 && slices.Contains(got[first:], summary.Refused)
+}
+
+// mayBeLockedOut reports whether the row is a lock-out, or would be with its unknown answers filled in.
+func (r surveyRow) mayBeLockedOut() bool {
+	got := r.judged()
+	first := slices.IndexFunc(got, func(one string) bool { return one != summary.Refused })
+	return first >= 0 && slices.ContainsFunc(got[first+1:], func(one string) bool { return !served(one) })
+}
+
+func (r surveyRow) String() string {
+	return fmt.Sprintf("%s (%s)", r.client, cmp.Or(r.name, "no name"))
+}
+
+// predatesSurveys reports whether the study is of a release that took none. Any
+// later one records a survey before its first run, even a survey that broke.
+func (j judge) predatesSurveys() bool { return j.s.Finished && len(j.s.Study.Surveys) == 0 }
+
+// surveyOf has an Error if the arm has no answers.
+func (j judge) surveyOf(arm string) results.Survey {
+	for _, survey := range j.s.Study.Surveys {
+		if survey.Arm == arm && (survey.Error != "" || len(survey.Answers) > 0) {
+			return survey
+		}
+	}
+	return results.Survey{Arm: arm, Error: "the study has no survey of it; resume the study with --out and this folder"}
+}
+
+// surveyRows has every client at every site that any arm was asked for. An answer that is
+// missing is unknown. A group's client is left out if a kind of client tells the same.
+func (j judge) surveyRows() (rows []surveyRow) {
+	type question struct {
+		site
+		arm, client string
+	}
+	answers := map[question]results.SurveyAnswer{}
+	var sites []site
+	for _, arm := range j.limits.Arms() {
+		for _, a := range j.surveyOf(arm).Answers {
+			at := site{a.Listener, a.Name}
+			if answers[question{at, arm, a.Client}] = a; !slices.Contains(sites, at) {
+				sites = append(sites, at)
+			}
+		}
+	}
+	for _, at := range sites {
+		first := len(rows)
+		for _, client := range scenarios.SurveyClients() {
+			row := surveyRow{site: at, client: client}
+			for _, arm := range j.limits.Arms() {
+				a, got := answers[question{at, arm, client}], summary.NoAnswer
+				switch {
+				case a.Refused:
+					got = summary.Refused
+				case a.Group != "":
+					got = a.Group
+				default:
+					row.doubt = fmt.Sprintf("arm %s gave %s no clear answer: %s", arm, row, cmp.Or(a.Error, "none is recorded"))
+				}
+				row.got = append(row.got, got)
+			}
+			if !slices.ContainsFunc(rows[first:], row.toldBy) {
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows
+}
+
+func isGroup(client string) bool {
+	_, is := scenarios.GroupID(client)
+	return is
+}
+
+// toldBy reports whether r is a group's row that adds nothing to another. The other
+// clients named here differ from a group's only in offering more groups.
+func (r surveyRow) toldBy(other surveyRow) bool {
+	return isGroup(r.client) && r.doubt == "" && slices.Equal(r.got, other.got) &&
+		slices.Contains([]string{scenarios.ClientPQBrowser, scenarios.ClientClassical, scenarios.ClientNISTOnly}, other.client)
+}
+
+// surveyTable has lock-outs first, then other changes, and no group that was never served.
+func (j judge) surveyTable() (table []summary.SurveyRow) {
+	rank := func(r surveyRow) int { return slices.Index([]bool{r.lockedOut(), r.changed(), true}, true) }
+	rows := slices.DeleteFunc(j.surveyRows(), func(r surveyRow) bool { return isGroup(r.client) && !slices.ContainsFunc(r.got, served) })
+	slices.SortStableFunc(rows, func(a, b surveyRow) int { return rank(a) - rank(b) })
+	for _, r := range rows {
+		row := summary.SurveyRow{Listener: r.listener, Name: r.name, Client: r.client, Before: r.got[0], After: r.after(), LockedOut: r.lockedOut()}
+		if j.limits.Today != "" {
+			row.Between = r.got[1]
+		}
+		table = append(table, row)
+	}
+	return table
+}
+
+// notSurveyed says why one of the arms has no survey, or is empty.
+func (j judge) notSurveyed(arms ...string) string {
+	for _, arm := range arms {
+		if reason, _, _ := strings.Cut(j.surveyOf(arm).Error, "\n"); reason != "" {
+			return fmt.Sprintf("arm %s was not surveyed: %s", arm, reason)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,23 @@
+package results
+
+// Survey is what a server on one arm gave each kind of client.
+type Survey struct {
+	Arm string `json:"arm"`
+	// Error says why the arm could not be surveyed. It then has no answers.
+	Error   string         `json:"error,omitempty"`
+	Answers []SurveyAnswer `json:"answers,omitempty"`
+}
+
+// SurveyAnswer is what one client got for one name on one listener. One of
+// Group, Refused and Error is set.
+type SurveyAnswer struct {
+	Listener string `json:"listener"`
+	// Name is the server name that the client sent, or empty if it sent none.
+	Name   string `json:"name"`
+	Client string `json:"client"`
+	Group  string `json:"group,omitempty"`
+	// Refused says that the server itself turned the client away.
+	Refused bool `json:"refused,omitempty"`
+	// Error says why it is not known whether the server takes the client.
+	Error string `json:"error,omitempty"`
+}

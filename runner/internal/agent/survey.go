@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/tls/survey"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+const (
+	// labListener names an arm's one listener, whose port differs from start to start.
+	labListener   = "lab"
+	surveyTimeout = 5 * time.Second
+)
+
+// surveyArms surveys each arm in turn. One that cannot be surveyed is a result too.
+func surveyArms(ctx context.Context, spec job.Survey, f folder) ([]results.Survey, error) {
+	names := []string{builders.ServerName}
+	// Beside a named server there is the default one, which takes clients that send no name.
+	if slices.ContainsFunc(spec.Arms, func(arm scenarios.Arm) bool { return arm.NamedGroups != "" }) {
+		names = append(names, "")
+	}
+	var surveys []results.Survey
+	for _, arm := range spec.Arms {
+		answers, err := surveyArm(ctx, arm, names, spec.Binaries, f.path(serversDir))
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
+			surveys = append(surveys, results.Survey{Arm: arm.Name, Error: f.explain(err).Error()})
+		} else {
+			surveys = append(surveys, results.Survey{Arm: arm.Name, Answers: answers})
+		}
+	}
+	return surveys, nil
+}
+
+func surveyArm(ctx context.Context, arm scenarios.Arm, names []string, binaries map[string]job.Binary, dir string) ([]results.SurveyAnswer, error) {
+	if _, built := binaries[arm.Build]; !built {
+		return nil, errors.New("no run of this study uses its build")
+	}
+	alone := job.Serve{Run: scenarios.Run{Arms: []string{arm.Name}}, Arms: []scenarios.Arm{arm}, Binaries: binaries}
+	set, err := startServers(ctx, alone, "127.0.0.1", dir, func(string, time.Time, results.Event) {})
+	if err != nil {
+		return nil, err
+	}
+	defer set.close() // Whatever this leaves is killed when the job is removed.
+	if err := set.checkLibraries(binaries); err != nil {
+		return nil, err
+	}
+	var sites []survey.Site
+	for _, name := range names {
+		sites = append(sites, survey.Site{Listener: labListener, Address: set.servers[0].Target.Address, Name: name})
+	}
+	answers, err := survey.Take(ctx, sites, surveyTimeout)
+	// A worker that crashes closes its connections, which is no refusal.
+	if faults := set.servers[0].Faults(); err == nil && len(faults) > 0 {
+		return nil, errors.New(faults[0].Detail)
+	}
+	return answers, err
+}

@@ -1,0 +1,54 @@
+package study
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/study/host"
+)
+
+// survey has the target survey the arms of the decision, unless the study has a
+// survey of each. One that breaks is recorded, and the study goes on: its runs
+// may still show why the change must not be made.
+func (s *study) survey(ctx context.Context) error {
+	broke := func(of results.Survey) bool { return of.Error != "" }
+	if s.Matrix.Decision == nil || len(s.record.Surveys) > 0 && !slices.ContainsFunc(s.record.Surveys, broke) {
+		return nil
+	}
+	spec := job.Survey{Binaries: s.binaries}
+	for _, name := range s.Matrix.Decision.Arms() {
+		arm, _ := s.Matrix.Arm(name)
+		spec.Arms = append(spec.Arms, arm)
+	}
+	// No run's ID begins with @.
+	id := s.jobPrefix() + "@survey"
+	for n := 1; ; n++ {
+		s.Display.Busy("surveying which clients the arms serve")
+		end, err := s.target.Do(ctx, id, job.Spec{Place: s.target.Place(), Survey: &spec}, func(job.Update) {})
+		s.remove(id, s.target)
+		switch _, jobFailed := errors.AsType[*host.JobError](err); {
+		case err == nil:
+			s.record.Surveys = end.Surveys
+			return s.save()
+		case !jobFailed:
+			return err
+		case end == nil || !end.Transient || n == maxAttempts:
+			s.Display.Say("the survey broke (%v), so this study cannot say go", err)
+			s.record.Surveys = nil
+			for _, arm := range spec.Arms {
+				s.record.Surveys = append(s.record.Surveys, results.Survey{Arm: arm.Name, Error: err.Error()})
+			}
+			return s.save()
+		}
+		s.Display.Say("the survey broke (%v); retrying, attempt %d of %d", err, n+1, maxAttempts)
+		if err := s.recheckLab(ctx); err != nil {
+			return err
+		}
+		if err := s.recordRenewal(); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package survey
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/tls/lean"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// splitPause is long enough for a server to read the first segment alone.
+const splitPause = 100 * time.Millisecond
+
+// offer is one ClientHello.
+type offer struct {
+	groups []tls.CurveID
+	// lean is for what crypto/tls cannot offer. It speaks TLS 1.3 only, sends a
+	// share for share alone, and checks no signature.
+	lean  bool
+	share tls.CurveID
+	// version is the only one to offer, or 0 for TLS 1.3 and 1.2.
+	version        uint16
+	rsaOnly, split bool
+}
+
+func browserGroups() []tls.CurveID {
+	return []tls.CurveID{tls.X25519MLKEM768, tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
+}
+
+// BrowserOffers reports whether the PQ browser offers a group.
+func BrowserOffers(group string) bool {
+	id, _ := scenarios.GroupID(group)
+	return slices.Contains(browserGroups(), tls.CurveID(id))
+}
+
+// offersOf gives a client's ClientHellos. Each is tried if the last was refused.
+func offersOf(client string) []offer {
+	all, classical := browserGroups(), browserGroups()[1:]
+	switch client {
+	case scenarios.ClientPQBrowser:
+		return []offer{{groups: all}}
+	case scenarios.ClientClassical:
+		return []offer{{groups: classical}}
+	case scenarios.ClientTLS12:
+		return []offer{{groups: classical, version: tls.VersionTLS12}}
+	case scenarios.ClientNoShare:
+		return []offer{{groups: all, lean: true, share: tls.X25519}}
+	case scenarios.ClientSplitHello:
+		return []offer{{groups: all, split: true}}
+	case scenarios.ClientNISTOnly:
+		return []offer{{groups: []tls.CurveID{tls.CurveP256, tls.CurveP384}}}
+	case scenarios.ClientRSAOnly:
+		// crypto/tls can ask for RSA only by the cipher suites of TLS 1.2.
+		return []offer{
+			{groups: classical, rsaOnly: true, version: tls.VersionTLS12},
+			{groups: classical, rsaOnly: true, lean: true, share: tls.X25519},
+		}
+	}
+	id, _ := scenarios.GroupID(client)
+	switch group := tls.CurveID(id); {
+	case slices.Contains(classical, group):
+		return []offer{{groups: []tls.CurveID{group}}}
+	case group == tls.X25519MLKEM768 || group == tls.SecP256r1MLKEM768 || group == tls.SecP384r1MLKEM1024:
+		return []offer{{groups: []tls.CurveID{group}, version: tls.VersionTLS13}}
+	default:
+		return []offer{{groups: []tls.CurveID{group}, lean: true, share: group}}
+	}
+}
+
+func (o offer) config(name string) *tls.Config {
+	// The chain is left to the caller, so that a bad one does not hide the group.
+	// crypto/tls still checks the server's signature, and no data is ever sent.
+	config := &tls.Config{
+		ServerName: name, InsecureSkipVerify: true, CurvePreferences: o.groups,
+		MinVersion: max(o.version, tls.VersionTLS12), MaxVersion: o.version,
+	}
+	if o.rsaOnly {
+		config.CipherSuites = []uint16{
+			tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384, tls.TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256,
+			tls.TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA, tls.TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA,
+		}
+	}
+	return config
+}
+
+// negotiator does a client's set-up, which is then no part of the handshake's time.
+func (o offer) negotiator(name string) (func(net.Conn) (group uint16, chain [][]byte, err error), error) {
+	if !o.lean {
+		return func(conn net.Conn) (group uint16, chain [][]byte, err error) {
+			secured := tls.Client(conn, o.config(name))
+			if err := secured.Handshake(); err != nil {
+				return 0, nil, err
+			}
+			// Without a close_notify, some servers log an error.
+			_ = secured.CloseWrite()
+			state := secured.ConnectionState()
+			for _, certificate := range state.PeerCertificates {
+				chain = append(chain, certificate.Raw)
+			}
+			return uint16(state.CurveID), chain, nil
+		}, nil
+	}
+	config := lean.Config{ServerName: name, Nameless: name == "", Shares: []uint16{uint16(o.share)}, RSAOnly: o.rsaOnly, KeepChain: true}
+	for _, group := range o.groups {
+		config.Groups = append(config.Groups, uint16(group))
+	}
+	insecure, err := lean.New(config)
+	return func(conn net.Conn) (uint16, [][]byte, error) {
+		done, err := insecure.Handshake(conn)
+		if err != nil {
+			return 0, nil, err
+		}
+		return done.Group(), done.Chain(), nil
+	}, err
+}
+
+// splitConn sends its first write in two segments, with a pause between.
+type splitConn struct {
+	net.Conn
+	begun bool
+}
+
+func (c *splitConn) Write(p []byte) (int, error) {
+	if c.begun {
+		return c.Conn.Write(p)
+	}
+	c.begun = true
+	first, err := c.Conn.Write(p[:len(p)/2])
+	if err != nil {
+		return first, err
+	}
+	time.Sleep(splitPause)
+	rest, err := c.Conn.Write(p[first:])
+	return first + rest, err
+}
+
+// CheckOffers reads each client's ClientHello from a pipe, and fails if GODEBUG
+// has taken groups out of one: every server would then seem to lack them.
+func CheckOffers(clients ...string) error {
+	for _, client := range clients {
+		o := offersOf(client)[0]
+		if o.lean {
+			continue
+		}
+		sent := o.sentGroups()
+		for _, group := range o.groups {
+			if !slices.Contains(sent, group) {
+				return fmt.Errorf("GODEBUG=%s keeps this program from offering %s; run it without tlsmlkem=0, tlssecpmlkem=0 and fips140 in GODEBUG",
+					os.Getenv("GODEBUG"), scenarios.GroupName(uint16(group)))
+			}
+		}
+	}
+	return nil
+}
+
+func (o offer) sentGroups() (sent []tls.CurveID) {
+	near, far := net.Pipe()
+	defer near.Close()
+	go func() {
+		defer far.Close()
+		_ = tls.Client(far, o.config("")).Handshake()
+	}()
+	_ = tls.Server(near, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		sent = hello.SupportedCurves
+		return nil, errors.Join(net.ErrClosed, near.Close())
+	}}).Handshake()
+	return sent
+}
