@@ -46,6 +46,11 @@ type Discarded struct {
 	// Requests and Errors are the load host's last counts, if any reached the runner.
 	Requests int64 `json:"requests,omitempty"`
 	Errors   int64 `json:"errors,omitempty"`
+	// Slowest is the longest that a request waited for its answer, or until the load was stopped.
+	Slowest time.Duration `json:"slowest_ns,omitempty"`
+	// Complete says whether those three cover all of the attempt's load. If not, they are
+	// the least that happened. It is nil in older records, which have no Slowest.
+	Complete *bool `json:"complete,omitempty"`
 	// ServerFaults are those that the target saw before the attempt broke. They fail
 	// the run, whatever a later attempt shows.
 	ServerFaults []string `json:"server_faults,omitempty"`

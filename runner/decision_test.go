@@ -10,9 +10,9 @@ func rehearsalTo(arm string) string {
 	return fmt.Sprintf(`
   - name: change
     arms: A
-    rates: 20
+    rates: 40
     client: {timeout: 20s}
-    steps: [{wait: 200ms}, {swap: {to: %[1]s, keep_old: true, overlap: 200ms}}, {wait: 1500ms}, {rollback: {overlap: 200ms}}, {wait: 2s}]
+    steps: [{wait: 200ms}, {swap: {to: %[1]s, overlap: 200ms, hold: 200ms}}, {wait: 1500ms}, {swap: {to: A, overlap: 200ms, hold: 200ms}}, {wait: 2500ms}]
   - {name: control, arms: A, rates: 20, steps: [{wait: 500ms}, restart, {wait: 1500ms}], expect: {errors: some}}
 decision: {from: A, to: %[1]s, stall: 10s}
 `, arm)

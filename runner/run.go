@@ -72,15 +72,20 @@ func (cmd *runCommand) execute(c *call, chosen *chosenLab, config study.Config, 
 	estimate := chosen.estimate(config.Matrix, todo)
 	config.CheckTimeLeft = func() error { return chosen.checkTimeLeft(estimate, true) }
 	built := config.Folder.Previous != nil
+	obstacles := describeObstacles(config.Matrix.Obstacles(config.Plan))
 	if cmd.DryRun {
 		display.Close()
 		if err := todo.PrintFor(c.stdout, config.Matrix); err != nil {
 			return err
 		}
 		fmt.Fprintln(c.stdout, describeEstimate(estimate, chosen.Lab))
+		fmt.Fprint(c.stdout, obstacles)
 		return chosen.checkTimeLeft(estimate, built)
 	}
 	display.Say("matrix %s, runs: %d; %s", config.Matrix.Name, len(todo.Runs), describeEstimate(estimate, chosen.Lab))
+	if obstacles != "" {
+		display.Say("%s", strings.TrimSpace(obstacles))
+	}
 	if err := chosen.checkTimeLeft(estimate, built); err != nil {
 		return err
 	}
@@ -142,6 +147,18 @@ func describeEstimate(e study.Duration, l lab.Lab) string {
 	text += fmt.Sprintf("estimated cost $%.2f in all, at $%.3f an hour", (e.Runs+e.Builds).Hours()*l.HourlyUSD, l.HourlyUSD)
 	if left := time.Until(l.Expires); left > 0 {
 		text += fmt.Sprintf("; the lab has %v left", left.Round(time.Second))
+	}
+	return text
+}
+
+// describeObstacles says in lines why a study can never reach go. It is empty if it can.
+func describeObstacles(obstacles []scenarios.Obstacle) string {
+	if len(obstacles) == 0 {
+		return ""
+	}
+	text := "warning: this study can never reach go; it can still show a no-go\n"
+	for _, o := range obstacles {
+		text += fmt.Sprintf("  - %s: %s\n", o.What, o.Cure)
 	}
 	return text
 }

@@ -59,6 +59,9 @@ func Parse(filename string, data []byte) (*Matrix, error) {
 			m.Experiments = append(m.Experiments, p.experimentsOf(item)...)
 		}
 	}
+	if root.Err() == nil {
+		p.checkDefaultExpectations(defaults)
+	}
 	m.Published = p.published(f["published"])
 	for _, item := range listed(f["claims"]) {
 		m.Claims = append(m.Claims, parseClaim(item))

@@ -47,6 +47,9 @@ func (p *parser) experimentsOf(n *node) []Experiment {
 		}
 		experiments = append(experiments, p.experiment(e, n, fields, variations[i]))
 	}
+	if n.Err() == nil {
+		p.checkWrittenExpectations(experiments, f)
+	}
 	return experiments
 }
 

@@ -21,7 +21,7 @@ arms:
   A: {build: old, groups: [X25519]}
   B: {build: new, groups: [`+groups+`]}
 experiments:
-  - {name: change, arms: A, rates: 10, steps: [{swap: {to: B, keep_old: true, overlap: 1s}}, {wait: 1s}, {rollback: {overlap: 1s}}]}
+  - {name: change, arms: A, rates: 20, steps: [{swap: {to: B, keep_old: true, overlap: 1s}}, {wait: 1s}, {rollback: {overlap: 1s}}, {wait: 1s}, {swap: {to: B, overlap: 1s, hold: 1s}}]}
   - {name: control, arms: A, rates: 10, steps: [{wait: 1s}, restart], expect: {errors: some}}
 decision: {from: A, to: B, not_rehearsed: ["the <lua> module in /srv/acme/lua"]}
 `, options))
@@ -40,7 +40,7 @@ func TestTheDecisionComesFirstAndSetsTheExitStatus(t *testing.T) {
 			Checks   []struct{ Name, Limit, Measured, Result, Evidence string } `json:"decision_checks"`
 		}
 		must(t, json.Unmarshal([]byte(read(t, a.dir, "summary.json")), &s))
-		equal(t, "verdict, decision, checks and status", []any{a.Verdict, s.Decision, len(s.Checks), a.exit}, []any{"pass", c.decision, 9, c.exit})
+		equal(t, "verdict, decision, checks and status", []any{a.Verdict, s.Decision, len(s.Checks), a.exit}, []any{"pass", c.decision, 11, c.exit})
 		build, err := results.ReadBuild(a.dir, "new")
 		must(t, err)
 		markdown, html := read(t, a.dir, "summary.md"), read(t, a.dir, "report.html")

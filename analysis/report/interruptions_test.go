@@ -30,7 +30,7 @@ func TestRetriesAndRenewalsAreReportedAndExportedWithoutAddresses(t *testing.T) 
 	equal(t, "the total, with an interleaved run counted once", got.Retries, 2)
 	equal(t, "each run's", got.Runs, []struct{ Retries int }{{1}, {1}, {1}, {0}})
 	for _, name := range []string{"summary.md", "report.html"} {
-		contains(t, read(t, dir, name), "2 retries", "the host rebooted", "7 of 90 requests had failed", "for 1 of 3 runs", "Runs made there: swap-A-50-1")
+		contains(t, read(t, dir, name), "2 retries", "the host rebooted", "had 7 errors in 90 requests", "for 1 of 3 runs", "Runs made there: swap-A-50-1")
 	}
 	public := filepath.Join(t.TempDir(), "public")
 	must(t, report.Export(t.Context(), dir, public))

@@ -69,6 +69,13 @@ func unnoticedRestart(r *studytest.Run) {
 	r.Each(0, time.Hour, func(q *results.Request) { q.Error, q.Status, q.WorkerPID, q.Group = "", 200, 100, "X25519MLKEM768" })
 }
 
+func allFail(r *studytest.Run) { r.Fail(0, time.Hour, results.ErrTLS) }
+
+// tolerant is steady load that may fail, with one more expectation.
+func tolerant(expect string) string {
+	return `[{name: e, arms: A, rates: 50, duration: 2s, expect: {errors: any, ` + expect + `}}]`
+}
+
 func TestVerdictRules(t *testing.T) {
 	unsound := lateBy(5*time.Millisecond, time.Hour)
 	slowAnswer := taking(4*sec, sec/10, sec/10+1)
@@ -130,6 +137,24 @@ func TestVerdictRules(t *testing.T) {
 		{"control with overload's errors", control, inconclusive, "came while the lab was overloaded", []edit{unnoticedRestart, lateFailing(results.ErrTimeout), busyHost, taking(4*sec, sec, sec+1)}},
 		{"control that never served", control, inconclusive, "no request answered before", []edit{func(r *studytest.Run) { r.Fail(0, time.Hour, results.ErrTLS) }}},
 		{"control with errors only before its step", control, inconclusive, "none after a signal", []edit{unnoticedRestart, failing(results.ErrReset)}},
+
+		{"a group without an answer", tolerant("group: X25519"), inconclusive, "expect.group is set, but no request was answered", []edit{allFail}},
+		{"a p99 without an answer", tolerant("p99: 1ms"), inconclusive, "expect.p99 is set", []edit{allFail}},
+		{"a stall without an answer", tolerant("stall: 1m"), inconclusive, "expect.stall is set", []edit{allFail}},
+		{"an arm's group without an answer", tolerant("group: {A: X25519}"), inconclusive, "X25519 is expected of arm A, but no worker", []edit{allFail}},
+		{"nothing expected, and no answer", tolerant("group: any"), pass, "", []edit{allFail}},
+		{"a client's group without an answer", `[{name: e, arms: A, rates: 50, duration: 1s, expect: {errors: any}, client: {mix: [{name: old, group: X25519}, {name: new}]}}]`,
+			inconclusive, "no request of client old was answered", []edit{studytest.Lifelike, allFail}},
+		{"a traced group without an answer", `[{name: e, arms: A, trace: {handshakes: 3}, expect: {errors: any, group: X25519}}]`,
+			inconclusive, "no handshake was answered", []edit{studytest.Lifelike, func(r *studytest.Run) {
+				for i := range r.Record.Handshakes {
+					r.Record.Handshakes[i].Error = string(results.ErrTLS)
+				}
+			}}},
+		{"an arm that is gone before a request comes", `[{name: e, arms: A, rates: 5, expect: {group: {B2: X25519MLKEM768}},
+			steps: [{wait: 210ms}, {swap: {to: B2, overlap: 1ms, hold: 1ms}}, {reload: B}, {wait: 1s}]}]`, inconclusive, "expected of arm B2", nil},
+		{"a step between two requests", `[{name: e, arms: A, rates: 1, window: 1ms, steps: [{wait: 100ms}, reload, {wait: 600ms}]}]`,
+			inconclusive, "no request fell within 1ms of a signal of step 1", nil},
 
 		{"answer not logged", swap, inconclusive, "lacks 1 of", []edit{func(r *studytest.Run) { r.Log = r.Log[1:] }}},
 		{"logged but not answered", swap, inconclusive, "has 1 answers", []edit{func(r *studytest.Run) { r.Log = append(r.Log, r.Log[0]) }}},

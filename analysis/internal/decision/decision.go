@@ -37,11 +37,12 @@ func Add(s *summary.Summary) {
 	j.to, _ = m.Arm(j.limits.To)
 	s.Survey = j.surveyTable()
 	checks := append([]check{j.change()}, j.surveyChecks()...)
-	checks = append(checks, j.rollback(), j.errors(), j.stall())
+	checks = append(checks, j.rollback(), j.errors(), j.stall(), j.latency(), j.evidence())
 	if j.limits.PeakRate > 0 {
 		checks = append(checks, j.headroom())
 	}
 	checks = append(checks, j.runs(), j.control(), j.complete())
+	j.noteOlderAttempts()
 	s.Decision, s.Checks, s.Change, s.NotRehearsed = decide(checks), checks, j.difference(), j.notRehearsed()
 }
 
@@ -88,7 +89,7 @@ func (j judge) counted() []run {
 func onlyRestarts(r run) bool { return r.Control() && !r.Disruptive() }
 
 func with(runs []run, v verdict.Verdict) []run {
-	return slices.DeleteFunc(slices.Clone(runs), func(r run) bool { return r.Verdict != v })
+	return runsWhere(runs, func(r run) bool { return r.Verdict == v })
 }
 
 // named names the first few runs. The arms of an interleaved one count once.

@@ -17,7 +17,7 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// In the experiment change, B alone serves from 2 s to 4 s, and A again from 5 s.
+// In the experiment change, B alone serves from 2 s to 4 s, A again from 5 s, and B for good from 8 s.
 // A handshake takes 400 µs, so the peak takes 40% of the cores.
 const matrix = `builds:
   old: {nginx: 1.26.3, openssl: 3.0.20}
@@ -32,7 +32,11 @@ experiments:
 decision: {from: A, to: B, peak_rate: 2000, cores: 2, own_certificate: true}
 `
 
-const steps = `{wait: 1s}, {swap: {to: B, keep_old: true, overlap: 1s}}, {wait: 2s}, {rollback: {overlap: 1s}}, {wait: 2s}`
+const (
+	thereAndBack = `{wait: 1s}, {swap: {to: B, keep_old: true, overlap: 1s}}, {wait: 2s}, {rollback: {overlap: 1s}}, {wait: 2s}`
+	forGood      = `, {swap: {to: B, overlap: 1s, hold: 1s}}, {wait: 2s}`
+	steps        = thereAndBack + forGood
+)
 
 type rehearsal struct {
 	// replace has pairs of old and new text for the matrix.
@@ -114,6 +118,21 @@ func fault(blame string) func(*studytest.Run) {
 	return in("change", func(r *studytest.Run) { r.Record.Faults = []results.Fault{{Blame: blame, Detail: "it died"}} })
 }
 
+// outcome is the decision, and then each check that failed (!) or is unknown (?).
+func outcome(t *testing.T, s *summary.Summary) string {
+	t.Helper()
+	got := string(s.Decision)
+	for _, check := range s.Checks {
+		if check.Result != summary.Held {
+			got += map[summary.CheckResult]string{summary.Failed: " !", summary.Unknown: " ?"}[check.Result] + check.Name
+		}
+		if check.Limit == "" || check.Evidence == "" {
+			t.Errorf("a check lacks its limit or evidence: %+v", check)
+		}
+	}
+	return got
+}
+
 func TestEveryWayToADecision(t *testing.T) {
 	type swaps = []string
 	tolerant := swaps{"rates: 50,", "rates: 50, expect: {errors: any},", "from: A,", "from: A, errors: 2,"}
@@ -121,7 +140,6 @@ func TestEveryWayToADecision(t *testing.T) {
 	refused := func(s *results.Step) { s.Outcome = scenarios.Refused }
 	for name, c := range map[string]struct {
 		rehearsal
-		// want is the decision, and then each check that failed (!) or is unknown (?).
 		want string
 	}{
 		"all is well":             {rehearsal{}, "go"},
@@ -135,11 +153,11 @@ func TestEveryWayToADecision(t *testing.T) {
 		"one error":                        {rehearsal{edit: lose(1)}, "no-go !errors !runs"},
 		"errors beyond the limit":          {rehearsal{replace: tolerant, edit: lose(3)}, "no-go !errors"},
 		"errors add up over runs":          {rehearsal{replace: append(swaps{"name: change,", "name: change, trials: 2,"}, tolerant...), edit: lose(2)}, "no-go !errors"},
-		"a long stall":                     {rehearsal{edit: stall(1100 * time.Millisecond)}, "no-go !stall"},
+		"a long stall":                     {rehearsal{edit: stall(1100 * time.Millisecond)}, "no-go !stall !latency"},
 		"never post-quantum":               {rehearsal{replace: swaps{"X25519MLKEM768, X25519", "X25519"}}, "no-go !post_quantum ?headroom"},
 		"one classical answer":             {rehearsal{edit: in("change", classical(3*time.Second, 3*time.Second+1))}, "no-go !post_quantum"},
 		"the change is refused":            {rehearsal{edit: step(0, refused)}, "no-go !change ?rollback !runs"},
-		"the rollback is refused":          {rehearsal{edit: step(1, refused)}, "no-go !rollback !runs"},
+		"the rollback is refused":          {rehearsal{edit: step(1, refused)}, "no-go ?change !rollback !runs"},
 		"the new files cannot start":       {rehearsal{edit: step(0, func(s *results.Step) { s.Startable = false })}, "no-go !change"},
 		"the old files cannot start":       {rehearsal{edit: step(1, func(s *results.Step) { s.Startable = false })}, "no-go !rollback"},
 		"the new binary stays":             {rehearsal{edit: step(1, func(s *results.Step) { s.Serving.Build = "new" })}, "no-go !rollback"},
@@ -154,11 +172,11 @@ func TestEveryWayToADecision(t *testing.T) {
 		"shorter":            {rehearsal{options: shorter}, "undecided ?study"},
 		"slower":             {rehearsal{options: slower}, "undecided ?headroom ?study"},
 		"only the change":    {rehearsal{options: scenarios.Options{Only: []string{"change"}}}, "undecided ?headroom ?control ?study"},
-		"only the control":   {rehearsal{options: scenarios.Options{Only: []string{"control"}}}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?headroom ?study"},
+		"only the control":   {rehearsal{options: scenarios.Options{Only: []string{"control"}}}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?latency ?evidence ?headroom ?study"},
 		"an arm left out":    {rehearsal{study: func(s *results.Study) { s.Plan.Unsupported = []scenarios.Unsupported{{Arm: "B"}} }}, "undecided ?study"},
-		"a run is missing":   {rehearsal{remove: "change-A-50-1"}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?runs"},
-		"a fault of the lab": {rehearsal{edit: fault(results.BlameLab)}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?runs"},
-		"late requests":      {rehearsal{edit: in("cpu", late)}, "undecided ?errors ?stall ?headroom ?runs"},
+		"a run is missing":   {rehearsal{remove: "change-A-50-1"}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?latency ?evidence ?runs"},
+		"a fault of the lab": {rehearsal{edit: fault(results.BlameLab)}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?latency ?evidence ?runs"},
+		"late requests":      {rehearsal{edit: in("cpu", late)}, "undecided ?errors ?stall ?latency ?headroom ?runs"},
 		"a blind control": {rehearsal{edit: in("control", func(r *studytest.Run) {
 			r.Each(0, time.Hour, func(q *results.Request) { q.Error, q.Status, q.WorkerPID, q.Group = "", 200, 100, "X25519" })
 		})}, "undecided ?runs ?control"},
@@ -166,11 +184,11 @@ func TestEveryWayToADecision(t *testing.T) {
 			for i := range r.Log {
 				r.Log[i].Group = "X25519"
 			}
-		})}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?runs"},
+		})}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?latency ?evidence ?runs"},
 		"the new workers answer nothing": {rehearsal{edit: in("change", func(r *studytest.Run) {
 			r.Each(0, time.Hour, func(q *results.Request) { q.WorkerPID, q.Group = 100, "X25519" })
 		})}, "undecided ?post_quantum"},
-		"no answer after the rollback": {rehearsal{replace: swaps{steps, strings.TrimSuffix(steps, "{wait: 2s}") + "{wait: 1ms}, reload"}}, "undecided ?rollback"},
+		"no answer after the rollback": {rehearsal{replace: swaps{steps, strings.TrimSuffix(thereAndBack, "{wait: 2s}") + "{wait: 1ms}" + forGood}}, "undecided ?rollback"},
 		"a stall too near the limit":   {rehearsal{edit: stall(990 * time.Millisecond)}, "undecided ?stall"},
 		"another certificate":          {rehearsal{replace: swaps{", own_certificate: true", ""}}, "undecided ?headroom"},
 		"the interval straddles":       {rehearsal{replace: swaps{"cores: 2", "cores: 2, headroom: 55%"}, edit: in("cpu", drift)}, "undecided ?headroom"},
@@ -179,7 +197,7 @@ func TestEveryWayToADecision(t *testing.T) {
 		"shorter, with errors":        {rehearsal{options: shorter, edit: lose(1)}, "undecided ?errors ?runs ?study"},
 		"faster, with errors":         {rehearsal{options: faster, edit: lose(1)}, "undecided ?errors ?headroom ?runs ?study"},
 		"faster, and a worker dies":   {rehearsal{options: faster, edit: fault(results.BlameServer)}, "undecided ?headroom ?runs ?study"},
-		"shorter, with a stall":       {rehearsal{options: shorter, edit: stall(1100 * time.Millisecond)}, "undecided ?change ?stall ?study"},
+		"shorter, with a stall":       {rehearsal{options: shorter, edit: stall(1100 * time.Millisecond)}, "undecided ?stall ?latency ?study"},
 		"shorter, on too few cores":   {rehearsal{options: shorter, replace: swaps{"cores: 2", "cores: 1"}}, "undecided ?headroom ?study"},
 		"slower, with errors":         {rehearsal{options: slower, edit: lose(1)}, "no-go !errors ?headroom !runs ?study"},
 		"shorter, and refused":        {rehearsal{options: shorter, edit: step(0, refused)}, "no-go !change ?rollback !runs ?study"},
@@ -188,16 +206,7 @@ func TestEveryWayToADecision(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := c.decide(t)
-			got := string(s.Decision)
-			for _, check := range s.Checks {
-				if check.Result != summary.Held {
-					got += map[summary.CheckResult]string{summary.Failed: " !", summary.Unknown: " ?"}[check.Result] + check.Name
-				}
-				if check.Limit == "" || check.Evidence == "" {
-					t.Errorf("a check lacks its limit or evidence: %+v", check)
-				}
-			}
-			if got != c.want {
+			if got := outcome(t, s); got != c.want {
 				t.Errorf("got %q, want %q:\n%+v", got, c.want, s.Checks)
 			}
 		})

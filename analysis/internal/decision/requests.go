@@ -18,6 +18,10 @@ const noLoad = "no run but a control had load; run the whole matrix"
 func (j judge) errors() check {
 	runs := j.counted()
 	c := check{Name: "errors", Limit: "at most " + table.Count(j.limits.Errors, "failed request"), Measured: summary.ErrorsIn(runs)}
+	lost := j.s.DiscardedIn(runs)
+	if lost.Doubtful() {
+		c.Measured += ", and " + lost.Describe() + " in discarded attempts"
+	}
 	var lossy []run
 	errors := 0
 	for _, r := range runs {
@@ -28,12 +32,20 @@ func (j judge) errors() check {
 	switch unjudged := with(runs, verdict.Inconclusive); {
 	case errors > j.limits.Errors:
 		return j.failed(c, j.noHarder(), "requests failed in %s", named(lossy))
+	case lost.Errors > 0:
+		return unknown(c, "requests failed in a discarded attempt at %s; %s", named(j.withDoubtfulAttempts(runs)), startAgain)
+	case lost.Incomplete:
+		return unknown(c, "the counts of a discarded attempt at %s were lost, so requests may have failed; %s", named(j.withDoubtfulAttempts(runs)), startAgain)
 	case len(unjudged) > 0:
 		return unknown(c, "%s could not be judged; see the reasons", named(unjudged))
 	case len(runs) == 0:
 		return unknown(c, noLoad)
 	}
 	return held(c, "%s", named(runs))
+}
+
+func (j judge) withDoubtfulAttempts(runs []run) []run {
+	return runsWhere(runs, func(r run) bool { return j.s.DiscardedIn([]run{r}).Doubtful() })
 }
 
 func (j judge) stall() check {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
-	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
@@ -62,20 +61,13 @@ func (j judge) control() check {
 }
 
 func (j judge) complete() check {
-	c, plan := check{Name: "study", Limit: "finished, whole and unscaled"}, j.s.Study.Plan
+	c := check{Name: "study", Limit: "finished, whole and unscaled"}
 	var problems, cures []string
-	for _, problem := range []struct {
-		there      bool
-		what, cure string
-	}{
-		{!j.s.Finished, "unfinished", "resume it with --out and this folder"},
-		{j.s.Scaled, fmt.Sprintf("scaled (time ×%g, rate ×%g)", j.s.TimeScale, j.s.RateScale), "run it without --time-scale and --rate-scale"},
-		{len(plan.Only) > 0 && len(plan.Only) < len(j.s.Study.Matrix.Experiments), "only " + strings.Join(plan.Only, ", "), "run it without --only"},
-		{len(plan.Unsupported) > 0, table.Count(len(plan.Unsupported), "arm") + " left out", "give each arm a build that can serve it"},
-	} {
-		if problem.there {
-			problems, cures = append(problems, problem.what), append(cures, problem.cure)
-		}
+	if !j.s.Finished {
+		problems, cures = []string{"unfinished"}, []string{"resume it with --out and this folder"}
+	}
+	for _, o := range j.obstacles(c.Name) {
+		problems, cures = append(problems, o.What), append(cures, o.Cure)
 	}
 	if len(problems) > 0 {
 		c.Measured = strings.Join(problems, "; ")

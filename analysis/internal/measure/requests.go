@@ -29,6 +29,9 @@ type tally struct {
 	// served counts the answers that were completed within sampled.
 	served  int
 	slowest time.Duration
+	// slowestOfAll is the wait for the slowest answer, a warm-up's included.
+	slowestOfAll interval
+	behind       lateness
 	// longest is the wait of the slowest request, answered or not, and end the last one's end.
 	longest interval
 	end     time.Duration
@@ -60,8 +63,9 @@ func (t *tally) finish(samples series) {
 	if t.slowest > 0 {
 		r.Max = new(micros(t.slowest))
 	}
-	if stall, late := t.stalls.finish(); r.Requests > 0 {
-		r.Stall, r.StallAt, r.Evidence.StallLate = new(micros(stall.length())), &stall.from, late
+	r.Evidence.Slowest, r.Evidence.SlowestLate = t.slowestOfAll.length(), t.behind.during(t.slowestOfAll)
+	if stall := t.stalls.finish(); r.Requests > 0 {
+		r.Stall, r.StallAt, r.Evidence.StallLate = new(micros(stall.length())), &stall.from, t.behind.during(stall)
 	}
 	r.findSpike(t.longest, samples)
 	if t.timeouts != nil {
@@ -103,6 +107,7 @@ func (t *tally) add(q *results.Request) {
 		r.Resumed++
 	}
 	t.end = max(t.end, q.Due+q.Total)
+	t.behind.add(q)
 	if q.Due >= t.warm {
 		t.addWait(q)
 	}
@@ -122,6 +127,9 @@ func (t *tally) add(q *results.Request) {
 	r.Evidence.Answers[answerOf(q)]++
 	if first := r.Requests-r.Errors == 1; first || q.Total < r.Evidence.Fastest {
 		r.Evidence.Fastest = q.Total
+	}
+	if q.Total > t.slowestOfAll.length() {
+		t.slowestOfAll = interval{q.Due, q.Due + q.Total}
 	}
 	if t.sampled.contains(q.Due + q.Total) {
 		t.served++

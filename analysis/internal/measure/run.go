@@ -144,6 +144,9 @@ type Evidence struct {
 	TimeoutHostBusy *float64
 	// Fastest is the latency of the fastest answer, which met no queue.
 	Fastest time.Duration
+	// Slowest is the latency of the slowest answer, a warm-up's included, and SlowestLate
+	// how much of it the generator was behind for.
+	Slowest, SlowestLate time.Duration
 	// StallLate is how much of the longest stall the generator was behind for.
 	StallLate time.Duration
 	// Uncertainty is that of the offset between the hosts' clocks.

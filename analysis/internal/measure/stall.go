@@ -11,6 +11,28 @@ import (
 // behind is the lateness from which the generator counts as held up itself.
 const behind = 5 * time.Millisecond
 
+// lateness lists the times in which the generator was behind. Requests must come in order of due time.
+type lateness []interval
+
+func (l *lateness) add(q *results.Request) {
+	if q.Late < behind {
+		return
+	}
+	if n := len(*l); n > 0 && (*l)[n-1].to >= q.Due {
+		(*l)[n-1].to = max((*l)[n-1].to, q.Due+q.Late)
+	} else {
+		*l = append(*l, interval{q.Due, q.Due + q.Late})
+	}
+}
+
+// during says for how much of a wait the generator was behind.
+func (l *lateness) during(wait interval) (late time.Duration) {
+	for _, i := range *l {
+		late += max(min(i.to, wait.to)-max(i.from, wait.from), 0)
+	}
+	return late
+}
+
 // stalls finds the longest time in which some request was waiting and none was
 // answered. Failures with no answer between them count as one wait, so that a
 // closed port is a stall too. Requests must come in order of due time.
@@ -23,8 +45,6 @@ type stalls struct {
 	segment int
 
 	longest interval
-	// late lists the times in which the generator was behind.
-	late []interval
 }
 
 func (s *stalls) add(q *results.Request) {
@@ -37,14 +57,6 @@ func (s *stalls) add(q *results.Request) {
 	}
 	s.segment = q.Segment
 	heap.Push(&s.waiting, ending{q.Due + q.Total, q.Error == ""})
-	if q.Late < behind {
-		return
-	}
-	if n := len(s.late); n > 0 && s.late[n-1].to >= q.Due {
-		s.late[n-1].to = max(s.late[n-1].to, q.Due+q.Late)
-	} else {
-		s.late = append(s.late, interval{q.Due, q.Due + q.Late})
-	}
 }
 
 func (s *stalls) advance(now time.Duration) {
@@ -64,13 +76,10 @@ func (s *stalls) advance(now time.Duration) {
 	}
 }
 
-// finish gives the longest stall, and for how much of it the generator was behind.
-func (s *stalls) finish() (longest interval, late time.Duration) {
+// finish gives the longest stall.
+func (s *stalls) finish() interval {
 	s.advance(math.MaxInt64)
-	for _, i := range s.late {
-		late += max(min(i.to, s.longest.to)-max(i.from, s.longest.from), 0)
-	}
-	return s.longest, late
+	return s.longest
 }
 
 type ending struct {

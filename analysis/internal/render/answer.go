@@ -55,12 +55,13 @@ func droppedAnswer(s *summary.Summary) answer {
 	_, unjudgedErrors := summary.Totals(inconclusive)
 	_, intended := summary.Totals(deliberate)
 	unread := len(slices.DeleteFunc(slices.Clone(inconclusive), run.Recorded))
+	discarded := s.DiscardedIn(slices.Concat(conclusive, inconclusive))
 	switch {
 	case errors > 0:
 		a.Tone, a.Headline = verdict.Fail, fmt.Sprintf("%s of %s failed in the runs with a swap.", table.Thousands(errors), table.Count(requests, "request"))
 	case failed > 0:
 		a.Tone, a.Headline = verdict.Fail, fmt.Sprintf("%s with a swap failed; see the reasons.", table.Count(failed, "run"))
-	case unjudgedErrors > 0 || len(inconclusive) > 0 && swaps == 0:
+	case unjudgedErrors > 0 || discarded.Doubtful() || len(inconclusive) > 0 && swaps == 0:
 		a.Headline = "This study cannot tell."
 	case swaps == 0:
 		a.unmeasured, a.Headline = true, "Not measured: no ordinary swap was completed under load."
@@ -79,6 +80,9 @@ func droppedAnswer(s *summary.Summary) answer {
 	}
 	if unread > 0 {
 		a.Details = append(a.Details, fmt.Sprintf("Left out: %s whose records could not be read, so any errors there are unknown.", table.Count(unread, "run")))
+	}
+	if discarded.Doubtful() {
+		a.Details = append(a.Details, fmt.Sprintf("Left out: discarded attempts, with %s.", discarded.Describe()))
 	}
 	if len(deliberate) > 0 {
 		a.Details = append(a.Details, fmt.Sprintf("Runs with a swap that expected errors had %s.", summary.ErrorsIn(deliberate)))

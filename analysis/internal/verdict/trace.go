@@ -92,6 +92,9 @@ func (j *judge) tracedErrors(answered int) {
 func (j *judge) tracedSessions(answered []results.Handshake) {
 	plan := j.run.Plan
 	if want := cmp.Or(plan.Expect.GroupByArm[j.run.Arm], plan.Expect.Group); want != "" {
+		if len(answered) == 0 && plan.Expect.Errors == scenarios.ErrorsAny {
+			j.inconclusive("%s was expected, but no handshake was answered; check that the client and the arm share a group", want)
+		}
 		if wrong := tally(answered, func(h results.Handshake) string {
 			if h.Group == want {
 				return ""

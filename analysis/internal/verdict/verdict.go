@@ -76,6 +76,7 @@ func Judge(r *measure.Run) Judgement {
 		j.latency()
 		j.clients()
 		j.sessions()
+		j.unmet()
 		j.records()
 	}
 	verdict := Pass

@@ -86,8 +86,8 @@ func (f folder) launch(prefix []string, spec job.Spec) error {
 	return nil
 }
 
-// remove ends the job and its servers, then deletes the folder.
-func (f folder) remove() error {
+// stop ends the job's process, if it has one.
+func (f folder) stop() error {
 	p, _ := f.owner()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		if err := p.stop(signal); err != nil {
@@ -96,6 +96,14 @@ func (f folder) remove() error {
 	}
 	if p.running() {
 		return fmt.Errorf("the agent (pid %d) of job %s survives KILL", p.PID, f.id)
+	}
+	return nil
+}
+
+// remove ends the job and its servers, then deletes the folder.
+func (f folder) remove() error {
+	if err := f.stop(); err != nil {
+		return err
 	}
 	if err := f.killLeftovers(); err != nil {
 		return err

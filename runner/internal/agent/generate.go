@@ -28,6 +28,7 @@ const progressTime = time.Second
 type source interface {
 	Run(ctx context.Context, start time.Time, out io.Writer) (results.Load, error)
 	Counts() (requests, errors int64)
+	Slowest() time.Duration
 }
 
 func newSource(run scenarios.Run, targets map[string]load.Target, scratch string) (source, error) {
@@ -74,7 +75,7 @@ func generateLoad(ctx context.Context, spec job.Load, place job.Place, f folder,
 
 	report := func() {
 		requests, errors := generator.Counts()
-		_ = journal.add(job.Update{Progress: &job.Progress{Elapsed: time.Since(start), Requests: requests, Errors: errors}})
+		_ = journal.add(job.Update{Progress: &job.Progress{Elapsed: time.Since(start), Requests: requests, Errors: errors, Slowest: generator.Slowest()}})
 	}
 	stopReports := every(progressTime, report)
 	run.Load, err = generator.Run(ctx, start, file)

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -70,6 +71,23 @@ func (f folder) watch(w io.Writer) error {
 			return f.writeCrashEnd(w)
 		}
 	}
+}
+
+// stopped reads the journal for as far as it is whole. One that is missing has not ended.
+func (f folder) stopped() (s job.Stopped) {
+	file, err := os.Open(f.path(journalFile))
+	if err != nil {
+		return s
+	}
+	defer file.Close()
+	for updates := json.NewDecoder(file); !s.Ended; {
+		var update job.Update
+		if updates.Decode(&update) != nil {
+			break
+		}
+		s = job.Stopped{Last: cmp.Or(update.Progress, s.Last), Ended: update.End != nil}
+	}
+	return s
 }
 
 func (f folder) writeCrashEnd(w io.Writer) error {

@@ -113,6 +113,11 @@ func jobCommand(prefix []string, command, dir, id string, stdin io.Reader, stdou
 		return f.traceLinked(stdin, stdout)
 	case job.CommandWatch:
 		return f.watch(stdout)
+	case job.CommandStop:
+		if err := f.stop(); err != nil {
+			return err
+		}
+		return json.NewEncoder(stdout).Encode(f.stopped())
 	case job.CommandRemove:
 		return f.remove()
 	}

@@ -55,6 +55,9 @@ func (p *searchLoad) Counts() (requests, errors int64) {
 	return p.requests + requests, p.errors + errors
 }
 
+// Slowest is not kept, since a search makes requests wait on purpose.
+func (p *searchLoad) Slowest() time.Duration { return 0 }
+
 // prepare makes the current generator, for a probe that starts at its time zero.
 func (p *searchLoad) prepare(rate int) (scenarios.Segment, error) {
 	segment := scenarios.Segment{Arm: p.run.Arms[0], Rate: rate, Length: p.run.Saturate.Probe}

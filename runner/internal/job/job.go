@@ -27,6 +27,8 @@ const (
 	CommandLaunch = "launch"
 	// CommandWatch prints the job's Updates, from the first to the End.
 	CommandWatch = "watch"
+	// CommandStop stops the job, keeps its folder, and prints a Stopped.
+	CommandStop = "stop"
 	// CommandRemove stops the job and its servers, and removes its folder.
 	CommandRemove = "remove"
 	// CommandLease reads a LeaseRequest and prints a LeaseReply.
@@ -149,6 +151,16 @@ type Endpoint struct {
 type Progress struct {
 	Elapsed          time.Duration
 	Requests, Errors int64
+	// Slowest is the longest that a request has waited, of those that were answered or broken off.
+	Slowest time.Duration `json:",omitempty"`
+}
+
+// Stopped is what the journal of a job holds once it no longer runs.
+type Stopped struct {
+	// Last is nil if the job reported no progress.
+	Last *Progress `json:",omitempty"`
+	// Ended is set if the job wrote its End, so that Last covers all of its load.
+	Ended bool
 }
 
 // End is a job's last update.

@@ -1,41 +1,77 @@
 package study
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/job"
 )
 
-// failuresFile holds the failures of the attempt that is under way, in case both
-// this runner and the attempt's jobs are lost.
-const failuresFile = ".failures.json"
+// failuresFile holds what went wrong in the attempt that is under way, and errorsFile
+// its last counts with errors, in case both this runner and the attempt's jobs are lost.
+const (
+	failuresFile = ".failures.json"
+	errorsFile   = ".errors.json"
+)
+
+const stopLoadTimeout = 10 * time.Second
 
 // observed is what an attempt showed while it ran.
 type observed struct {
 	last     job.Progress
 	failures []string
+	// resumed is set if an earlier runner began the attempt.
+	resumed bool
 }
 
-// saveFailures is best effort: the hosts have them too, and a full disk is
-// reported when the run is collected.
-func (f *Folder) saveFailures(id string, failures []string) {
-	if text, err := json.Marshal(map[string][]string{id: failures}); err == nil {
-		_ = results.WriteFile(filepath.Join(f.Dir, failuresFile), text)
+// keep is best effort: the hosts have the same, and a full disk is reported when the run is collected.
+func keep[T any](f *Folder, file, id string, value T) {
+	if text, err := json.Marshal(map[string]T{id: value}); err == nil {
+		_ = results.WriteFile(filepath.Join(f.Dir, file), text)
 	}
+}
+
+// kept is what keep wrote of a job, or else the zero value.
+func kept[T any](f *Folder, file, id string) T {
+	var byJob map[string]T
+	if text, err := os.ReadFile(filepath.Join(f.Dir, file)); err == nil {
+		_ = json.Unmarshal(text, &byJob)
+	}
+	return byJob[id]
+}
+
+// stopLoad stops the load of an attempt, and gives its last counts. It comes before the
+// servers are stopped, which would fail requests. Unless complete, more may have happened.
+func (s *study) stopLoad(run string, seen observed) (last job.Progress, complete bool) {
+	if s.record.UnderWay != run {
+		return seen.last, true // No load starts before the run is recorded as under way.
+	}
+	id, timeout := s.jobID(run), stopLoadTimeout
+	if s.unreachable {
+		timeout = unreachableTimeout
+	}
+	ctx, cancel := context.WithTimeout(s.leased, timeout)
+	defer cancel()
+	stopped, err := s.load.Stop(ctx, id)
+	last = kept[job.Progress](s.Folder, errorsFile, id)
+	for _, later := range []*job.Progress{&seen.last, stopped.Last} {
+		if later != nil && later.Requests >= last.Requests {
+			last = *later
+		}
+	}
+	// A job that made no request may stand in for one that the load host has lost.
+	return last, err == nil && stopped.Ended && (stopped.Last != nil || !seen.resumed)
 }
 
 // allFailures merges a job's failures from the file, from its updates and from
 // its end, which may be nil.
 func (f *Folder) allFailures(id string, seen observed, served *job.End) []string {
-	var kept map[string][]string
-	if text, err := os.ReadFile(filepath.Join(f.Dir, failuresFile)); err == nil {
-		_ = json.Unmarshal(text, &kept)
-	}
-	all := kept[id]
+	all := kept[[]string](f, failuresFile, id)
 	add := func(failure string) {
 		if !slices.Contains(all, failure) {
 			all = append(all, failure)
@@ -55,4 +91,7 @@ func (f *Folder) allFailures(id string, seen observed, served *job.End) []string
 }
 
 // removeFailures is called once run.json or study.json has them.
-func (f *Folder) removeFailures() { _ = os.Remove(filepath.Join(f.Dir, failuresFile)) }
+func (f *Folder) removeFailures() {
+	_ = os.Remove(filepath.Join(f.Dir, failuresFile))
+	_ = os.Remove(filepath.Join(f.Dir, errorsFile))
+}

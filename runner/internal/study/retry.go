@@ -63,8 +63,10 @@ func (s *study) run(ctx context.Context, index int, run scenarios.Run) error {
 // discard records that an attempt at a run has left no result. Served is
 // the end of the target's job, or nil.
 func (s *study) discard(run, reason string, seen observed, served *job.End) error {
+	last, complete := s.stopLoad(run, seen)
 	s.record.Discarded = append(s.record.Discarded, results.Discarded{
-		Run: run, At: time.Now().UTC(), Reason: reason, Requests: seen.last.Requests, Errors: seen.last.Errors,
+		Run: run, At: time.Now().UTC(), Reason: reason,
+		Requests: last.Requests, Errors: last.Errors, Slowest: last.Slowest, Complete: &complete,
 		ServerFaults: s.Folder.allFailures(s.jobID(run), seen, served),
 	})
 	s.record.UnderWay = ""
@@ -87,18 +89,21 @@ func (s *study) resumeJobs(ctx context.Context) error {
 		return slices.Contains(left[s.jobID(run.ID)], s.target) && !s.Folder.hasRun(run.ID)
 	}
 	i := slices.IndexFunc(s.Plan.Runs, resumable)
+	// The load host may still have the counts of an attempt that the target has lost.
+	if lost := s.record.UnderWay; i < 0 && lost != "" && !s.Folder.hasRun(lost) {
+		if err := s.discard(lost, "the runner stopped, and the lab no longer has the run's jobs", observed{resumed: true}, nil); err != nil {
+			return err
+		}
+	}
 	for _, id := range slices.Sorted(maps.Keys(left)) {
 		if i < 0 || id != s.jobID(s.Plan.Runs[i].ID) {
 			s.remove(id, left[id]...)
 		}
 	}
 	if i < 0 {
-		if s.record.UnderWay == "" || s.Folder.hasRun(s.record.UnderWay) {
-			s.record.UnderWay = ""
-			s.Folder.removeFailures()
-			return nil
-		}
-		return s.discard(s.record.UnderWay, "the runner stopped, and the lab no longer has the run's jobs", observed{}, nil)
+		s.record.UnderWay = ""
+		s.Folder.removeFailures()
+		return nil
 	}
 	run := s.Plan.Runs[i]
 	s.Display.Say("resuming run %s, which is still on the hosts", run.ID)

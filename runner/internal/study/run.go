@@ -25,16 +25,19 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 		s.record.UnderWay = run.ID
 		return s.save()
 	}
-	var seen observed
+	seen := observed{resumed: s.record.UnderWay == run.ID}
 	s.Display.StartRun(index, run.ID, run.Length)
 	defer func() { s.Display.EndRun(seen.last.Requests, seen.last.Errors) }()
 	served, loaded, err := s.measure(ctx, id, run, ready, func(u job.Update) {
 		if u.Progress != nil {
+			if u.Progress.Errors > seen.last.Errors && run.Mode() != scenarios.ModeSaturate {
+				keep(s.Folder, errorsFile, id, *u.Progress)
+			}
 			seen.last = *u.Progress
 			s.Display.Update(seen.last.Elapsed, seen.last.Requests, seen.last.Errors)
 		} else if u.Failure != "" {
 			seen.failures = append(seen.failures, u.Failure)
-			s.Folder.saveFailures(id, seen.failures)
+			keep(s.Folder, failuresFile, id, seen.failures)
 			s.Display.Say("run %s: %s", run.ID, u.Failure)
 		}
 	})

@@ -61,6 +61,7 @@ type Generator struct {
 
 	used             atomic.Bool
 	requests, errors atomic.Int64
+	slowest          atomic.Int64
 }
 
 // New checks config and does all the slow set-up. It connects to nothing, and
@@ -103,6 +104,16 @@ func New(config Config) (*Generator, error) {
 func (g *Generator) Counts() (requests, errors int64) {
 	errors = g.errors.Load() // First, so that it never exceeds requests.
 	return g.requests.Load(), errors
+}
+
+// Slowest is the longest wait so far of a request that was answered, or that Run
+// broke off. It may be called during Run.
+func (g *Generator) Slowest() time.Duration { return time.Duration(g.slowest.Load()) }
+
+func (g *Generator) noteWait(wait time.Duration) {
+	for old := g.slowest.Load(); int64(wait) > old && !g.slowest.CompareAndSwap(old, int64(wait)); {
+		old = g.slowest.Load()
+	}
 }
 
 // Run generates the load with start as time zero, writes requests.csv.gz to out,

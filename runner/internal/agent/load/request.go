@@ -33,13 +33,16 @@ func (g *Generator) perform(ctx context.Context, origin time.Time, s *slot, scra
 		if conn != nil {
 			conn.close()
 		}
-		// A request that we broke off says nothing of the server: it gets no row.
+		// A request that we broke off has not failed: it gets no row.
 		if ctx.Err() == nil {
 			row.Error = classify(err)
 			g.end(s)
+		} else {
+			g.noteWait(row.Total)
 		}
 		return
 	}
+	g.noteWait(row.Total)
 	if answer.status != statusOK {
 		row.Error = results.ErrHTTP
 	}

@@ -110,6 +110,15 @@ func (h *Host) watchError(err error) error {
 	return err
 }
 
+// Stop stops a job, and says how far it came. The job need not exist.
+func (h *Host) Stop(ctx context.Context, id string) (stopped job.Stopped, err error) {
+	output, err := h.call(ctx, nil, job.CommandStop, id)
+	if err == nil {
+		err = decode(output, &stopped)
+	}
+	return stopped, err
+}
+
 // Remove stops a job and its servers, and deletes its files. The job need not exist.
 func (h *Host) Remove(ctx context.Context, id string) error {
 	_, err := h.call(ctx, nil, job.CommandRemove, id)
