@@ -109,6 +109,8 @@ type Sample struct {
 	MasterRSS, MasterPSS, WorkerRSS, WorkerPSS int64
 	// HostBusy, HostSteal and HostTotal are running totals over the target's CPU set.
 	HostBusy, HostSteal, HostTotal time.Duration
+	// HostInterrupts is the part of HostBusy that went to hard and soft interrupts.
+	HostInterrupts time.Duration
 	// ListenOverflows and Retransmits are running totals over the whole target,
 	// from the run's first sample.
 	ListenOverflows, Retransmits int64

@@ -25,6 +25,7 @@ func sampleColumns() []column[Sample] {
 		numberColumn("host_total_ns", 1, func(s *Sample) *time.Duration { return &s.HostTotal }),
 		numberColumn("listen_overflows", 1, func(s *Sample) *int64 { return &s.ListenOverflows }).orZero(),
 		numberColumn("retransmits", 1, func(s *Sample) *int64 { return &s.Retransmits }).orZero(),
+		numberColumn("host_interrupts_ns", 1, func(s *Sample) *time.Duration { return &s.HostInterrupts }).orZero(),
 	}
 }
 

@@ -133,6 +133,9 @@ type Experiment struct {
 	Compare []Pair `json:"compare,omitempty"`
 	// SkipUnsupported leaves out, and reports, the arms that their builds cannot serve.
 	SkipUnsupported bool `json:"skip_unsupported,omitempty"`
+	// PlannedFor is set if pqlab added the experiment, for headroom. It names the
+	// one whose measurement this completes, and with which it is run.
+	PlannedFor string `json:"planned_for,omitempty"`
 	// Interleave, Saturate, Trace and Primitives each stand in place of Steps.
 	Interleave *Interleave `json:"interleave,omitempty"`
 	Saturate   *Saturate   `json:"saturate,omitempty"`

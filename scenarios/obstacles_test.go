@@ -15,7 +15,7 @@ func TestAPlanSaysWhatKeepsItFromAGo(t *testing.T) {
 	}{
 		{want: "[]"},
 		{options: Options{TimeScale: 2}, want: "[{study scaled (time ×2, rate ×1)"},
-		{options: Options{Only: []string{"cpu"}}, want: "[{study only cpu run it without --only}]"},
+		{options: Options{Only: []string{"cpu"}}, want: "[{study only cpu, headroom run it without --only}]"},
 		{old: ", own_certificate: true", want: "[{headroom peak_rate is set"},
 		{old: steps, new: "{swap: {to: B, keep_old: true}}, {wait: 1s}, rollback", want: "[{evidence no swap to B runs to its end"},
 		{old: steps, new: "{swap: {binary: B, keep_old: true}}, {reload: B}, {wait: 1s}, rollback", want: "[{evidence no swap to B runs to its end"},

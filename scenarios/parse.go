@@ -70,6 +70,7 @@ func Parse(filename string, data []byte) (*Matrix, error) {
 	if err := root.Err(); err != nil {
 		return nil, err
 	}
+	p.addHeadroomExperiment()
 	return m, nil
 }
 

@@ -39,7 +39,7 @@ func NewPlan(m *Matrix, o Options) (*Plan, error) {
 	skipped := &armSkipper{unsupported: o.Unsupported, met: map[string]bool{}}
 	for _, e := range m.Experiments {
 		if len(o.Only) > 0 {
-			if !slices.Contains(o.Only, e.Name) && !slices.Contains(o.Only, e.Base) {
+			if !slices.Contains(o.Only, e.Name) && !slices.Contains(o.Only, e.Base) && !slices.Contains(p.Only, e.PlannedFor) {
 				continue
 			}
 			p.Only = append(p.Only, e.Name)

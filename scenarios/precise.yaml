@@ -90,4 +90,4 @@ claims:
     where: {from: Bc, to: B}
     min: -21
     max: -11
-    note: Within 5 points.
+    note: Within 5 points. Each further trial of ceiling takes up to 3 minutes.

@@ -26,6 +26,8 @@ type estimate struct {
 	// obstacle, if set, is why the figure cannot be judged. A note does not prevent that.
 	obstacle, note string
 	runs           []summary.Run
+	// noise, if set, is why a change of latency has no figure at all.
+	noise string
 }
 
 func exact(value float64, basis string) *estimate {

@@ -19,7 +19,7 @@ const mostListed = 8
 
 // matrixClaim judges a claim of the matrix by every measurement that it matches.
 func matrixClaim(s *summary.Summary, claim scenarios.Claim) summary.Claim {
-	named := slices.DeleteFunc(slices.Clone(s.Measurements), func(m summary.Measurement) bool { return m.Name != claim.Measurement })
+	named := slices.DeleteFunc(slices.Concat(s.Measurements, s.Withheld), func(m summary.Measurement) bool { return m.Name != claim.Measurement })
 	matches := slices.DeleteFunc(slices.Clone(named), func(m summary.Measurement) bool { return !m.HasLabels(claim.Where) })
 	unit, subject := "", claim.Measurement
 	if len(named) > 0 {
@@ -111,6 +111,9 @@ func baseName(s *summary.Summary, experiment string) string {
 }
 
 func measuredText(matches []summary.Measurement) string {
+	if matches = slices.DeleteFunc(slices.Clone(matches), func(m summary.Measurement) bool { return m.Withheld }); len(matches) == 0 {
+		return ""
+	}
 	m := matches[0]
 	low, high := m.Bounds()
 	for _, other := range matches[1:] {

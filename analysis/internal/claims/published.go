@@ -24,6 +24,10 @@ func publishedClaim(s *summary.Summary, f scenarios.Finding) summary.Claim {
 		c.Note = table.Sentences("This study has no sound figure for it.", f.Note)
 		return c
 	}
+	if e.noise != "" {
+		c.Note = table.Sentences("Not judged: "+e.noise+".", f.Note)
+		return c
+	}
 	c.Measured = write(e.value) + " (" + e.basis + ")"
 	from, to := stats.Round(e.low), stats.Round(e.high)
 	if from != to {

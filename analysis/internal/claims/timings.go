@@ -85,6 +85,9 @@ func overTrials(f scenarios.Finding, runs []summary.Run) *estimate {
 	if len(f.Arms) == 2 {
 		unit := changeUnit(f, from.Center())
 		e = exact(unit*100*(to.Center()/from.Center()-1), e.basis)
+		if f.Metric == scenarios.MetricP50 {
+			e.noise = summary.LatencyNoise(runs, 1000*from.Center(), 1000*to.Center())
+		}
 		if interval = stats.ChangeInterval(from, to); interval != nil {
 			interval = &[2]float64{unit * interval[0], unit * interval[1]}
 		}
@@ -135,7 +138,10 @@ func pairedChange(s *summary.Summary, f scenarios.Finding, experiment string) *e
 	var rates []int
 	for _, rows := range summary.GroupBy(s.Where(func(r summary.Run) bool { return r.Experiment == experiment }), func(r summary.Run) int { return r.Rate }) {
 		c := summary.Comparison{Metric: metric, From: f.Arms[0], To: f.Arms[1]}
-		if c.Pair(rows); c.Delta == nil {
+		c.Pair(rows)
+		if s.WithholdNoisy(&c, rows); c.TooNoisy {
+			return &estimate{noise: c.Note}
+		} else if c.Delta == nil {
 			continue
 		}
 		unit := changeUnit(f, *c.FromValue/scale)
@@ -196,5 +202,7 @@ func windowExcess(runs []summary.Run) *estimate {
 	if len(trials) == 0 {
 		return nil
 	}
-	return exact(stats.Mean(trials), table.Count(len(trials), "trial")).within(stats.MeanInterval(trials))
+	e := exact(stats.Mean(trials), table.Count(len(trials), "trial")).within(stats.MeanInterval(trials))
+	e.noise = summary.HostNoise(runs)
+	return e
 }

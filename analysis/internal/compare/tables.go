@@ -161,7 +161,8 @@ func ceilings(labs []Lab) table.Table {
 	const hour = 3600
 	return table.Fill(table.Table{
 		Name: "lab_ceilings", Title: "Ceilings",
-		Note: "An extrapolated ceiling is the rate at which the measured CPU would fill the server's vCPUs. A dollar buys time on the whole lab, load host included.",
+		Note: "A measured ceiling is one search, and has no interval. " +
+			"An extrapolated ceiling is the rate at which the measured CPU would fill the server's vCPUs. A dollar buys time on the whole lab, load host included.",
 	}, together(rows, func(c ceiling) string { return c.experiment + "/" + c.arm }),
 		table.Of("experiment", "experiment", func(c ceiling) table.Cell { return table.Text(c.experiment) }),
 		table.Of("arm", "arm", func(c ceiling) table.Cell { return table.Text(c.arm) }),

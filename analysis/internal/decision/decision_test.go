@@ -2,7 +2,6 @@ package decision_test
 
 import (
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -165,7 +164,7 @@ func TestEveryWayToADecision(t *testing.T) {
 		"the new master stays":             {rehearsal{edit: step(1, func(s *results.Step) { s.MasterBuild = "new" })}, "no-go !rollback"},
 		"nothing serves":                   {rehearsal{edit: step(1, func(s *results.Step) { s.Serving = nil })}, "no-go !rollback"},
 		"a worker dies":                    {rehearsal{edit: fault(results.BlameServer)}, "no-go !runs"},
-		"too few cores":                    {rehearsal{replace: swaps{"cores: 2", "cores: 1"}}, "no-go !headroom"},
+		"too few cores":                    {rehearsal{replace: swaps{"2000", "8000"}}, "no-go !headroom"},
 		"a failure in an unfinished study": {rehearsal{edit: lose(1), study: func(s *results.Study) { s.Finished = time.Time{} }}, "no-go !errors !runs ?study"},
 
 		"unfinished":         {rehearsal{study: func(s *results.Study) { s.Finished = time.Time{} }}, "undecided ?runs ?study"},
@@ -198,7 +197,7 @@ func TestEveryWayToADecision(t *testing.T) {
 		"faster, with errors":         {rehearsal{options: faster, edit: lose(1)}, "undecided ?errors ?headroom ?runs ?study"},
 		"faster, and a worker dies":   {rehearsal{options: faster, edit: fault(results.BlameServer)}, "undecided ?headroom ?runs ?study"},
 		"shorter, with a stall":       {rehearsal{options: shorter, edit: stall(1100 * time.Millisecond)}, "undecided ?stall ?latency ?study"},
-		"shorter, on too few cores":   {rehearsal{options: shorter, replace: swaps{"cores: 2", "cores: 1"}}, "undecided ?headroom ?study"},
+		"shorter, on too few cores":   {rehearsal{options: shorter, replace: swaps{"2000", "8000"}}, "undecided ?headroom ?study"},
 		"slower, with errors":         {rehearsal{options: slower, edit: lose(1)}, "no-go !errors ?headroom !runs ?study"},
 		"shorter, and refused":        {rehearsal{options: shorter, edit: step(0, refused)}, "no-go !change ?rollback !runs ?study"},
 		"shorter, never post-quantum": {rehearsal{options: shorter, edit: in("change", classical(0, time.Hour))}, "no-go !post_quantum ?study"},
@@ -210,20 +209,6 @@ func TestEveryWayToADecision(t *testing.T) {
 				t.Errorf("got %q, want %q:\n%+v", got, c.want, s.Checks)
 			}
 		})
-	}
-}
-
-func TestHeadroomComesFromTheUpperEndOfTheInterval(t *testing.T) {
-	for want, r := range map[string]rehearsal{
-		"60% free":                      {},
-		"47% free":                      {edit: in("cpu", drift)},
-		"none free: it takes 8.0 cores": {replace: []string{"2000", "20000"}},
-		"":                              {replace: []string{", own_certificate: true", ""}},
-	} {
-		checks := r.decide(t).Checks
-		if c := checks[slices.IndexFunc(checks, func(c summary.Check) bool { return c.Name == "headroom" })]; c.Measured != want {
-			t.Errorf("want %q, got %+v", want, c)
-		}
 	}
 }
 

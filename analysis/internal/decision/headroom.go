@@ -1,15 +1,25 @@
 package decision
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/scenarios"
+)
+
+// What an extrapolation must allow for. docs/decision.md gives the reasons.
+const (
+	// Production is far larger than the lab with over farLarger times its CPUs.
+	// A handshake may then cost perDoubling more for each doubling of them.
+	farLarger, perDoubling = 4, 0.1
+	// Measured far from the peak's rate, a handshake may cost dearerAtPeak times
+	// as much there; measured below it, also cheaperAtPeak times.
+	dearerAtPeak, cheaperAtPeak = 1.2, 0.5
 )
 
 const extrapolated = "an extrapolation from this lab's CPU, for handshakes only"
@@ -22,62 +32,116 @@ func (j judge) headroom() check {
 		return unknown(c, "the certificate's key sets much of a handshake's cost, and own_certificate is not set; "+
 			"give the arms production's kind of key and chain (init --certificate does), and set it")
 	}
-	low, high, caveat := j.handshakeCPU()
-	if caveat != "" {
-		return unknown(c, "there is no figure for a full handshake of arm %s: %s", j.to.Name, caveat)
+	costs, missing := j.browserCosts()
+	if len(costs) == 0 {
+		return unknown(c, "%s", missing)
+	}
+	// The dearer browser sets each of these.
+	var low, high, atLeast, atMost float64
+	var parts []string
+	for _, cost := range costs {
+		least, most := j.atPeak(cost)
+		low, high, atLeast, atMost = max(low, cost.low), max(high, cost.high), max(atLeast, least), max(atMost, most)
+		parts = append(parts, cost.String())
 	}
 	free := func(micros float64, cores int) float64 {
 		return 100 - 100*float64(d.PeakRate)*micros/1e6/float64(cores)
 	}
-	least, most := free(high, d.Cores), free(low, d.Cores)
-	c.Measured = fmt.Sprintf("%.0f%% free", math.Floor(least))
-	if least < 0 {
+	fits := func(micros float64, cores int) bool { return free(micros, cores) >= d.HeadroomPct }
+	c.Measured = fmt.Sprintf("%.0f%% free", math.Floor(free(high, d.Cores)))
+	if free(high, d.Cores) < 0 {
 		c.Measured = fmt.Sprintf("none free: it takes %.1f cores", float64(d.PeakRate)*high/1e6)
 	}
-	basis := fmt.Sprintf("a full handshake of arm %s takes %.0f to %.0f µs (95%% interval), and the figure uses the upper end; it is %s", j.to.Name, low, high, extrapolated)
+	basis := fmt.Sprintf("a full handshake of arm %s takes %s; the figure uses the highest, and is %s%s",
+		j.to.Name, strings.Join(parts, ", and "), extrapolated, j.farFromPeak(costs))
 	switch workers := j.to.Workers; {
-	case most < d.HeadroomPct:
+	case !fits(atLeast, d.Cores):
 		return j.failed(c, false, "%s", basis)
-	case least < d.HeadroomPct:
-		return unknown(c, "the interval straddles the limit, so use more rounds or trials; %s", basis)
-	case workers > 0 && free(high, workers) < d.HeadroomPct:
+	case missing != "":
+		c.Measured = ""
+		return unknown(c, "%s", missing)
+	case !fits(low, d.Cores):
+		return unknown(c, "too little is free at the rate measured, but a handshake may cost less at the peak; %s", basis)
+	case !fits(high, d.Cores):
+		return unknown(c, "the range straddles the limit, so use more rounds or trials, or a quieter target; %s", basis)
+	case !fits(atMost, d.Cores):
+		return unknown(c, "the margin is too thin for a lab of %s at this rate, since a handshake may take %.0f µs in production; "+
+			"rehearse on a target nearer production's size, at the peak's rate for a core; %s", table.Count(costs[0].cpus, "CPU"), atMost, basis)
+	case workers > 0 && !fits(atMost, workers):
 		return unknown(c, "the cores would do, but arm %s has %s, which would not; give it production's workers, or auto; %s",
 			j.to.Name, table.Count(workers, "worker"), basis)
 	}
 	return held(c, "%s", basis)
 }
 
-// handshakeCPU spans the intervals, in microseconds, of every experiment and rate
-// that measured the new arm's full post-quantum handshakes.
-func (j judge) handshakeCPU() (low, high float64, caveat string) {
-	runs := j.s.Where(func(r run) bool {
-		return r.Arm == j.to.Name && r.Steady() && !r.Plan.Profile && !r.Resumes() && !r.KeepsAlive() && len(r.Plan.Client.Mix) == 0
-	})
-	low, caveat = math.Inf(1), "no run of them with a post-quantum group passed; see the reasons, or run the whole matrix"
-	reliable := false
-	for _, cell := range summary.GroupBy(runs, func(r run) string { return fmt.Sprint(r.Experiment, " ", r.Rate) }) {
-		labels := j.s.Labels(cell[0].Experiment, j.to.Name)
-		labels["rate"] = strconv.Itoa(cell[0].Rate)
-		i := slices.IndexFunc(j.s.Measurements, func(m summary.Measurement) bool { return m.Name == "server_cpu_us" && maps.Equal(m.Labels, labels) })
-		if i < 0 || slices.ContainsFunc(cell, anyClassical) {
-			continue
-		}
-		m := j.s.Measurements[i]
-		// A figure with a caveat can widen the span, but is not enough for a result.
-		low, high = min(low, m.Value), max(high, m.Value)
-		if m.Range != nil {
-			low, high = min(low, max(m.Range[0], 0)), max(high, m.Range[1])
-		}
-		if caveat = m.Caveat; caveat == "" && m.Range != nil {
-			reliable = true
-		}
+// headroomExperiment is the one that pqlab plans for headroom. Only a study of the first release lacks it.
+func (j judge) headroomExperiment() (scenarios.Experiment, bool) {
+	all := j.s.Study.Matrix.Experiments
+	if i := slices.IndexFunc(all, func(e scenarios.Experiment) bool { return e.PlannedFor != "" }); i >= 0 {
+		return all[i], true
 	}
-	if reliable {
-		caveat = ""
-	}
-	return low, high, caveat
+	return scenarios.Experiment{}, false
 }
 
-func anyClassical(r run) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(r.Groups)), func(group string) bool { return !scenarios.PostQuantum(group) })
+// browserCosts has the cost of each browser that was measured, and says what is missing.
+func (j judge) browserCosts() (costs []handshakeCost, missing string) {
+	planned, current := j.headroomExperiment()
+	for _, postQuantum := range []bool{true, false} {
+		cost, caveat := j.handshakeCost(postQuantum, current)
+		switch {
+		case caveat == "":
+			costs = append(costs, cost)
+		case missing != "":
+		case postQuantum || len(planned.Client.Groups) > 0 && !slices.ContainsFunc(planned.Client.Groups, scenarios.PostQuantum):
+			missing = fmt.Sprintf("there is no figure for a full handshake of arm %s with %s: %s", j.to.Name, cost.browser, caveat)
+		}
+	}
+	if !current {
+		reason := "the study has no record of the kernel's time, so the figure leaves it out, and no margin was asked for"
+		if len(costs) < 2 {
+			reason = "the study has no record of what a classical browser costs, or of the kernel's time, so the figure is for post-quantum handshakes alone"
+		}
+		j.s.NotMade = append(j.s.NotMade, summary.CheckNotMade{Name: "headroom", Reason: reason})
+	}
+	return costs, missing
+}
+
+// atPeak is the least and the most that a handshake may cost in production.
+func (j judge) atPeak(cost handshakeCost) (least, most float64) {
+	least, most = cost.low, cost.high
+	if _, current := j.headroomExperiment(); !current {
+		return least, most
+	}
+	if !j.nearPeak(cost) {
+		if most *= dearerAtPeak; cost.rate < j.peakFor(cost.cpus) {
+			least *= cheaperAtPeak
+		}
+	}
+	if larger := float64(j.coresUsed()) / float64(cost.cpus); larger > farLarger {
+		most *= 1 + perDoubling*math.Log2(larger)
+	}
+	return least, most
+}
+
+// coresUsed is how many of production's cores the new arm's workers can use.
+func (j judge) coresUsed() int { return min(j.limits.Cores, cmp.Or(j.to.Workers, j.limits.Cores)) }
+
+// peakFor is the rate that gives each of so many CPUs what a core has at production's peak.
+func (j judge) peakFor(cpus int) int { return max(j.limits.PeakRate*cpus/j.coresUsed(), 1) }
+
+// nearPeak reports whether a cost was measured within a factor of two of the peak's rate.
+func (j judge) nearPeak(cost handshakeCost) bool {
+	peak := j.peakFor(cost.cpus)
+	return peak <= 2*cost.rate && cost.rate <= 2*peak
+}
+
+// farFromPeak is a clause for costs that were not measured near the peak's rate, or is empty.
+func (j judge) farFromPeak(costs []handshakeCost) string {
+	for _, cost := range costs {
+		if !j.nearPeak(cost) {
+			return fmt.Sprintf("; %s was not measured near the peak, which for this lab's %s is %s/s (add that rate, if the lab can offer it)",
+				cost.browser, table.Count(cost.cpus, "CPU"), table.Thousands(j.peakFor(cost.cpus)))
+		}
+	}
+	return ""
 }

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -34,6 +35,10 @@ func ceilings(s *summary.Summary) []string {
 			}
 		}
 		lines = append(lines, line+".")
+	}
+	cells := summary.GroupBy(s.Where(summary.Run.FoundCeiling), func(r summary.Run) [2]string { return [2]string{r.Experiment, r.Arm} })
+	if slices.ContainsFunc(cells, func(trials []summary.Run) bool { return len(trials) == 1 }) {
+		lines = append(lines, "A ceiling from one search has no interval, and identical arms can end far apart. To compare ceilings, give the experiment three trials or more.")
 	}
 	return lines
 }

@@ -58,7 +58,7 @@ func eachChange(s *summary.Summary, comparisons []summary.Comparison) []string {
 	var lines []string
 	for _, c := range comparisons {
 		// The table has the latency of a control, which decides nothing.
-		if c.Metric == summary.ComparedP50 && (c.Control || c.Delta == nil) {
+		if c.Metric == summary.ComparedP50 && (c.Control || c.Delta == nil && !c.TooNoisy) {
 			continue
 		}
 		what, where := "Server CPU", c.Experiment
@@ -72,6 +72,10 @@ func eachChange(s *summary.Summary, comparisons []summary.Comparison) []string {
 			where += ", a control of identical arms"
 		}
 		line := fmt.Sprintf("%s from %s to %s (%s): ", what, c.From, c.To, where)
+		if c.TooNoisy {
+			lines = append(lines, line+c.Note+".")
+			continue
+		}
 		if c.Delta == nil {
 			line += "not measured"
 		} else {

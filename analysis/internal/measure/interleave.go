@@ -106,6 +106,7 @@ func (src source) readInterleaved(ctx context.Context, rows []*Run) error {
 	for _, r := range rows {
 		r.addBlocks(byArm[r.Arm][plan.Interleave.Warmup:], inexact, src.study.Lab.Load.Threads)
 		r.HostBusy = src.samples[r.Arm].hostBusyOver(span)
+		r.Outside = src.outsideOfBlocks(span, blocks[warmup:])
 	}
 	return nil
 }

@@ -185,6 +185,7 @@ func (src source) readTimed(ctx context.Context, r *Run) error {
 		return err
 	}
 	t.finish(samples)
+	r.Outside = outside(first, last, last.CPU-first.CPU, t.served)
 	if !r.Tolerated() {
 		t.serverCPU(first, last)
 	}

@@ -80,6 +80,7 @@ type Run struct {
 	Server   catalog.Server `json:"-"`
 	Evidence Evidence       `json:"-"`
 	Timeline Timeline       `json:"-"`
+	Outside  Outside        `json:"-"`
 	// Measurements and Handshakes are as the run recorded them.
 	Measurements []results.Measurement `json:"-"`
 	Handshakes   []results.Handshake   `json:"-"`

@@ -18,7 +18,7 @@ func saturationTable(s *summary.Summary) table.Table {
 	return table.Fill(table.Table{
 		Name: "saturation", Title: "Measured ceiling",
 		Note: "The highest rate held with no errors and p99 within the limit, and the lowest above it that was not. " +
-			"A lower bound means that the server might hold more.",
+			"The two are no interval: another search may end elsewhere. A lower bound means that the server might hold more.",
 	}, s.Ceilings,
 		table.Of("run", "", func(c ceiling) table.Cell { return table.Text(c.ID) }),
 		table.Of("experiment", "experiment", func(c ceiling) table.Cell { return table.Text(c.Experiment) }),

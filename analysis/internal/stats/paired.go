@@ -55,6 +55,12 @@ func (p Paired) Change() Change {
 	return c
 }
 
+// Spread is the interquartile range of all rounds.
+func (p Paired) Spread() float64 {
+	rounds := slices.Sorted(slices.Values(slices.Concat(p...)))
+	return rounds[len(rounds)-1-len(rounds)/4] - rounds[len(rounds)/4]
+}
+
 // TrialsFor is how many trials that scatter as those of c do would give an
 // interval of the given half width, which is above zero. C rests on several trials.
 func (c Change) TrialsFor(half float64) int {

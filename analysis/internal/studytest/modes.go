@@ -2,6 +2,7 @@ package studytest
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/pqlab/pqlab/results"
@@ -14,6 +15,17 @@ func (r *Run) Arm(q results.Request) string {
 		return r.Plan.Arms[0]
 	}
 	return r.Plan.Segments[q.Segment].Arm
+}
+
+// groupOffered is the worker's group for a client that may offer only some.
+func (r *Run) groupOffered(worker results.Worker) string {
+	offered := r.Plan.Client.Groups
+	for _, group := range append([]string{r.group(worker)}, r.arm(worker.Config).Groups...) {
+		if len(offered) == 0 || slices.Contains(offered, group) {
+			return group
+		}
+	}
+	return offered[0]
 }
 
 // playBlocks gives each arm one worker, and samples them all in the middle of each gap.
@@ -35,7 +47,7 @@ func (r *Run) playBlocks() {
 		worker := workers[block.Arm]
 		for i := range block.Requests() {
 			r.Requests = append(r.Requests, results.Request{
-				Due: block.Due(i), Segment: n, Late: Late, Total: Latency, Status: http.StatusOK, WorkerPID: worker.PID, Group: r.group(worker),
+				Due: block.Due(i), Segment: n, Late: Late, Total: Latency, Status: http.StatusOK, WorkerPID: worker.PID, Group: r.groupOffered(worker),
 			})
 		}
 		r.Record.Load.CPU = append(r.Record.Load.CPU, time.Duration(block.Requests())*ClientCPU)

@@ -59,6 +59,11 @@ type Comparison struct {
 	RoundsNeeded *int `json:"rounds_needed"`
 	// UntrimmedPct is the change in the plain mean, odd blocks included.
 	UntrimmedPct *float64 `json:"untrimmed_delta_pct"`
+	// TooNoisy is set for a change of latency that noise swamps. It then has no figures.
+	TooNoisy bool `json:"too_noisy,omitempty"`
+
+	// spread is the interquartile range of the rounds' logarithmic ratios.
+	spread float64
 }
 
 const noChange = "cannot be told from no change"

@@ -34,6 +34,7 @@ func (s *Summary) addPaired(experiment scenarios.Experiment, runs []Run) {
 					Rates: []int{rows[0].Rate}, Paired: true, Control: s.identical(pair),
 				}
 				c.Pair(rows)
+				s.WithholdNoisy(&c, rows)
 				s.Comparisons = append(s.Comparisons, c)
 			}
 		}
@@ -80,6 +81,7 @@ func (c *Comparison) Pair(rows []Run) {
 		return
 	}
 	change := ratios.Change()
+	c.spread = ratios.Spread()
 	base := stats.Mean(before)
 	c.UntrimmedPct = new(stats.Percent(math.Log(stats.Mean(after) / base)))
 	if c.Metric == ComparedP50 {
@@ -125,7 +127,11 @@ func (c *Comparison) annotate(change stats.Change, trials int) {
 
 // Biased reports whether c shows that identical arms were measured apart.
 func (c Comparison) Biased() bool {
-	return c.Control && c.Metric == ComparedCPU && c.Interval != nil && (c.Interval[0] > tolerancePct || c.Interval[1] < -tolerancePct)
+	return c.Control && c.Metric == ComparedCPU && c.beyondTolerance()
+}
+
+func (c Comparison) beyondTolerance() bool {
+	return c.Interval != nil && (c.Interval[0] > tolerancePct || c.Interval[1] < -tolerancePct)
 }
 
 func (s *Summary) judgeControls() {

@@ -62,6 +62,8 @@ type Summary struct {
 	Wire         []Wire        `json:"wire"`
 	Measurements []Measurement `json:"measurements"`
 	Topics       []Topic       `json:"-"`
+	// Withheld has the measurements that have no value. They keep a claim from being judged without them.
+	Withheld []Measurement `json:"-"`
 
 	Study *results.Study `json:"-"`
 }

@@ -28,6 +28,8 @@ type Measurement struct {
 	Basis string      `json:"basis"`
 	// Caveat, if set, says why no claim may be judged by it.
 	Caveat string `json:"doubt,omitempty"`
+	// Withheld is set if there is no value, for the reason in Caveat.
+	Withheld bool `json:"-"`
 }
 
 // Bounds spans the value and its range, if it has one.

@@ -18,6 +18,11 @@ func caveatIf(applies bool, why string) string {
 	return ""
 }
 
+// withheld stands for a measurement that must not be shown even with a caveat.
+func withheld(name, unit string, labels map[string]string, why string) summary.Measurement {
+	return summary.Measurement{Name: name, Unit: unit, Labels: labels, Caveat: why, Withheld: true}
+}
+
 // scaledCaveat is for a figure in microseconds, which depends on the rate.
 func scaledCaveat(s *summary.Summary) string {
 	return caveatIf(cmp.Or(s.RateScale, 1) != 1, "it depends on the rate, and this study's rates are scaled")

@@ -128,12 +128,17 @@ func costErrors(s *summary.Summary, cell []summary.Run) []summary.Measurement {
 }
 
 func costOfChange(s *summary.Summary, c summary.Comparison) []summary.Measurement {
-	if c.DeltaPct == nil {
+	if c.DeltaPct == nil && !c.TooNoisy {
 		return nil
 	}
 	labels, basis := s.PairLabels(c.Experiment, c.From, c.To), "95% interval over trials"
 	if len(c.Rates) == 1 {
 		summary.WithRate(labels, c.Rates[0])
+	}
+	if c.TooNoisy {
+		return []summary.Measurement{
+			withheld("p50_delta_us", "µs", labels, c.Note), withheld("p50_delta_pct", "%", labels, c.Note), withheld("p50_ratio", "×", labels, c.Note),
+		}
 	}
 	if c.Paired {
 		basis = "95% interval, " + table.Count(c.Rounds, "round")
@@ -192,6 +197,9 @@ func costP99Ratio(s *summary.Summary, runs []summary.Run, pair scenarios.Pair) [
 		}
 	default:
 		return nil
+	}
+	if why := summary.TailNoise(slices.Concat(from, to), stats.Mean(before), stats.Mean(after)); why != "" {
+		return []summary.Measurement{withheld(m.Name, m.Unit, m.Labels, why)}
 	}
 	if m.Value = stats.Round(m.Value); m.Range != nil {
 		m.Basis = "95% interval over trials"

@@ -2,7 +2,6 @@ package topic
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
@@ -11,43 +10,69 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
+// One bad probe ends a search, so its last two rates say nothing of where the next search would end.
+const oneSearch = "one search gives no interval; give the experiment three trials or more"
+
+// searches is the trials of one arm's search for the ceiling that passed.
+type searches struct {
+	arm   string
+	rates []float64
+	// step is the mean distance to the next rate tried. Searches may all end on
+	// the same rate, and an interval must then still leave that much open.
+	step   float64
+	caveat string
+}
+
 // costCeilings has each arm's measured ceiling, and its change from each arm listed before it.
 func costCeilings(s *summary.Summary, e scenarios.Experiment) []summary.Measurement {
 	var ceilings, changes []summary.Measurement
-	change := func(a, b float64) float64 { return stats.Round(100 * (b/a - 1)) }
+	var earlier []searches
 	for _, arm := range e.Arms {
-		to, ok := costCeiling(s, e.Name, arm)
-		if !ok {
+		to := searchesOf(s, e.Name, arm)
+		if len(to.rates) == 0 {
 			continue
 		}
-		for _, from := range ceilings {
-			changes = append(changes, summary.Measurement{
-				Name: "ceiling_delta_pct", Labels: s.PairLabels(e.Name, from.Labels["arm"], arm), Value: change(from.Value, to.Value), Unit: "%",
-				Range: &[2]float64{change(from.Range[1], to.Range[0]), change(from.Range[0], to.Range[1])},
-				Basis: "the least and the most that the searches allow", Caveat: cmp.Or(from.Caveat, to.Caveat),
-			})
+		for _, from := range earlier {
+			changes = append(changes, to.changeFrom(from, s.PairLabels(e.Name, from.arm, arm)))
 		}
-		ceilings = append(ceilings, to)
+		ceilings, earlier = append(ceilings, to.ceiling(s.Labels(e.Name, arm))), append(earlier, to)
 	}
 	return append(ceilings, changes...)
 }
 
-func costCeiling(s *summary.Summary, experiment, arm string) (summary.Measurement, bool) {
-	m := summary.Measurement{Name: "ceiling_per_s", Labels: s.Labels(experiment, arm), Unit: "/s", Range: &[2]float64{math.Inf(1), 0}}
-	var sustained []float64
+func searchesOf(s *summary.Summary, experiment, arm string) searches {
+	own := searches{arm: arm}
 	for _, c := range s.Ceilings {
 		if c.Experiment != experiment || c.Arm != arm || c.Verdict != verdict.Pass || c.Sustained == nil {
 			continue
 		}
-		rate := float64(*c.Sustained)
-		sustained = append(sustained, rate)
-		m.Range[0] = min(m.Range[0], *cmp.Or(c.Sustainable, &rate))
-		m.Range[1] = max(m.Range[1], float64(*cmp.Or(c.NotSustained, c.Sustained)))
-		m.Caveat = cmp.Or(m.Caveat, caveatIf(c.AtLeast || c.Bound != verdict.ByServer, "a search ended before the server was saturated"))
+		rate := *cmp.Or(c.Sustainable, new(float64(*c.Sustained)))
+		own.rates = append(own.rates, rate)
+		own.step += float64(*cmp.Or(c.NotSustained, c.Sustained)) - rate
+		own.caveat = cmp.Or(own.caveat, caveatIf(c.AtLeast || c.Bound != verdict.ByServer, "a search ended before the server was saturated"))
 	}
-	if len(sustained) == 0 {
-		return m, false
+	own.step /= float64(max(len(own.rates), 1))
+	own.caveat = cmp.Or(own.caveat, caveatIf(len(own.rates) == 1, oneSearch))
+	return own
+}
+
+func (a searches) ceiling(labels map[string]string) summary.Measurement {
+	m := summary.Measurement{Name: "ceiling_per_s", Labels: labels, Value: stats.Round(stats.Mean(a.rates)), Unit: "/s", Basis: "no interval", Caveat: a.caveat}
+	if interval := (stats.Strata{a.rates}).Interval(); interval != nil {
+		m.Range, m.Basis = &[2]float64{interval[0], stats.Round(interval[1] + a.step)}, "95% interval over "+table.Count(len(a.rates), "trial")
 	}
-	m.Value, m.Basis = stats.Round(stats.Mean(sustained)), "from held to not held, "+table.Count(len(sustained), "trial")
-	return m, true
+	return m
+}
+
+func (a searches) changeFrom(from searches, labels map[string]string) summary.Measurement {
+	before, after := stats.Mean(from.rates), stats.Mean(a.rates)
+	m := summary.Measurement{
+		Name: "ceiling_delta_pct", Labels: labels, Value: stats.Round(100 * (after/before - 1)), Unit: "%",
+		Basis: "no interval", Caveat: cmp.Or(from.caveat, a.caveat),
+	}
+	if interval := stats.ChangeInterval(stats.Strata{from.rates}, stats.Strata{a.rates}); interval != nil {
+		low, high := (100+interval[0])*before/(before+from.step), (100+interval[1])*(after+a.step)/after
+		m.Range, m.Basis = &[2]float64{stats.Round(low - 100), stats.Round(high - 100)}, "95% interval over trials"
+	}
+	return m
 }

@@ -12,6 +12,12 @@ func Add(s *summary.Summary) {
 		t := derive(s)
 		s.Topics = append(s.Topics, t)
 		s.Findings = append(s.Findings, t.Findings...)
-		s.Measurements = append(s.Measurements, t.Measurements...)
+		for _, m := range t.Measurements {
+			if m.Withheld {
+				s.Withheld = append(s.Withheld, m)
+			} else {
+				s.Measurements = append(s.Measurements, m)
+			}
+		}
 	}
 }

@@ -171,7 +171,7 @@ func (s *sampler) take(m moment) error {
 		s.readTCP()
 	}
 	for _, row := range rows {
-		row.HostBusy, row.HostSteal, row.HostTotal = host.Busy, host.Steal, host.Total
+		row.HostBusy, row.HostInterrupts, row.HostSteal, row.HostTotal = host.Busy, host.Interrupts, host.Steal, host.Total
 		row.ListenOverflows, row.Retransmits = s.tcp.ListenOverflows-s.firstTCP.ListenOverflows, s.tcp.Retransmits-s.firstTCP.Retransmits
 		if err := s.out.Write(row); err != nil {
 			return err

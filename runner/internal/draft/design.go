@@ -152,6 +152,7 @@ func (d *drafter) chooseGroups(m *matrix, theirs groups) {
 	m.TwoSteps, m.Refused = !m.Reload && !theirs.prefersHybrid(), after.needsPostQuantum()
 	// Go's client sends shares for these two, so either is taken if the list has it.
 	m.X25519 = len(before) == 0 || before.has("X25519")
+	m.DearGroups = !m.X25519 && !before.has("P-256")
 	m.SureOfHybrid = len(after) == 0 || after[0].canonical() == hybrid || after[0].name == builtIn
 }
 
@@ -181,4 +182,7 @@ func (d *drafter) chooseKeys(m *matrix) {
 		d.note("Headroom is judged only with --peak-rate and --cores.")
 	}
 	m.Rate = cmp.Or(map[string]int{ecdsaP384: 100, rsa3072: 100, rsa4096: 50}[m.Certificate], 200)
+	if m.DearGroups {
+		m.Rate = 50
+	}
 }

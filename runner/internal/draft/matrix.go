@@ -31,6 +31,8 @@ type matrix struct {
 	TwoSteps, Refused bool
 	// X25519 and SureOfHybrid say that the group before, and after, can be predicted.
 	X25519, SureOfHybrid bool
+	// DearGroups says that a classical browser gets P-384 or P-521.
+	DearGroups bool
 
 	TLS12, TLS13Off, Reuseport, HTTP2 bool
 	Tickets, TicketKey, SessionCache  bool
@@ -41,6 +43,15 @@ type matrix struct {
 	OwnCertificate bool
 
 	Rate, PeakRate, Cores int
+}
+
+// CPURate is the peak's rate for a core, at which headroom is best measured, as far
+// as a lab of one core can offer it. Rate leaves room for twice as much.
+func (m matrix) CPURate() int {
+	if m.PeakRate == 0 || m.DearGroups {
+		return m.Rate
+	}
+	return min(max(m.PeakRate/m.Cores, m.Rate), 2*m.Rate)
 }
 
 func (m matrix) render() (string, error) {

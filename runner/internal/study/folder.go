@@ -87,6 +87,7 @@ func givenFolder(dir string, fresh bool, m *scenarios.Matrix, plan *scenarios.Pl
 	case fresh:
 		return nil, folderErrorf("%s holds an unfinished study; leave out --fresh to continue it, or give another --out", dir)
 	}
+	addHeadroomRuns(previous, m, plan)
 	if change := planChange(previous, m, plan); change != "" {
 		return nil, folderErrorf("%s holds an unfinished study with %s; repeat its command to continue it, or give another --out", dir, change)
 	}

@@ -18,6 +18,25 @@ import (
 // A study is continued only with what it began with, since its runs are
 // compared with one another.
 
+// addHeadroomRuns gives a study of the first release the experiment that pqlab
+// now plans for headroom. That comes last, so no other run changes.
+func addHeadroomRuns(previous *results.Study, m *scenarios.Matrix, plan *scenarios.Plan) {
+	n := len(previous.Matrix.Experiments)
+	if len(m.Experiments) != n+1 || m.Experiments[n].PlannedFor == "" || !sameJSON(previous.Matrix.Experiments, m.Experiments[:n]) {
+		return
+	}
+	added := m.Experiments[n]
+	previous.Matrix.Experiments = append(previous.Matrix.Experiments, added)
+	for _, run := range plan.Runs {
+		if run.Experiment == added.Name {
+			previous.Plan.Runs = append(previous.Plan.Runs, run)
+		}
+	}
+	if slices.Contains(plan.Only, added.Name) {
+		previous.Plan.Only = append(previous.Plan.Only, added.Name)
+	}
+}
+
 // planChange names how a stored study differs from the one asked for, or is empty.
 func planChange(previous *results.Study, m *scenarios.Matrix, plan *scenarios.Plan) string {
 	was := previous.Matrix

@@ -9,9 +9,9 @@ import (
 )
 
 // HostCPU has running totals over a set of CPUs. Total includes idle time and
-// Steal; Busy includes neither.
+// Steal; Busy includes neither. Interrupts, hard and soft, are part of Busy.
 type HostCPU struct {
-	Busy, Steal, Total time.Duration
+	Busy, Interrupts, Steal, Total time.Duration
 }
 
 // Host reads the totals of the given CPUs, or of the caller's own if none are given.
@@ -36,6 +36,7 @@ func Host(cpus []int) (HostCPU, error) {
 		}
 		busy := inTicks(cpu.User + cpu.Nice + cpu.System + cpu.IRQ + cpu.SoftIRQ)
 		sum.Busy += busy
+		sum.Interrupts += inTicks(cpu.IRQ + cpu.SoftIRQ)
 		sum.Steal += inTicks(cpu.Steal)
 		sum.Total += busy + inTicks(cpu.Steal+cpu.Idle+cpu.Iowait)
 	}

@@ -79,14 +79,14 @@ defaults:
 experiments:
   - name: tls13 # do today's clients notice when TLS 1.3 is turned on, or off again?
     arms: [today]
-    rates: [200]
+    rates: [50]
     client: {protocol: TLSv1.2}
     expect: {group: any}
     steps: [{wait: 2s}, {reload: before}, {wait: 3s}, {reload: today}, {wait: 3s}]
 
   - name: change
     arms: [before]
-    rates: [200]
+    rates: [50]
     steps:
       - wait: 4s
       - swap: {to: after, overlap: 3s, hold: 3s}
@@ -98,23 +98,23 @@ experiments:
 
   - name: fast-rollback # while the old master is still there
     arms: [before]
-    rates: [200]
+    rates: [50]
     steps: [{wait: 3s}, {swap: {to: after, overlap: 3s, keep_old: true}}, {wait: 4s}, rollback, {wait: 3s}]
 
   - name: in-two-steps # the upgrade alone leaves PQ off; a reload turns it on
     arms: [before]
-    rates: [200]
+    rates: [50]
     steps: [{wait: 2s}, {swap: {to: upgraded, overlap: 2s, hold: 2s}}, {wait: 3s}, {reload: after}, {wait: 3s}]
 
   - name: cpu
     arms: [before, after]
-    rates: [200]
+    rates: [50]
     interleave: {block: 250ms, rounds: 90}
     compare: [[before, after]]
 
   - name: control # proves that an outage would be seen
     arms: [after]
-    rates: [200]
+    rates: [50]
     steps: [{wait: 1s}, restart, {wait: 2s}]
     expect: {errors: some}
 

@@ -1,0 +1,109 @@
+package decision
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// mostOtherWork is how much time outside the server and outside interrupts, as a
+// share of the server's own, is put down to a handshake. More is another program's.
+const mostOtherWork = 0.1
+
+// handshakeCost is the CPU, in microseconds, of one browser's full handshake with the new arm.
+type handshakeCost struct {
+	browser string
+	groups  []string
+	// low and high span the 95% intervals. Only high includes outside, the host's
+	// time outside the server, since some of that may not be the handshake's.
+	low, high, outside float64
+	// rate is the highest that was offered, to cpus.
+	rate, cpus int
+	// caveat says why the figure alone is not enough for a result.
+	caveat string
+}
+
+func (c handshakeCost) String() string {
+	outside := ""
+	if c.outside >= 0.5 {
+		outside = fmt.Sprintf(", plus %.0f µs of the host's time outside the server", c.outside)
+	}
+	return fmt.Sprintf("%.0f to %.0f µs with %s (%s at %s/s; 95%% interval%s)",
+		c.low, c.high, c.browser, strings.Join(c.groups, ", "), table.Thousands(c.rate), outside)
+}
+
+// handshakeCost spans the measurements of one browser: those near the peak's rate or, with
+// none, all. A study that is not current is judged as its release did, by all and by the server alone.
+func (j judge) handshakeCost(postQuantum, current bool) (cost handshakeCost, caveat string) {
+	runs := j.s.Where(func(r run) bool {
+		c := r.Plan.Client
+		// A client without X25519 is no browser, and may get a group that none would.
+		browser := postQuantum || len(c.Groups) == 0 || slices.Contains(c.Groups, "X25519")
+		return browser && r.Arm == j.to.Name && r.Steady() && !r.Plan.Profile && !r.Resumes() && !r.KeepsAlive() && len(c.Mix) == 0
+	})
+	var cells []handshakeCost
+	for _, cell := range summary.GroupBy(runs, func(r run) string { return fmt.Sprint(r.Experiment, " ", r.Rate) }) {
+		c, ok := j.costOfCell(cell, current)
+		if ok && !slices.ContainsFunc(c.groups, func(group string) bool { return scenarios.PostQuantum(group) != postQuantum }) {
+			cells = append(cells, c)
+		}
+	}
+	reliable := func(c handshakeCost) bool { return c.caveat == "" }
+	near := slices.DeleteFunc(slices.Clone(cells), func(c handshakeCost) bool { return !j.nearPeak(c) })
+	if current && slices.ContainsFunc(near, reliable) {
+		cells = near
+	}
+	caveat = "no such run passed; see the reasons, or run the whole matrix"
+	if len(cells) > 0 {
+		cost, caveat = cells[0], cells[0].caveat
+	}
+	// A figure with a caveat can widen the span.
+	for _, c := range cells {
+		if c.high > cost.high {
+			cost.high, cost.outside, cost.groups = c.high, c.outside, c.groups
+		}
+		cost.low = min(cost.low, c.low)
+		if reliable(c) {
+			if !reliable(cost) || c.rate > cost.rate {
+				cost.rate = c.rate
+			}
+			cost.caveat, caveat = "", ""
+		}
+	}
+	if cost.browser = "a classical browser"; postQuantum {
+		cost.browser = "a post-quantum browser"
+	}
+	return cost, caveat
+}
+
+// costOfCell takes the trials of one experiment at one rate. It is false if none passed.
+func (j judge) costOfCell(cell []run, withOutside bool) (handshakeCost, bool) {
+	labels := j.s.Labels(cell[0].Experiment, j.to.Name)
+	labels["rate"] = strconv.Itoa(cell[0].Rate)
+	i := slices.IndexFunc(j.s.Measurements, func(m summary.Measurement) bool { return m.Name == "server_cpu_us" && maps.Equal(m.Labels, labels) })
+	if i < 0 {
+		return handshakeCost{}, false
+	}
+	m, passed := j.s.Measurements[i], with(cell, verdict.Pass)
+	c := handshakeCost{rate: cell[0].Rate, cpus: max(passed[0].ServerCPUs, 1), caveat: m.Caveat}
+	groups := map[string]int{}
+	for _, r := range cell {
+		maps.Copy(groups, r.Groups)
+	}
+	c.groups = slices.Sorted(maps.Keys(groups))
+	if withOutside {
+		for _, r := range passed {
+			c.outside += (r.Outside.Interrupts + min(r.Outside.Other, mostOtherWork*m.Value)) / float64(len(passed))
+		}
+	}
+	low, high := m.Bounds()
+	c.low, c.high = max(low, 0), high+c.outside
+	return c, true
+}
