@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,7 +25,7 @@ type handshakeCost struct {
 	// low and high span the 95% intervals. Only high includes outside, the host's
 	// time outside the server, since some of that may not be the handshake's.
 	low, high, outside float64
-	// rate is the highest that was offered, to cpus.
+	// rate is what was offered, to cpus, where high was measured.
 	rate, cpus int
 	// caveat says why the figure alone is not enough for a result.
 	caveat string
@@ -39,9 +40,9 @@ func (c handshakeCost) String() string {
 		c.low, c.high, c.browser, strings.Join(c.groups, ", "), table.Thousands(c.rate), outside)
 }
 
-// handshakeCost spans the measurements of one browser: those near the peak's rate or, with
-// none, all. A study that is not current is judged as its release did, by all and by the server alone.
-func (j judge) handshakeCost(postQuantum, current bool) (cost handshakeCost, caveat string) {
+// handshakeCost spans the measurements of one browser. For each group it takes those near the peak's
+// rate or, with none, all. A study that is not current is judged as its release did: by all, and by the server alone.
+func (j judge) handshakeCost(postQuantum, current bool) (cost handshakeCost) {
 	runs := j.s.Where(func(r run) bool {
 		c := r.Plan.Client
 		// A client without X25519 is no browser, and may get a group that none would.
@@ -55,32 +56,24 @@ func (j judge) handshakeCost(postQuantum, current bool) (cost handshakeCost, cav
 			cells = append(cells, c)
 		}
 	}
-	reliable := func(c handshakeCost) bool { return c.caveat == "" }
-	near := slices.DeleteFunc(slices.Clone(cells), func(c handshakeCost) bool { return !j.nearPeak(c) })
-	if current && slices.ContainsFunc(near, reliable) {
-		cells = near
-	}
-	caveat = "no such run passed; see the reasons, or run the whole matrix"
+	near := slices.DeleteFunc(slices.Clone(cells), func(c handshakeCost) bool { return !current || c.caveat != "" || !j.nearPeak(c) })
+	cells = slices.DeleteFunc(cells, func(c handshakeCost) bool {
+		return !j.nearPeak(c) && slices.ContainsFunc(near, func(n handshakeCost) bool { return slices.Equal(n.groups, c.groups) })
+	})
+	cost.caveat = "no such run passed; see the reasons, or run the whole matrix"
 	if len(cells) > 0 {
-		cost, caveat = cells[0], cells[0].caveat
+		cost = slices.MaxFunc(cells, func(a, b handshakeCost) int { return cmp.Compare(a.high, b.high) })
 	}
-	// A figure with a caveat can widen the span.
+	// A figure with a caveat can widen the span, but is not enough for a result.
 	for _, c := range cells {
-		if c.high > cost.high {
-			cost.high, cost.outside, cost.groups = c.high, c.outside, c.groups
-		}
-		cost.low = min(cost.low, c.low)
-		if reliable(c) {
-			if !reliable(cost) || c.rate > cost.rate {
-				cost.rate = c.rate
-			}
-			cost.caveat, caveat = "", ""
+		if cost.low = min(cost.low, c.low); c.caveat == "" {
+			cost.caveat = ""
 		}
 	}
 	if cost.browser = "a classical browser"; postQuantum {
 		cost.browser = "a post-quantum browser"
 	}
-	return cost, caveat
+	return cost
 }
 
 // costOfCell takes the trials of one experiment at one rate. It is false if none passed.

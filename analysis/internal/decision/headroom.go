@@ -87,13 +87,13 @@ func (j judge) headroomExperiment() (scenarios.Experiment, bool) {
 func (j judge) browserCosts() (costs []handshakeCost, missing string) {
 	planned, current := j.headroomExperiment()
 	for _, postQuantum := range []bool{true, false} {
-		cost, caveat := j.handshakeCost(postQuantum, current)
+		cost := j.handshakeCost(postQuantum, current)
 		switch {
-		case caveat == "":
+		case cost.caveat == "":
 			costs = append(costs, cost)
 		case missing != "":
 		case postQuantum || len(planned.Client.Groups) > 0 && !slices.ContainsFunc(planned.Client.Groups, scenarios.PostQuantum):
-			missing = fmt.Sprintf("there is no figure for a full handshake of arm %s with %s: %s", j.to.Name, cost.browser, caveat)
+			missing = fmt.Sprintf("there is no figure for a full handshake of arm %s with %s: %s", j.to.Name, cost.browser, cost.caveat)
 		}
 	}
 	if !current {

@@ -57,12 +57,16 @@ func TestHeadroom(t *testing.T) {
 		result         summary.CheckResult
 		measured, says string
 	}{
-		"far from the peak":    {rehearsal{}, summary.Held, "60% free", "not measured near the peak, which for this lab's 2 CPUs is 2,000/s"},
-		"the upper end":        {rehearsal{edit: in("cpu", drift)}, summary.Held, "47% free", ""},
-		"no room at all":       {rehearsal{replace: peak("peak_rate: 20000, cores: 2")}, summary.Failed, "none free: it takes 8.0 cores", ""},
-		"another certificate":  {rehearsal{replace: swaps{", own_certificate: true", ""}}, summary.Unknown, "", "own_certificate"},
-		"a dear fallback":      {rehearsal{replace: append(peak("peak_rate: 3000, cores: 2"), p384...), edit: dearP384}, summary.Failed, "none free: it takes 4.8 cores", "a classical browser (P-384 at 40/s"},
-		"room for a dear one":  {rehearsal{replace: append(peak("peak_rate: 500, cores: 2"), p384...), edit: dearP384}, summary.Held, "60% free", ""},
+		"far from the peak":   {rehearsal{}, summary.Held, "60% free", "not measured near the peak, which for this lab's 2 CPUs is 2,000/s"},
+		"the upper end":       {rehearsal{edit: in("cpu", drift)}, summary.Held, "47% free", ""},
+		"no room at all":      {rehearsal{replace: peak("peak_rate: 20000, cores: 2")}, summary.Failed, "none free: it takes 8.0 cores", ""},
+		"another certificate": {rehearsal{replace: swaps{", own_certificate: true", ""}}, summary.Unknown, "", "own_certificate"},
+		"a dear fallback":     {rehearsal{replace: append(peak("peak_rate: 3000, cores: 2"), p384...), edit: dearP384}, summary.Failed, "none free: it takes 4.8 cores", "a classical browser (P-384 at 40/s"},
+		"room for a dear one": {rehearsal{replace: append(peak("peak_rate: 500, cores: 2"), p384...), edit: dearP384}, summary.Held, "60% free", ""},
+		"a cheap group hides no dear one": {rehearsal{replace: swaps{
+			"peak_rate: 2000", "peak_rate: 400", "X25519MLKEM768, X25519", "X25519MLKEM768, P-384, X25519",
+			"decision:", "  - {name: own, arms: [A, B], rates: 400, client: {groups: X25519}, interleave: {rounds: 10}}\ndecision:",
+		}, edit: dearP384}, summary.Held, "68% free", "P-384 at 40/s"},
 		"no classical run":     {rehearsal{remove: "headroom-all-40-1"}, summary.Unknown, "", "with a classical browser"},
 		"no classical group":   {rehearsal{replace: swaps{"X25519MLKEM768, X25519", "X25519MLKEM768"}}, summary.Held, "60% free", ""},
 		"interrupts count":     {rehearsal{replace: peak("peak_rate: 1000, cores: 2"), edit: interrupts(1)}, summary.Held, "60% free", "plus 400 µs"},

@@ -257,6 +257,21 @@ func TestEachHazardIsWarnedOfAtItsLineAndOnlyThen(t *testing.T) {
 	}
 }
 
+func TestCPUIsMeasuredAsNearThePeakAsOneCoreCanOffer(t *testing.T) {
+	for _, c := range []struct {
+		groups     string
+		peak, want int
+	}{{"X25519", 400, 200}, {"prime256v1", 2400, 300}, {"X25519", 80_000, 400}, {"secp384r1", 2400, 50}} {
+		in := input("", "http { server { listen 443 ssl; ssl_ecdh_curve "+c.groups+"; } }")
+		in.PeakRate, in.Cores = c.peak, 8
+		_, m := draft(t, in)
+		cpu := m.Experiments[slices.IndexFunc(m.Experiments, func(e scenarios.Experiment) bool { return e.Name == "cpu" })]
+		if !slices.Equal(cpu.Rates, []int{c.want}) {
+			t.Errorf("%+v: got %v", c, cpu.Rates)
+		}
+	}
+}
+
 func TestVersionsAreTheirsFirstAndSubstitutesAreAnnounced(t *testing.T) {
 	for _, c := range []struct{ nginx, library, flags, wantNginx, wantOpenSSL, note string }{
 		{"nginx/1.24.0 (Ubuntu)", "OpenSSL 3.0.13 30 Jan 2024", "", "1.24.0", "distro-3.0", "nginx: {version: 1.24.0, url: URL, sha256: HASH}"},
