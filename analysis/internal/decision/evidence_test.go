@@ -34,6 +34,18 @@ func TestAGoNeedsEvidence(t *testing.T) {
 	lateOnce := in("change", func(r *studytest.Run) {
 		r.Each(time.Second, time.Second+1, func(q *results.Request) { q.Late, q.Total = 300*time.Millisecond, 1200*time.Millisecond })
 	})
+	onABusyHost := func(edit func(*studytest.Run)) func(*studytest.Run) {
+		return in("change", func(r *studytest.Run) {
+			edit(r)
+			for i := range r.Samples {
+				r.Samples[i].HostBusy = r.Samples[i].HostTotal
+			}
+		})
+	}
+	today := swaps{
+		"  A: {build", "  T: {build: old, groups: [X25519]}\n  A: {build", "from: A", "today: T, from: A",
+		"experiments:\n", "experiments:\n  - {name: first, arms: T, rates: 50, steps: [{wait: 1s}, {reload: A}, {wait: 2s}]}\n",
+	}
 	slowFirst := func(r *studytest.Run) { r.Requests[0].Total = 1100 * time.Millisecond }
 	for name, c := range map[string]struct {
 		rehearsal
@@ -41,6 +53,10 @@ func TestAGoNeedsEvidence(t *testing.T) {
 		want, says string
 	}{
 		"stranded sockets":            {rehearsal{edit: strand(3 * time.Second)}, "no-go !latency", "3s answers took longer in run " + change},
+		"stranded on a busy host":     {rehearsal{edit: onABusyHost(strand(3 * time.Second))}, "no-go !latency", ""},
+		"a queue on a busy host":      {rehearsal{edit: onABusyHost(stall(3 * time.Second))}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?latency ?evidence ?runs", ""},
+		"the change from today":       {rehearsal{replace: today}, "go", ""},
+		"it leaves today's config":    {rehearsal{replace: today, edit: in("first", func(r *studytest.Run) { r.Record.Steps[0].Serving.Config = "T" })}, "no-go !change", "in run first-T-50-1"},
 		"answers just within":         {rehearsal{edit: strand(time.Second)}, "go", "1s the slowest was in run " + change},
 		"a slow answer, trimmed":      {rehearsal{replace: swaps{"rates: 50,", "rates: 50, trim: {start: 1s},"}, edit: in("change", slowFirst)}, "no-go !latency", ""},
 		"a slow answer in a warm-up":  {rehearsal{replace: swaps{", peak_rate: 2000, cores: 2", ""}, edit: in("cpu", slowFirst)}, "no-go !latency", ""},

@@ -12,8 +12,21 @@ import (
 )
 
 func (j judge) change() check {
-	return j.checkSteps("change", j.to, func(r run) []int {
-		changes, _ := j.s.Study.Matrix.Crossings(r.Plan)
+	c := j.changeBetween(j.from.Name, j.to)
+	if j.limits.Today == "" || c.Result == summary.Failed {
+		return c
+	}
+	if first := j.changeBetween(j.limits.Today, j.from); first.Result != summary.Held {
+		return first
+	}
+	return c
+}
+
+func (j judge) changeBetween(from string, to scenarios.Arm) check {
+	m := j.s.Study.Matrix
+	m.Decision = &scenarios.Decision{From: from, To: to.Name}
+	return j.checkSteps("change", to, func(r run) []int {
+		changes, _ := m.Crossings(r.Plan)
 		return changes
 	})
 }

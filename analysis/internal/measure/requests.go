@@ -29,8 +29,8 @@ type tally struct {
 	// served counts the answers that were completed within sampled.
 	served  int
 	slowest time.Duration
-	// slowestOfAll is the wait for the slowest answer, a warm-up's included.
-	slowestOfAll interval
+	// slowestOfAll includes a warm-up.
+	slowestOfAll slowestAnswer
 	behind       lateness
 	// longest is the wait of the slowest request, answered or not, and end the last one's end.
 	longest interval
@@ -63,7 +63,8 @@ func (t *tally) finish(samples series) {
 	if t.slowest > 0 {
 		r.Max = new(micros(t.slowest))
 	}
-	r.Evidence.Slowest, r.Evidence.SlowestLate = t.slowestOfAll.length(), t.behind.during(t.slowestOfAll)
+	r.Evidence.Slowest, r.Evidence.SlowestLate = t.slowestOfAll.length(), t.behind.during(t.slowestOfAll.interval)
+	r.Evidence.Overtaken = t.slowestOfAll.overtaken()
 	if stall := t.stalls.finish(); r.Requests > 0 {
 		r.Stall, r.StallAt, r.Evidence.StallLate = new(micros(stall.length())), &stall.from, t.behind.during(stall)
 	}
@@ -128,9 +129,7 @@ func (t *tally) add(q *results.Request) {
 	if first := r.Requests-r.Errors == 1; first || q.Total < r.Evidence.Fastest {
 		r.Evidence.Fastest = q.Total
 	}
-	if q.Total > t.slowestOfAll.length() {
-		t.slowestOfAll = interval{q.Due, q.Due + q.Total}
-	}
+	t.slowestOfAll.add(q)
 	if t.sampled.contains(q.Due + q.Total) {
 		t.served++
 	}

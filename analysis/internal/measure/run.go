@@ -148,6 +148,8 @@ type Evidence struct {
 	// Slowest is the latency of the slowest answer, a warm-up's included, and SlowestLate
 	// how much of it the generator was behind for.
 	Slowest, SlowestLate time.Duration
+	// Overtaken is set if later requests were answered at once while the slowest waited.
+	Overtaken bool
 	// StallLate is how much of the longest stall the generator was behind for.
 	StallLate time.Duration
 	// Uncertainty is that of the offset between the hosts' clocks.

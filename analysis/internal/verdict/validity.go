@@ -18,6 +18,10 @@ const (
 	queueP99 = 250 * time.Millisecond
 )
 
+// longestTurn is more than a scheduler keeps one worker waiting while the others run. A
+// request that waits longer, and is overtaken, is stranded on a socket without a worker.
+const longestTurn = time.Second
+
 // exceeds is false for a figure that was not measured, and a limit that is not set.
 func exceeds(figure *float64, limit float64) bool {
 	return figure != nil && limit > 0 && *figure > limit
@@ -57,7 +61,8 @@ func (j *judge) busyHost() {
 	above := func(latency *float64, wait time.Duration) bool {
 		return exceeds(latency, float64((r.Evidence.Fastest + wait).Microseconds()))
 	}
-	if !above(r.P50, queueP50) && !above(r.P99, queueP99) {
+	stranded := r.Evidence.Overtaken && r.Evidence.Slowest > longestTurn
+	if !above(r.P50, queueP50) && (stranded || !above(r.P99, queueP99)) {
 		j.warnings = append(j.warnings, "other work kept the target's CPUs busy, which inflates latency")
 		return
 	}
