@@ -54,6 +54,7 @@ func (p *parser) checkArms(e Experiment, written *node, steps []writtenStep) {
 		}
 		if !e.SkipUnsupported {
 			checkPostQuantum(arm, p.build(arm.Build), at)
+			checkGroupSyntax(arm, p.build(arm.Build), at)
 		}
 		checkClients(e, arm, at)
 		for i, t := range replay(name, e.stepsFrom(arm, stepsOf(steps))) {
@@ -80,6 +81,21 @@ func checkPostQuantum(arm Arm, build Build, at *node) {
 		at.Failf("arm %s cannot start: %s needs %s or later, and build %s has an older one "+
 			"(give the arm a newer build, drop %[2]s, or write skip_unsupported: true)",
 			arm.Name, needs, library.Release(library.MLKEMSince()), build.Name)
+	}
+}
+
+// checkGroupSyntax refuses an arm whose list of groups no version of its build's library understands.
+func checkGroupSyntax(arm Arm, build Build, at *node) {
+	library := build.TLSLibrary()
+	var syntax, since string
+	for _, v := range build.OpenSSL {
+		if syntax, since = library.LacksGroupSyntax(v.Number, arm.RawGroups+":"+arm.NamedGroups); syntax == "" {
+			return
+		}
+	}
+	if syntax != "" {
+		at.Failf("arm %s cannot start: %q in a list of groups needs %s or later, and build %s has an older one "+
+			"(give the arm a newer build, or list plain names, as in [X25519, P-256])", arm.Name, syntax, library.Release(since), build.Name)
 	}
 }
 

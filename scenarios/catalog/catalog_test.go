@@ -40,3 +40,18 @@ func TestAnUnlistedServerIsNotTakenForNginx(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 }
+
+func TestEachPieceOfAListOfGroupsHasItsFirstVersion(t *testing.T) {
+	for _, c := range [][3]string{
+		{"3.0.20", "X25519:P-256", ""}, {"3.2.2", "X25519:?P-256", "?3.3"}, {"3.3", "?X25519MLKEM768:P-256", ""},
+		{"3.4.1", "?X25519MLKEM768/X25519", "/3.5"}, {"3.4.1", "?*X25519", "*3.5"}, {"3.0", "?X448:-P-256", "-3.5"},
+		{"3.4.1", "X448:default", "DEFAULT3.5"}, {"3.5.0", "?*X448/DEFAULT:-P-256", ""}, {"", "?X448/P-256", ""},
+	} {
+		if syntax, since := OpenSSL().LacksGroupSyntax(c[0], c[1]); syntax+since != c[2] {
+			t.Errorf("%s lacks %q of %s, want %q", c[0], syntax+since, c[1], c[2])
+		}
+	}
+	if syntax, _ := LibraryNamed("LibreSSL").LacksGroupSyntax("3.0.2", "?X448/P-256"); syntax != "" {
+		t.Errorf("OpenSSL's versions were held against another library's: %q", syntax)
+	}
+}

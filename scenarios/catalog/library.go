@@ -9,14 +9,17 @@ import (
 type Library struct {
 	name, title string
 	// mlkemSince is the first version with ML-KEM, or empty if that is not known.
-	mlkemSince   string
+	mlkemSince string
+	// optionalSince is the first with ? in a list of groups, and tuplesSince the first with / * - and DEFAULT.
+	optionalSince, tuplesSince string
+
 	inDistros    bool
 	takesOptions bool
 }
 
 // OpenSSL is the library of a build that names no other.
 func OpenSSL() Library {
-	return Library{name: "openssl", title: "OpenSSL", mlkemSince: "3.5", inDistros: true, takesOptions: true}
+	return Library{name: "openssl", title: "OpenSSL", mlkemSince: "3.5", optionalSince: "3.3", tuplesSince: "3.5", inDistros: true, takesOptions: true}
 }
 
 // Libraries lists every library that pqlab can build.
