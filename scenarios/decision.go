@@ -24,6 +24,8 @@ type Decision struct {
 	OwnCertificate bool `json:"own_certificate,omitempty"`
 	// NotRehearsed lists what production has and the arms lack.
 	NotRehearsed []string `json:"not_rehearsed,omitempty"`
+	// Warnings are about production's server. Some kinds bar a go.
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // Crossings gives the indexes of the steps by which a run is planned to complete

@@ -78,6 +78,7 @@ func TestMistakesInARehearsalNameTheirCure(t *testing.T) {
 		{"--with-threads", "with-threads", "not one flag"},
 		{"to: B,", "to: b,", `did you mean "B"`},
 		{"to: B,", "to: A,", "nothing changes"},
+		{"to: B,", "to: B, warnings: [{kind: no_live_swop, text: a}],", "no_live_swap"},
 		{"to: B,", "to: B, today: A,", "comes before from and to"},
 		{"cores: 2,", "", "needs the cores"},
 		{"peak_rate: 2000,", "", "add peak_rate"},

@@ -37,6 +37,10 @@ func (m *Matrix) Obstacles(p *Plan) []Obstacle {
 	add(len(p.Unsupported) > 0, "study", count(len(p.Unsupported), "arm")+" left out", "give each arm a build that can serve it")
 	add(d.PeakRate > 0 && !d.OwnCertificate, "headroom", "peak_rate is set and own_certificate is not",
 		"give the arms production's kind of key and chain (init --certificate does), and set it")
+	for _, w := range d.Warnings {
+		add(m.BarsGo(w), "warnings", "it has the warning "+string(w.Kind), "cure its cause and run pqlab init again, or delete it to accept the risk")
+	}
+	all = slices.Compact(all)
 
 	// A control loses requests on purpose, so it is evidence for neither of these.
 	runs := slices.DeleteFunc(slices.Clone(p.Runs), func(r Run) bool { return r.Rate == 0 || r.Expect.Errors == ErrorsSome })

@@ -19,7 +19,7 @@ func (p *parser) decision(n *node) *Decision {
 	if n == nil {
 		return nil
 	}
-	f := n.Fields("from!", "to!", "today", "may_drop", "errors", "stall", "peak_rate", "cores", "headroom", "own_certificate", "not_rehearsed")
+	f := n.Fields("from!", "to!", "today", "may_drop", "errors", "stall", "peak_rate", "cores", "headroom", "own_certificate", "not_rehearsed", "warnings")
 	d := &Decision{
 		From:           p.arms.use(f["from"]),
 		To:             p.arms.use(f["to"]),
@@ -29,6 +29,7 @@ func (p *parser) decision(n *node) *Decision {
 		Cores:          int(f["cores"].Int(0, 1, maxCores)),
 		HeadroomPct:    f["headroom"].Percent(defaultHeadroomPct),
 		OwnCertificate: f["own_certificate"].Bool(false),
+		Warnings:       parseWarnings(f["warnings"]),
 	}
 	if f["today"] != nil {
 		d.Today = p.arms.use(f["today"])

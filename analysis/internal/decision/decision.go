@@ -42,6 +42,7 @@ func Add(s *summary.Summary) {
 		checks = append(checks, j.headroom())
 	}
 	checks = append(checks, j.runs(), j.control(), j.complete())
+	checks = j.withWarnings(checks)
 	j.noteOlderAttempts()
 	s.Decision, s.Checks, s.Change, s.NotRehearsed = decide(checks), checks, j.difference(), j.notRehearsed()
 }

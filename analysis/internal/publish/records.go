@@ -22,6 +22,9 @@ func (e edit) study(s *results.Study) {
 	s.Matrix.Description = e(s.Matrix.Description)
 	if d := s.Matrix.Decision; d != nil {
 		e.each(d.NotRehearsed)
+		for i := range d.Warnings {
+			d.Warnings[i].Text = e(d.Warnings[i].Text)
+		}
 	}
 	for _, build := range s.Matrix.Builds {
 		e.each(build.OpenSSLOptions)
@@ -90,6 +93,12 @@ func anonymise(study *results.Study, s *scrubber) {
 	for i, build := range study.Matrix.Builds {
 		if build.Binary != "" {
 			study.Matrix.Builds[i].Binary = aPath
+		}
+	}
+	if d := study.Matrix.Decision; d != nil {
+		// A config's files are named after its sites, also under /etc.
+		for i := range d.Warnings {
+			d.Warnings[i].At = ""
 		}
 	}
 	lab := &study.Lab

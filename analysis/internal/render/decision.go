@@ -20,7 +20,7 @@ func decisionLine(s *summary.Summary) string {
 	change := fmt.Sprintf("the change from arm %s to arm %s", s.Change.From, s.Change.To)
 	switch s.Decision {
 	case summary.Go:
-		return fmt.Sprintf("Go: every check of %s held. This does not cover what was not rehearsed.", change)
+		return fmt.Sprintf("Go, on pqlab's own config: your config was not run. Every check of %s held. This does not cover what was not rehearsed.", change)
 	case summary.NoGo:
 		return fmt.Sprintf("No-go: do not make %s. Failed: %s.", change, strings.Join(with[summary.Failed], ", "))
 	}
@@ -55,6 +55,12 @@ func decisionMarkdown(s *summary.Summary) string {
 	fmt.Fprintf(&out, "## Decision: %s\n\n**%s**\n\n", s.Decision, table.Escape(decisionLine(s)))
 	for _, c := range s.Checks {
 		fmt.Fprintf(&out, "- **%s: %s.** %s\n", table.Escape(c.Name), c.Result, table.Escape(checkLine(c)))
+	}
+	if len(s.DecisionWarnings) > 0 {
+		out.WriteString("\n### Warnings about your server\n\n")
+	}
+	for _, w := range s.DecisionWarnings {
+		fmt.Fprintf(&out, "- %s\n", escapeLineStart(w.Line()))
 	}
 	if len(s.NotMade) > 0 {
 		out.WriteString("\n### Checks not made\n\n")
@@ -91,6 +97,12 @@ func decisionTerminal(s *summary.Summary) string {
 	out.WriteString("\nNot rehearsed\n")
 	for _, line := range s.NotRehearsed {
 		fmt.Fprintf(&out, "  - %s\n", table.Plain(line))
+	}
+	if len(s.DecisionWarnings) > 0 {
+		out.WriteString("\nWarnings about your server\n")
+	}
+	for _, w := range s.DecisionWarnings {
+		fmt.Fprintf(&out, "  - %s\n", table.Plain(w.Line()))
 	}
 	out.WriteString("\nChecks\n")
 	for _, c := range s.Checks {

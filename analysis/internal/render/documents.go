@@ -48,7 +48,7 @@ func Terminal(s *summary.Summary) string {
 	return out.String()
 }
 
-// studyTitle names the study.
+// studyTitle names the study. It is every report's first line, so a go has its main limit here.
 func studyTitle(s *summary.Summary) string {
 	text := fmt.Sprintf("Study of matrix %s on lab %s", s.Matrix, s.Study.Lab.Name)
 	if only := s.Study.Plan.Only; len(only) > 0 {
@@ -56,6 +56,9 @@ func studyTitle(s *summary.Summary) string {
 	}
 	if s.Scaled {
 		text += fmt.Sprintf(" (scaled: time ×%g, rate ×%g)", s.TimeScale, s.RateScale)
+	}
+	if s.Decision == summary.Go {
+		text += " (your config was not run)"
 	}
 	return text
 }

@@ -48,7 +48,11 @@ func For(server catalog.Server) Server {
 
 // Add gives s its runbook, with a part for each server that the study plans to swap.
 func Add(s *summary.Summary) {
-	s.Runbook = []summary.Section{}
+	s.Runbook = warningSections(s)
+	if cannotSwap(s) && slices.ContainsFunc(s.Runs, summary.Run.Swaps) {
+		s.Runbook = append(s.Runbook, replacement())
+		return
+	}
 	for _, server := range servers() {
 		if runs := runsOf(s, server); slices.ContainsFunc(runs, summary.Run.Swaps) {
 			s.Runbook = append(s.Runbook, server.Sections(newEvidence(s, runs))...)

@@ -19,6 +19,8 @@ type Rehearsal struct {
 	NotRehearsed []string         `json:"not_rehearsed,omitempty"`
 	// Survey has the changed rows first.
 	Survey []SurveyRow `json:"survey,omitempty"`
+	// DecisionWarnings are the matrix's warnings about production's server.
+	DecisionWarnings []ServerWarning `json:"decision_warnings,omitempty"`
 	// NotMade has the checks for which a study of an earlier release has no records.
 	NotMade []CheckNotMade `json:"checks_not_made,omitempty"`
 }
