@@ -29,7 +29,7 @@ func scope(s *summary.Summary, c summary.Comparison) (text string, alone bool) {
 	from, _ := s.Study.Matrix.Arm(c.From)
 	to, _ := s.Study.Matrix.Arm(c.To)
 	switch {
-	case from.Workers != to.Workers || from.Reuseport != to.Reuseport || from.Certificate != to.Certificate || from.Tickets != to.Tickets:
+	case !sameConfig(from, to):
 		return "Post-quantum with other changes of config", false
 	case from.Build != to.Build:
 		return "Post-quantum with the change of build", false
@@ -81,9 +81,32 @@ func costAnswer(s *summary.Summary) answer {
 		a.Tone, a.Headline = "", fmt.Sprintf("Between %+.1f%% and %+.1f%% %s, with 95%% confidence.", best.Interval[0], best.Interval[1], what)
 	}
 	for _, c := range found {
-		a.Details = append(a.Details, costDetail(s, c))
+		text, _ := scope(s, c)
+		a.Details = append(a.Details, costDetail(s, text, c))
+	}
+	for _, c := range s.Comparisons {
+		if upgradeAlone(s, c) {
+			a.Details = append(a.Details, costDetail(s, "The change of build alone, without post-quantum", c))
+		}
+	}
+	if _, alone := scope(s, best); !alone {
+		a.Details = append(a.Details, "This is not what post-quantum alone costs: a new library can save more than that. "+
+			"To part the two, compare with an arm that differs only in its groups.")
 	}
 	return a
+}
+
+// upgradeAlone reports whether c is of CPU, between classical arms that differ in their builds.
+func upgradeAlone(s *summary.Summary, c summary.Comparison) bool {
+	from, _ := s.Study.Matrix.Arm(c.From)
+	to, _ := s.Study.Matrix.Arm(c.To)
+	return c.Metric == summary.ComparedCPU && c.DeltaPct != nil && from.Build != to.Build && sameConfig(from, to) &&
+		negotiated(s, c.Experiment, c.From, false) && negotiated(s, c.Experiment, c.To, false)
+}
+
+// sameConfig compares the settings, other than groups, that bear on a handshake's cost.
+func sameConfig(a, b scenarios.Arm) bool {
+	return a.Workers == b.Workers && a.Reuseport == b.Reuseport && a.Certificate == b.Certificate && a.Tickets == b.Tickets
 }
 
 func unit(s *summary.Summary, c summary.Comparison) string {
@@ -95,8 +118,7 @@ func unit(s *summary.Summary, c summary.Comparison) string {
 	return "request"
 }
 
-func costDetail(s *summary.Summary, c summary.Comparison) string {
-	text, _ := scope(s, c)
+func costDetail(s *summary.Summary, text string, c summary.Comparison) string {
 	where := c.Experiment
 	if c.Paired {
 		where += " at " + table.Thousands(c.Rates[0]) + "/s"

@@ -90,6 +90,28 @@ func TestTheCostHeadlineOwnsUpToOddRounds(t *testing.T) {
 	}
 }
 
+func TestTheCostOfPostQuantumIsPartedFromTheUpgrade(t *testing.T) {
+	answerFor := func(compare string) answer {
+		study := studytest.Matrix(t, `builds:
+  old: {nginx: 1.26.3, openssl: 3.0.20}
+  new: {nginx: 1.26.3, openssl: 3.5.7}
+arms:
+  A: {build: old, groups: [X25519]}
+  U: {build: new, groups: [X25519]}
+  B: {build: new, groups: [X25519MLKEM768, X25519]}
+experiments: [{name: e, arms: [A, U, B], rates: [50], duration: 10s, trials: 3, compare: `+compare+`}]
+`, scenarios.Options{})
+		return costAnswer(derive(t, studytest.Write(t, study, func(r *studytest.Run) {
+			us := map[string]time.Duration{"A": 500, "U": 400, "B": 480}[r.Plan.Arms[0]]
+			r.Charge(func(results.Request) time.Duration { return us * time.Microsecond })
+		})))
+	}
+	parted := answerFor("[[A, U], [A, B], [U, B]]")
+	contains(t, parted.Headline, "+20.0% server CPU for a handshake on the same build")
+	contains(t, strings.Join(parted.Details, "\n"), "build alone, without post-quantum (A to U, e): -20.0%", "change of build (A to B, e): -4.0%")
+	contains(t, strings.Join(answerFor("[[A, B]]").Details, "\n"), "not what post-quantum alone costs")
+}
+
 func TestARollbackHasOneNameInTheAnswerAndTheRunbook(t *testing.T) {
 	study := studytest.Matrix(t, `name: test
 builds:
