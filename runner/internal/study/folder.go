@@ -153,6 +153,8 @@ func (f *Folder) reread() error {
 	case f.Previous == nil || !now.Started.Equal(f.Previous.Started):
 		return folderErrorf("another pqlab has just begun a study in %s; repeat the command to continue it, or give another --out", f.Dir)
 	}
+	// FindFolder may have added to these.
+	now.Matrix, now.Plan = f.Previous.Matrix, f.Previous.Plan
 	f.Previous, now.Finished = now, time.Time{}
 	return nil
 }

@@ -38,6 +38,9 @@ decision: {from: A, to: B, peak_rate: 2000, cores: 8, own_certificate: true}
 		if err != nil {
 			t.Fatal(err)
 		}
+		if err := f.reread(); err != nil {
+			t.Fatal(err)
+		}
 		if !sameJSON(f.Previous.Plan, *plan) || len(f.Previous.Matrix.Experiments) != 4 {
 			t.Errorf("with --only %q: continues with %+v", only, f.Previous.Plan)
 		}
