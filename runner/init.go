@@ -4,23 +4,21 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
+	"slices"
 
 	"github.com/pqlab/pqlab/runner/internal/draft"
 )
 
-const (
-	// maxInitInput is far above the dump of a server with thousands of sites.
-	maxInitInput = 64 << 20
-	// These are the limits of a matrix's decision.
-	maxPeakRate, maxCores = 1_000_000_000, 100_000
-)
+// These are the limits of a matrix's decision.
+const maxPeakRate, maxCores = 1_000_000_000, 100_000
 
 type initCommand struct {
-	BuildInfo   string `placeholder:"FILE" help:"What nginx -V prints (to stderr)."`
-	Config      string `placeholder:"FILE" help:"What nginx -T prints, or a plain nginx.conf."`
-	Certificate string `placeholder:"FILE" help:"The public chain that ssl_certificate names; without it the report gives no headroom."`
-	PeakRate    *int   `placeholder:"N" help:"Production's most new connections a second, at which headroom is judged."`
-	Cores       *int   `placeholder:"N" help:"The cores that serve that peak."`
+	BuildInfo   string   `placeholder:"FILE" help:"What nginx -V prints (to stderr)."`
+	Config      string   `placeholder:"FILE" help:"What nginx -T prints, or a plain nginx.conf."`
+	Certificate []string `placeholder:"FILE" sep:"none" help:"The public chain that ssl_certificate names; without it the report gives no headroom. Repeat it for a second chain, and the dearer is rehearsed."`
+	PeakRate    *int     `placeholder:"N" help:"Production's most new connections a second, at which headroom is judged."`
+	Cores       *int     `placeholder:"N" help:"The cores that serve that peak."`
 }
 
 func (initCommand) Help() string {
@@ -39,63 +37,73 @@ func (cmd *initCommand) Run(c *call) error {
 			return usagef("--peak-rate %d --cores %d is out of range (give a rate from 1 to %d, and from 1 to %d cores)", in.PeakRate, in.Cores, maxPeakRate, maxCores)
 		}
 	}
-	// A pipe can be read only once, however many flags name it.
-	read := map[string]*draft.File{"": nil}
-	for _, name := range []string{cmd.BuildInfo, cmd.Config, cmd.Certificate} {
-		if _, done := read[name]; !done {
-			file, err := c.readInitInput(name)
-			if err != nil {
-				return usageError{err}
-			}
-			read[name] = file
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), draft.MemoryLimit)))
+	// Reading may block and drafting may take seconds, so both give way to a signal.
+	var drafted draft.Draft
+	done := make(chan error, 1)
+	go func() {
+		err := cmd.readInputs(&in)
+		if err == nil {
+			drafted, err = draft.New(in)
+		}
+		done <- err
+	}()
+	select {
+	case <-c.ctx.Done():
+		return c.ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return usageError{err}
 		}
 	}
-	in.BuildInfo, in.Config, in.Certificate = read[cmd.BuildInfo], read[cmd.Config], read[cmd.Certificate]
-	draft, err := draft.New(in)
-	if err != nil {
-		return usageError{err}
-	}
-	if _, err := io.WriteString(c.stdout, draft.Matrix); err != nil {
+	if _, err := io.WriteString(c.stdout, drafted.Matrix); err != nil {
 		return err
 	}
-	for _, warning := range draft.Warnings {
+	for _, warning := range drafted.Warnings {
 		fmt.Fprintln(c.stderr, "warning:", warning)
 	}
-	for _, note := range draft.Notes {
+	for _, note := range drafted.Notes {
 		fmt.Fprintln(c.stderr, "note:", note)
 	}
 	return nil
 }
 
-// readInitInput reads a file or stdin, and gives way to Ctrl-C while it waits.
-func (c *call) readInitInput(name string) (*draft.File, error) {
-	file, done := &draft.File{Name: name}, make(chan error, 1)
-	if name == "-" {
-		file.Name = "stdin"
-	}
-	go func() {
-		var err error
-		source := os.Stdin
-		if name != "-" {
-			if source, err = os.Open(name); err != nil {
-				done <- err
-				return
+// readInputs reads each file once, however many flags name it, as a pipe requires.
+func (cmd *initCommand) readInputs(in *draft.Input) error {
+	read, left := map[string]*draft.File{"": nil}, draft.MaxInput
+	for i, name := range append([]string{cmd.BuildInfo, cmd.Config}, cmd.Certificate...) {
+		if _, done := read[name]; !done {
+			file, err := readInitInput(name, left)
+			if err != nil {
+				return err
 			}
-			defer source.Close()
+			read[name], left = file, left-len(file.Data)
 		}
-		file.Data, err = io.ReadAll(io.LimitReader(source, maxInitInput+1))
-		done <- err
-	}()
-	select {
-	case <-c.ctx.Done():
-		return nil, c.ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return nil, fmt.Errorf("%w (give a readable file, or - for stdin)", err)
+		if i >= 2 && name != "" && !slices.Contains(in.Certificates, read[name]) {
+			in.Certificates = append(in.Certificates, read[name])
 		}
 	}
-	if len(file.Data) > maxInitInput {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB (is it the right file?)", file.Name, maxInitInput>>20)
+	in.BuildInfo, in.Config = read[cmd.BuildInfo], read[cmd.Config]
+	return nil
+}
+
+// readInitInput reads a file, or stdin, of at most so many bytes.
+func readInitInput(name string, most int) (file *draft.File, err error) {
+	const cure = "%w (give a readable file, or - for stdin)"
+	file, source := &draft.File{Name: "stdin"}, os.Stdin
+	if name != "-" {
+		if source, err = os.Open(name); err != nil {
+			return nil, fmt.Errorf(cure, err)
+		}
+		defer source.Close()
+		file.Name = name
+	}
+	if file.Data, err = io.ReadAll(io.LimitReader(source, int64(most)+1)); err != nil {
+		return nil, fmt.Errorf(cure, err)
+	}
+	if len(file.Data) > most {
+		return nil, fmt.Errorf("with %s the input is larger than the limit of %d MiB (if it is the right file, delete the entries of its largest map and geo blocks, which init does not need)",
+			file.Name, draft.MaxInput>>20)
 	}
 	return file, nil
 }

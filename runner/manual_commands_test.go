@@ -121,7 +121,9 @@ func (m *manualCheck) runExample(args []string, output string) (fate string, err
 		m.must(err)
 		m.supply(cmd.BuildInfo, m.read("runner/internal/draft/testdata/debian12.V"))
 		m.supply(cmd.Config, m.read("runner/internal/draft/testdata/debian12.T"))
-		m.supply(cmd.Certificate, chain.ChainPEM)
+		for _, name := range cmd.Certificate {
+			m.supply(name, chain.ChainPEM)
+		}
 	case *reportCommand:
 		if testing.Short() {
 			return "parsed and not run, since charts are slow to draw", nil

@@ -21,6 +21,7 @@ func TestAPlanSaysWhatKeepsItFromAGo(t *testing.T) {
 		{old: steps, new: "{swap: {binary: B, keep_old: true}}, {reload: B}, {wait: 1s}, rollback", want: "[{evidence no swap to B runs to its end"},
 		{old: steps, new: steps + ", {wait: 500ms}", want: "only 25 requests, and a go needs 50 raise its rates to 120, or make its window and its last wait at least 1.2s}]"},
 		{old: "rates: 50", new: "rates: [2, 3], window: 100ms", want: "only 1 request, and a go needs 50 raise its rates to 600"},
+		{old: "from: A,", new: "from: A, warnings: [{kind: advice, text: a}, {kind: no_live_swap, text: b}],", want: "[{warnings it has the warning no_live_swap"},
 		// Each cure works.
 		{old: "rates: 50, steps: [" + steps, new: "rates: 120, steps: [" + steps + ", {wait: 500ms}", want: "[]"},
 		{old: steps, new: steps + ", {wait: 1.2s}", want: "[]"},

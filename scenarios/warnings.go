@@ -32,6 +32,8 @@ const (
 	NoLiveSwap WarningKind = "no_live_swap"
 	// StaysClassical says that the change leaves a listener or a name without post-quantum key exchange.
 	StaysClassical WarningKind = "stays_classical"
+	// LocksOut says that after the change a client that is served today would be refused, for a cause that the arms lack.
+	LocksOut WarningKind = "locks_out"
 	// UnseenConfig says that production has settings which the matrix could not copy.
 	UnseenConfig WarningKind = "unseen_config"
 	// DisturbsHTTP3 says that the change may lose QUIC connections, of which the lab makes none.
@@ -46,7 +48,7 @@ func parseWarnings(list *node) (warnings []Warning) {
 	}
 	for _, item := range listed(list) {
 		f := item.Fields("kind!", "at", "text!")
-		kind := f["kind"].Choice("", string(NoLiveSwap), string(StaysClassical), string(UnseenConfig), string(DisturbsHTTP3), string(Advice))
+		kind := f["kind"].Choice("", string(NoLiveSwap), string(StaysClassical), string(LocksOut), string(UnseenConfig), string(DisturbsHTTP3), string(Advice))
 		warnings = append(warnings, Warning{Kind: WarningKind(kind), At: description(f["at"]), Text: description(f["text"])})
 	}
 	return warnings

@@ -2,6 +2,7 @@ package draft
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,29 +22,44 @@ type buildInfo struct {
 	openssl string
 	flags   []string
 	// el9 says that it was compiled on RHEL 9 or a system made from it.
-	el9 bool
+	el9    bool
+	origin origin
 }
 
 const openSSL = "OpenSSL"
-
-// hasMLKEM reports whether the build is known to run with an OpenSSL that has ML-KEM.
-func (b *buildInfo) hasMLKEM() bool {
-	if b == nil {
-		return false
-	}
-	has, _ := catalog.OpenSSL().MLKEM(b.openssl)
-	return has
-}
 
 // older reports whether nginx is known to be from before a release.
 func (b *buildInfo) older(release string) bool {
 	return b != nil && b.nginx != "" && catalog.CompareVersions(b.nginx, release) < 0
 }
 
-// ownLibrary reports whether the TLS library was compiled in, rather than the system's.
-func (b *buildInfo) ownLibrary() bool {
-	return slices.ContainsFunc(b.flags, func(flag string) bool { return strings.HasPrefix(flag, "--with-openssl=") })
+// origin says whose the TLS library is. A private copy reads neither the system's openssl.cnf nor its crypto policy.
+type origin int
+
+const (
+	fromSystem origin = iota
+	// fromEither is linked in a folder of its own, though the loader may still find the system's.
+	fromEither
+	fromPrivateCopy
+)
+
+var (
+	privateCopy   = regexp.MustCompile(`^--with-openssl=|^--with-ld-opt=.*(?:-rpath[=,][^\s,]*(?i:ssl|quictls)|/libssl\.a)`)
+	privateFolder = regexp.MustCompile(`^--with-ld-opt=.*-L ?\S*(?i:ssl|quictls)`)
+)
+
+func originOf(flags []string) origin {
+	switch {
+	case slices.ContainsFunc(flags, privateCopy.MatchString):
+		return fromPrivateCopy
+	case slices.ContainsFunc(flags, privateFolder.MatchString):
+		return fromEither
+	}
+	return fromSystem
 }
+
+// ownLibrary reports whether the TLS library is known to be a private copy.
+func (b *buildInfo) ownLibrary() bool { return b != nil && b.origin == fromPrivateCopy }
 
 // usesCryptoPolicy reports whether groups that the config leaves open come from a
 // crypto policy that, as shipped, has no ML-KEM.
@@ -69,11 +85,12 @@ var (
 
 // cutBuildInfo takes the output of nginx -V out of some lines, if it is there.
 func cutBuildInfo(lines []string) (*buildInfo, []string, error) {
-	start := slices.IndexFunc(lines, versionLine.MatchString)
+	start := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, " version: ") && versionLine.MatchString(line) })
 	if start < 0 {
 		return nil, lines, nil
 	}
-	length := slices.IndexFunc(lines[start:], func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), flagsLabel) })
+	own := lines[start:min(len(lines), start+maxBuildInfoLines)]
+	length := slices.IndexFunc(own, func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), flagsLabel) })
 	if length < 0 {
 		return nil, nil, errors.New(`it has a version but no "configure arguments:" (give all that nginx -V prints, with a capital V)`)
 	}
@@ -92,12 +109,27 @@ func cutBuildInfo(lines []string) (*buildInfo, []string, error) {
 	if b.library == "" || b.library == openSSL && b.openssl == "" {
 		return nil, nil, errors.New(`it has no line "built with OpenSSL VERSION" or the like (give all that nginx -V prints, from an nginx that serves TLS)`)
 	}
-	text, taken := joinFlags(lines[start+length:])
+	text, taken := joinFlags(own[length:])
+	if len(text) > maxFlagBytes {
+		return nil, nil, fmt.Errorf("its configure arguments are longer than the limit of %d KiB (is it what nginx -V prints?)", maxFlagBytes>>10)
+	}
 	var closed bool
 	if b.flags, closed = shellWords(strings.TrimPrefix(strings.TrimSpace(text), flagsLabel)); !closed {
 		return nil, nil, errors.New("its configure arguments end inside a quote (give all that nginx -V prints: nginx -V 2> FILE)")
 	}
-	return b, slices.Concat(lines[:start], lines[start+length+taken:]), nil
+	if isPadded(text, b.flags) {
+		return nil, nil, errors.New("its configure arguments are cut by runs of spaces, as in a copy from a terminal (save them to a file: nginx -V 2> FILE)")
+	}
+	b.origin = originOf(b.flags)
+	return b, slices.Delete(lines, start, start+length+taken), nil
+}
+
+// isPadded reports whether a terminal filled the lines of flags with spaces, and cut a flag by that.
+// Nothing tells whether there was a space at such a cut, so the flags cannot be joined.
+func isPadded(text string, flags []string) bool {
+	return strings.Contains(strings.TrimSpace(text), "   ") && slices.ContainsFunc(flags, func(flag string) bool {
+		return len(flag) < 3 || !strings.HasPrefix(flag, "--") || strings.Contains(flag, strings.Repeat(" ", 16))
+	})
 }
 
 func (b *buildInfo) readVersion(head []string) {

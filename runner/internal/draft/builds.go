@@ -72,15 +72,19 @@ func (d *drafter) noteUnpinned(program, theirs, substitute string) {
 // system's, so is the first choice: a release from source is linked otherwise.
 func (d *drafter) opensslChoices() []string {
 	b, series := d.build, "3.0"
-	if b.hasMLKEM() {
+	if d.reloads() {
 		series = catalog.OpenSSL().MLKEMSince()
 	}
 	pinned := pinnedOpenSSL(series)
-	if b == nil || seriesOf(b.openssl) != series && !b.hasMLKEM() {
+	if theirs := d.library.openssl; seriesOf(theirs) != series && !d.library.knows("/") {
 		if b != nil {
-			theirs := strings.TrimSpace(b.library + " " + b.openssl)
-			d.note("pqlab has no source for " + theirs + ", so OpenSSL 3.0 is substituted. The steps carry over, but the CPU before the change is not yours.")
-			d.leaveOut(theirs + " itself")
+			name := strings.TrimSpace(b.library + " " + theirs)
+			d.note("pqlab has no source for " + name + ", so OpenSSL " + series + " is substituted. The steps carry over, but the CPU of your own library is not measured.")
+			d.leaveOut(name + " itself")
+		}
+		if d.reloads() {
+			d.note("Your TLS library took a list that names a group with ML-KEM, so it has that.")
+			return pinned
 		}
 		if b != nil && b.library != openSSL {
 			d.note("Some releases of " + b.library + " have ML-KEM, which nginx -V does not show; pqlab probe tells what your server negotiates.")
@@ -89,7 +93,7 @@ func (d *drafter) opensslChoices() []string {
 	}
 	theirs := b.openssl
 	choices := []string{theirs}
-	if !b.ownLibrary() {
+	if b.origin == fromSystem {
 		choices = []string{"distro-" + seriesOf(b.openssl), theirs}
 		d.note(fmt.Sprintf("Your OpenSSL %s is the system's, so the lab's own %s stands for it, or else the first of the list that pqlab can get.", theirs, seriesOf(b.openssl)))
 	} else if !slices.Contains(builders.Pinned(catalog.OpenSSL().Name()), theirs) {

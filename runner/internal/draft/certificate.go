@@ -2,6 +2,7 @@ package draft
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/rsa"
 	"crypto/x509"
@@ -9,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -28,7 +30,42 @@ type chain struct {
 	notes, notRehearsed []string
 }
 
+// dearestChain picks the chain that costs a handshake most, since the lab serves only one.
+func dearestChain(files []*File) (chain, error) {
+	var chains []chain
+	for _, f := range files {
+		c, err := readChain(*f)
+		if err != nil {
+			return chain{}, err
+		}
+		chains = append(chains, c)
+	}
+	if len(chains) == 0 {
+		return chain{}, nil
+	}
+	byCost := []string{ecdsaP256, rsa2048, ecdsaP384, rsa3072, rsa4096}
+	dearest := slices.MaxFunc(chains, func(a, b chain) int {
+		return cmp.Or(slices.Index(byCost, a.leaf)-slices.Index(byCost, b.leaf), len(a.issuers)-len(b.issuers))
+	})
+	if len(chains) == 1 {
+		return dearest, nil
+	}
+	var leaves []string
+	for _, c := range chains {
+		// A key that the lab cannot make may be the dearest of all.
+		leaves, dearest.sameCost = append(leaves, c.leaf), dearest.sameCost && c.sameCost
+		dearest.notRehearsed = append(dearest.notRehearsed, c.notRehearsed...)
+	}
+	all := fmt.Sprintf("%d certificates (%s)", len(chains), listAtMost(leaves, len(byCost)))
+	dearest.notes = append(dearest.notes, "The lab serves one chain, so of your "+all+" it rehearses the dearest, "+dearest.leaf+", and judges headroom as if every client got that.")
+	dearest.notRehearsed = append(dearest.notRehearsed, "the choice among your "+all+": every client got the dearest, "+dearest.leaf)
+	return dearest, nil
+}
+
 func readChain(f File) (chain, error) {
+	if len(f.Data) > maxCertificateBytes {
+		return chain{}, fmt.Errorf("%s is larger than the limit of %d MiB for a chain (give the file that ssl_certificate names)", sanitize(f.Name), maxCertificateBytes>>20)
+	}
 	certificates, err := parseCertificates(f.Data)
 	if err != nil {
 		return chain{}, fmt.Errorf("%s %w", sanitize(f.Name), err)

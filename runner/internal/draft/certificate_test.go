@@ -19,8 +19,22 @@ func labChain(t testing.TB, leaf string, issuers ...string) builders.Certificate
 	return c
 }
 
-func withChain(data []byte) Input {
-	return Input{Certificate: &File{"C", data}, PeakRate: 500, Cores: 4}
+func withChain(chains ...[]byte) Input {
+	in := Input{PeakRate: 500, Cores: 4}
+	for _, data := range chains {
+		in.Certificates = append(in.Certificates, &File{"C", data})
+	}
+	return in
+}
+
+func TestOfTwoChainsTheDearerIsRehearsed(t *testing.T) {
+	cheap, dear := labChain(t, ecdsaP256, ecdsaP256).ChainPEM, labChain(t, rsa2048).ChainPEM
+	for _, in := range []Input{withChain(cheap, dear), withChain(dear, cheap)} {
+		d, m := draft(t, in)
+		if m.Arms[0].Certificate != rsa2048 || !m.Decision.OwnCertificate || !strings.Contains(strings.Join(m.Decision.NotRehearsed, " "), "every client got the dearest, rsa-2048") {
+			t.Errorf("got\n%s", d.Matrix)
+		}
+	}
 }
 
 func TestTheArmsGetAChainLikeTheirs(t *testing.T) {

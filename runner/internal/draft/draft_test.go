@@ -5,7 +5,6 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,6 +66,11 @@ func sound(t testing.TB, d Draft) (*scenarios.Matrix, *scenarios.Plan) {
 	plan, err := scenarios.NewPlan(m, scenarios.Options{})
 	if err != nil || m.Decision == nil {
 		t.Fatalf("no plan or no decision (%v) in\n%s", err, d.Matrix)
+	}
+	for _, obstacle := range m.Obstacles(plan) {
+		if obstacle.Check != "warnings" && obstacle.Check != "headroom" {
+			t.Fatalf("%v in\n%s", obstacle, d.Matrix)
+		}
 	}
 	for _, build := range m.Builds {
 		if _, refused := builders.SortNginxFlags(build.Configure); len(refused) > 0 {
@@ -192,7 +196,7 @@ func TestNothingIsPromisedThatUnseenSettingsCouldUndo(t *testing.T) {
 		{own, "http { ssl_protocols TLSv1.2;" + tls + "}", []string{`- "the change from TLS 1.3 off`}},
 		{system, "http { ssl_protocols TLSv1.2;" + tls + "}", []string{"today: {<<: *before, protocols: TLSv1.2, groups: auto}", "  today: today\n"}},
 		{system, "http { ssl_ecdh_curve SecP384r1MLKEM1024:secp384r1;" + tls + "}", []string{
-			"ssl_ecdh_curve X25519MLKEM768:SecP384r1MLKEM1024:secp384r1", "[X25519MLKEM768, SecP384r1MLKEM1024, P-384]", "groups that you serve today"}},
+			"ssl_ecdh_curve ?X25519MLKEM768:SecP384r1MLKEM1024:secp384r1", "groups that you serve today"}},
 		{own, "http { ssl_conf_command Groups X25519;" + tls + "}", []string{`- "groups set by ssl_conf_command`}},
 	} {
 		d, _ := draft(t, input(c.build, c.config))
@@ -219,38 +223,40 @@ func TestEachHazardIsWarnedOfAtItsLineAndOnlyThen(t *testing.T) {
 		{"protocols add up", old, "\nssl_protocols TLSv1.3;\nssl_protocols TLSv1.2;\n" + tls, nil},
 		{"the old default", buildOf("nginx/1.23.3", "OpenSSL 3.0.20", ""), "\n" + tls, []string{"T:2: TLS 1.3 is off by default"}},
 		{"the new default", buildOf("nginx/1.23.4", "OpenSSL 3.0.20", ""), "\n" + tls, nil},
-		{"RHEL 9's default", el9("1.20.1", "3.2.2", "--prefix=/usr/share/nginx"), "\nssl_ecdh_curve ?X25519MLKEM768/X25519;\n" + tls, nil},
+		{"RHEL 9's default", el9("1.20.1", "3.2.2", "--prefix=/usr/share/nginx"), "\nssl_ecdh_curve X25519;\n" + tls, []string{"T:2: .*is classical", "T:2: .*binary alone"}},
 		{"another build on RHEL 9", el9("1.20.1", "3.2.2", "--prefix=/etc/nginx"), "\n" + tls, []string{"T:2: TLS 1.3 is off by default", "T:2: .*crypto policy"}},
 		{"RHEL 9's policy", el9("1.26.3", "3.5.1", ""), "\nssl_ecdh_curve auto;\n" + tls, []string{"T:2: .*keeps PQ off.*X25519MLKEM768:X25519:"}},
 		{"a library without a policy", el9("1.26.3", "3.5.1", "--with-openssl=x"), "\n" + tls, nil},
-		{"a named server's protocols", buildOf("nginx/1.29.2", "OpenSSL 3.5.7", ""), "\n" + tls + "\nserver { listen 443; ssl_protocols TLSv1.2; }", []string{"T:3: TLS 1.3 is off"}},
+		{"a named server's protocols", buildOf("nginx/1.29.2", "OpenSSL 3.5.7", ""), "\n" + tls + "\nserver { listen 443; ssl_protocols TLSv1.2; }", []string{"T:3: TLS 1.3 is off", "T:3 .*leaves it classical"}},
 		{"a named server's protocols, ignored", recent, "\n" + tls + "\nserver { listen 443; ssl_protocols TLSv1.2; }", nil},
+		{"another order, and no retry", recent, "\nssl_ecdh_curve X25519;\n" + tls + "\nserver { listen 443; ssl_prefer_server_ciphers on; }", []string{"T:2: .*keeps PQ off"}},
+		{"another order, and a retry", old, "\n" + tls + "\nserver { listen 443; ssl_prefer_server_ciphers on; }", []string{"T:3 .*another key share"}},
 		{"includes", old, "\ninclude /etc/nginx/fastcgi_params;\ninclude ssl_params;\n" + tls, []string{"T:3: this include was not read"}},
-		{"a ceiling", old, "\nssl_conf_command MaxProtocol TLSv1.2;\n" + tls, []string{"T:2: TLS 1.3 is off.*Remove"}},
+		{"a ceiling", old, "\nssl_conf_command MaxProtocol TLSv1.2;\n" + tls, []string{"T:2: TLS 1.3 is off.*MaxProtocol TLSv1.3"}},
 		{"classical", old, "\nssl_ecdh_curve 'X25519';\n" + tls, []string{"T:2: .*the upgrade alone will not turn PQ on.*X25519MLKEM768:X25519 ", "T:2: .*binary alone"}},
-		{"classical with ML-KEM", recent, "\nssl_conf_command Groups P-256;\n" + tls, []string{"T:2: .*Groups X25519MLKEM768:P-256, and reload"}},
+		{"classical with ML-KEM", recent, "\nssl_conf_command Groups X25519;\n" + tls, []string{"T:2: .*Groups X25519MLKEM768:X25519, and reload"}},
 		{"a plain server's list", old, "\nserver { listen 80; ssl_ecdh_curve X25519; }\n" + tls, nil},
-		{"hybrid", recent, "\nssl_ecdh_curve X25519MLKEM768:X25519;\n" + tls, []string{"T:2: .*binary alone", "T:2: with this flat list"}},
-		{"optional hybrid", recent, "\nssl_ecdh_curve ?X25519MLKEM768/X25519;\n" + tls, nil},
-		{"hybrid last", recent, "\nssl_ecdh_curve X25519:?X25519MLKEM768;\n" + tls, []string{"T:2: .*may stay classical"}},
-		{"hybrid removed", recent, "\nssl_ecdh_curve DEFAULT:-X25519MLKEM768;\n" + tls, []string{"T:2: .*may stay classical", "T:2: .*binary alone"}},
-		{"hybrid alone", recent, "\nssl_ecdh_curve ?X25519MLKEM768;\n" + tls, []string{"T:2: .*no classical group"}},
+		{"hybrid", recent, "\nssl_ecdh_curve X25519MLKEM768:X25519;\n" + tls, []string{"T:2: with this flat list", "T:2: .*binary alone"}},
+		{"optional hybrid", recent, "\nssl_ecdh_curve ?X25519MLKEM768/X25519;\n" + tls, []string{"T:2: .*binary alone"}},
+		{"hybrid last", recent, "\nssl_ecdh_curve X25519/?X25519MLKEM768;\n" + tls, []string{"T:2: browsers stay classical", "T:2: .*binary alone"}},
+		{"hybrid removed", recent, "\nssl_ecdh_curve DEFAULT:-X25519MLKEM768;\n" + tls, []string{"T:2: this list removes", "T:2: .*binary alone"}},
+		{"hybrid alone", recent, "\nssl_ecdh_curve ?X25519MLKEM768;\n" + tls, []string{"T:2: .*no classical group", "T:2: .*binary alone"}},
 		{"first is default", recent, "\nserver { listen 443 ssl; ssl_ecdh_curve X25519; }\nserver { listen *:443; ssl_ecdh_curve auto; }",
-			[]string{"T:2: .*keeps PQ off", "T:3: PQ is allowed only.*T:2"}},
-		{"marked as default", recent, "\nserver { listen 443 ssl; ssl_ecdh_curve X25519; }\nserver { listen 443 default_server; }", []string{"T:2: .*no effect.*T:3"}},
-		{"a default for each address", recent, "\n" + tls + "\nserver { listen 192.0.2.1:443 ssl; ssl_ecdh_curve X25519; }", []string{"T:3: .*keeps PQ off"}},
-		{"reuseport, auto", old, "worker_processes auto;\nserver { listen 443 ssl reuseport; }", []string{`T:2: with reuseport.*auto \(T:1\)`}},
-		{"reuseport, fixed", old, "worker_processes 8;\nserver { listen 443 ssl reuseport; }", []string{"T:2: with reuseport.*Keep"}},
+			[]string{"T:2: .*keeps PQ off", `T:3 \(see T:2\): PQ is allowed only`}},
+		{"marked as default", recent, "\nserver { listen 443 ssl; ssl_ecdh_curve X25519; }\nserver { listen 443 default_server; }", []string{`T:2 \(see T:3\): .*no effect`}},
+		{"a default for each address", recent, "\n" + tls + "\nserver { listen 192.0.2.1:443 ssl; ssl_ecdh_curve X25519; }", []string{"T:3: .*keeps PQ off", "T:3 .*leaves it classical"}},
+		{"reuseport, auto", old, "worker_processes auto;\nserver { listen 443 ssl reuseport; }", []string{`T:2 \(see T:1\): with reuseport.*auto`}},
+		{"reuseport, fixed", old, "worker_processes 8;\nserver { listen 443 ssl reuseport; }", []string{"T:2 .*with reuseport.*Keep"}},
 		{"no ticket key", old, "\nserver { listen 443 ssl;\nssl_session_tickets on; }", []string{"T:3: there is no ssl_session_ticket_key"}},
 		{"a ticket key", old, "\nserver { listen 443 ssl; ssl_session_tickets on; ssl_session_ticket_key SECRET; }", nil},
 		{"a reload keeps shared keys", recent, "\nserver { listen 443 ssl; ssl_session_tickets on; ssl_session_cache shared:a:1m; }", nil},
 		{"long connections", old, "\n" + tls + "\ngrpc_pass SECRET;\nproxy_read_timeout 1h;\nproxy_read_timeout 60s;", []string{"T:3, T:4: .*no worker_shutdown_timeout"}},
 		{"long connections, bounded", old, "worker_shutdown_timeout 30;\n" + tls + "\ngrpc_pass a;", nil},
-		{"mail", recent, "mail { ssl_session_tickets off; ssl_protocols TLSv1.2; server { listen 25; starttls on; } }\n" + tls, []string{"T:1: TLS 1.3 is off", "T:1: connections"}},
+		{"mail", recent, "mail { ssl_session_tickets off; ssl_protocols TLSv1.2; server { listen 25; starttls on; } }\n" + tls, []string{"T:1: TLS 1.3 is off", "T:1 .*leaves it classical", "T:1: connections"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			d, _ := draft(t, input(c.build, strings.Replace(c.config, "\n", " http { ssl_session_tickets off;\n", 1)+"\n}"))
-			if !slices.EqualFunc(d.Warnings, c.want, func(got, want string) bool { return regexp.MustCompile("^" + want).MatchString(got) }) {
+			if !matchAll(d.Warnings, c.want) {
 				t.Errorf("got %q\nwant %q", d.Warnings, c.want)
 			}
 		})
@@ -302,6 +308,7 @@ func TestBadInputIsRefusedWithItsCure(t *testing.T) {
 		"capital V":             input("nginx version: nginx/1.22.1\n", ""),
 		"that serves TLS":       input("nginx version: nginx/1.22.1\nconfigure arguments:\n", ""),
 		"end inside a quote":    input(v[:200], ""),
+		"cut by runs of spaces": input(buildOf("nginx/1.28.0", "OpenSSL 3.0.9", "--with-threads --with-http_v"+strings.Repeat(" ", 40)+"2_module"), ""),
 		"is not text":           input("\x7fELF\x02\x01\x01\x00\x00", ""),
 		"T holds no nginx":      input(v, v),
 		"run it as root":        input(v, "nginx: [emerg] cannot load certificate key \"SECRET\"\n"),

@@ -17,27 +17,39 @@ const (
 type group struct {
 	// name is as the config spells it, and marks are those of ? * and - before it.
 	name, marks string
+	// canonical is pqlab's name if the group is known, and else name.
+	canonical string
+	known     bool
 	// tuple says that a / stands before it: all earlier groups are preferred,
 	// even at the price of a HelloRetryRequest.
 	tuple bool
 }
 
-func (g group) canonical() string {
-	name, _ := scenarios.CanonicalGroup(g.name)
-	return name
+func newGroup(entry string) group {
+	g := group{name: strings.TrimLeft(entry, "?*-")}
+	for _, mark := range []string{"?", "*", "-"} {
+		if strings.Contains(entry[:len(entry)-len(g.name)], mark) {
+			g.marks += mark
+		}
+	}
+	if g.canonical, g.known = scenarios.CanonicalGroup(g.name); strings.EqualFold(g.name, builtIn) {
+		g.canonical, g.known = builtIn, true
+	}
+	return g
 }
 
-func (g group) known() bool {
-	_, known := scenarios.CanonicalGroup(g.name)
-	return known && len(g.name) < 30 || g.name == builtIn
-}
-
-func (g group) removed() bool { return strings.Contains(g.marks, "-") }
+func (g group) removed() bool  { return strings.Contains(g.marks, "-") }
+func (g group) optional() bool { return strings.Contains(g.marks, "?") }
 
 // postQuantum also counts the drafts and the hybrids of other providers.
 func (g group) postQuantum() bool {
-	name := strings.ToLower(g.name)
-	return strings.Contains(name, "mlkem") || strings.Contains(name, "kyber") || g.name == builtIn
+	name := strings.ToLower(g.canonical)
+	return strings.Contains(name, "mlkem") || strings.Contains(name, "kyber")
+}
+
+// nist reports whether the group is one that FIPS mode allows.
+func (g group) nist() bool {
+	return slices.ContainsFunc([]string{"P-", "SecP", "MLKEM", "ffdhe"}, func(start string) bool { return strings.HasPrefix(g.canonical, start) })
 }
 
 // groups is a list. An empty one is the library's own.
@@ -48,15 +60,10 @@ func parseGroups(text string) (list groups) {
 		return nil
 	}
 	for tuple := range strings.SplitSeq(text, "/") {
-		for i, entry := range strings.Split(tuple, ":") {
-			name := strings.TrimLeft(entry, "?*-")
-			g := group{name: name, tuple: i == 0 && len(list) > 0}
-			for _, mark := range []string{"?", "*", "-"} {
-				if strings.Contains(entry[:len(entry)-len(name)], mark) {
-					g.marks += mark
-				}
-			}
-			if name != "" {
+		opens := len(list) > 0
+		for entry := range strings.SplitSeq(tuple, ":") {
+			if g := newGroup(entry); g.name != "" {
+				g.tuple, opens = opens, false
 				list = append(list, g)
 			}
 		}
@@ -64,80 +71,43 @@ func parseGroups(text string) (list groups) {
 	return list
 }
 
-func (l groups) keep(wanted func(group) bool) groups {
-	return slices.DeleteFunc(slices.Clone(l), func(g group) bool { return !wanted(g) })
-}
+// usualGroups is the most common classical list.
+func usualGroups() groups { return parseGroups("X25519:prime256v1") }
 
-// namesPostQuantum reports whether the list enables any such group.
-func (l groups) namesPostQuantum() bool {
-	return slices.ContainsFunc(l, func(g group) bool { return g.postQuantum() && !g.removed() })
-}
-
-// needsPostQuantum reports whether a library without such groups refuses the list.
-func (l groups) needsPostQuantum() bool {
-	return slices.ContainsFunc(l, func(g group) bool { return g.postQuantum() && !strings.Contains(g.marks, "?") })
-}
-
-// prefersHybrid reports whether a browser gets the hybrid, given a library that has it.
-func (l groups) prefersHybrid() bool {
-	if slices.ContainsFunc(l, func(g group) bool { return g.removed() && (g.canonical() == hybrid || g.name == builtIn) }) {
-		return false
-	}
+// keep filters the list. A tuple that loses its first group begins at its next.
+func (l groups) keep(wanted func(group) bool) (kept groups) {
+	opens := false
 	for _, g := range l {
-		switch {
-		case g.canonical() == hybrid || g.name == builtIn:
-			return true
-		case !g.postQuantum() && !g.removed():
-			return false
+		if opens = opens || g.tuple; wanted(g) {
+			g.tuple, opens = opens && len(kept) > 0, false
+			kept = append(kept, g)
 		}
 	}
-	return len(l) == 0
+	return kept
 }
-
-// classical is the flat list of the groups that every OpenSSL 3 has.
-func (l groups) classical() (list groups) {
-	for _, g := range l {
-		again := slices.ContainsFunc(list, func(other group) bool { return other.canonical() == g.canonical() })
-		if g.known() && !g.postQuantum() && !g.removed() && !again {
-			list = append(list, group{name: g.name})
-		}
-	}
-	return list
-}
-
-// withHybrid is the list that turns post-quantum key exchange on.
-func (l groups) withHybrid() groups {
-	if l.prefersHybrid() {
-		return l
-	}
-	list := groups{{name: hybrid}}
-	for _, g := range l {
-		switch {
-		case g.removed() || g.canonical() == hybrid || g.name == builtIn:
-		case !g.postQuantum():
-			list = append(list, group{name: g.name})
-		case g.known():
-			list = append(list, group{name: g.name, marks: strings.ReplaceAll(g.marks, "*", "")})
-		}
-	}
-	if len(l.classical()) == 0 {
-		list = append(list, usualGroups()...)
-	}
-	return list
-}
-
-func usualGroups() groups { return groups{{name: "X25519"}, {name: "prime256v1"}} }
-
-// policyGroups stands for the list of a crypto policy without ML-KEM.
-func policyGroups() groups { return append(usualGroups(), group{name: "secp384r1"}) }
 
 func (l groups) has(canonical string) bool {
-	return slices.ContainsFunc(l, func(g group) bool { return g.canonical() == canonical })
+	return slices.ContainsFunc(l, func(g group) bool { return g.canonical == canonical })
+}
+
+func (l groups) removes(canonical string) bool {
+	return slices.ContainsFunc(l, func(g group) bool { return g.canonical == canonical && g.removed() })
+}
+
+func (l groups) namesPostQuantum() bool { return slices.ContainsFunc(l, group.postQuantum) }
+
+// classical makes a loaded list flat, with only the groups that the lab has on every OpenSSL 3.
+func (l groups) classical() groups {
+	list := l.keep(func(g group) bool { return g.known && !g.postQuantum() })
+	for i := range list {
+		list[i].tuple = false
+	}
+	return list
 }
 
 // String is the argument of ssl_ecdh_curve.
 func (l groups) String() string {
-	return l[:min(len(l), maxGroups)].spell(func(g group) string { return sanitize(g.name) })
+	return l.spell(func(g group) string { return sanitize(g.name) })
 }
 
 func (l groups) spell(name func(group) string) string {
@@ -156,13 +126,16 @@ func (l groups) spell(name func(group) string) string {
 	return text.String()
 }
 
+// canonical is the same for two spellings of one list.
+func (l groups) canonical() string { return l.spell(func(g group) string { return g.canonical }) }
+
 // yaml is the value of an arm's groups. Only known ones may be in the list.
 func (l groups) yaml() string {
-	text := l.spell(group.canonical)
+	text := l.canonical()
 	switch {
 	case len(l) == 0:
 		return text
-	case strings.ContainsAny(text, "/?*") || slices.ContainsFunc(l, group.removed) || l.has(builtIn):
+	case slices.ContainsFunc(l, func(g group) bool { return g.tuple || g.marks != "" || g.canonical == builtIn }):
 		return `"` + text + `"`
 	}
 	return "[" + strings.Join(distinct(strings.Split(text, ":")), ", ") + "]"

@@ -2,23 +2,24 @@ package draft
 
 import (
 	_ "embed"
-	"fmt"
 	"strconv"
 	"strings"
 	"text/template"
+
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 //go:embed matrix.tmpl
 var matrixTemplate string
 
-// maxWarnings bounds the warnings in a matrix; the terminal gets them all.
-const maxWarnings = 25
-
 // matrix is what the template needs.
 type matrix struct {
 	// Starter says that nothing is known of production, and Reload that its binary can stay.
-	Starter, Reload               bool
-	Warnings, Notes, NotRehearsed []string
+	Starter, Reload     bool
+	Notes, NotRehearsed []string
+	// Warnings are the first few, and MoreWarnings counts the rest.
+	Warnings     []scenarios.Warning
+	MoreWarnings int
 
 	Nginx, OpenSSL, NewOpenSSL []string
 	Flags, LeftOut             []string
@@ -26,7 +27,9 @@ type matrix struct {
 	// Source is the place of the server that the settings are from.
 	Source string
 	// Before and After are the groups, as YAML. Today is set if production's are not Before.
-	Before, After, Today string
+	// Upgraded is Before, written out so that the new binary stays classical.
+	Before, Upgraded, After, Today string
+	ServerOrder                    bool
 	// TwoSteps says that the new binary alone leaves PQ off, and Refused that the old one rejects the new list.
 	TwoSteps, Refused bool
 	// X25519 and SureOfHybrid say that the group before, and after, can be predicted.
@@ -55,9 +58,6 @@ func (m matrix) CPURate() int {
 }
 
 func (m matrix) render() (string, error) {
-	if more := len(m.Warnings) - maxWarnings; more > 0 {
-		m.Warnings = append(m.Warnings[:maxWarnings:maxWarnings], fmt.Sprintf("pqlab init printed %d more.", more))
-	}
 	var text strings.Builder
 	err := template.Must(template.New("matrix").Funcs(template.FuncMap{
 		"wrap": wrap, "quote": strconv.Quote, "list": list, "flags": flagList,

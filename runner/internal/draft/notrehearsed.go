@@ -33,9 +33,8 @@ func (d *drafter) listNotRehearsed() {
 		{s.http2(), "requests over HTTP/2, which the arms offer but the load does not use"},
 		{s.option("proxy_protocol") != nil, "the PROXY protocol"},
 		{s.defaultServer.protocols(d.build).older, "TLS before 1.2"},
-		{len(s.defaultServer.all("ssl_certificate")) > 1, "a second certificate on the same server"},
-		{isOn(s.defaultServer.get("ssl_prefer_server_ciphers")), "ssl_prefer_server_ciphers"},
-		{s.defaultServer.command("ciphersuites", "options", "signaturealgorithms", "numtickets") != nil, "ssl_conf_command, but for groups and protocols"},
+		{len(s.serving().all("ssl_certificate")) > max(len(d.Certificates), 1), "a second certificate on the same server, which may cost more: give each with --certificate"},
+		{len(s.defaultServer.commands("ciphersuites", "options", "signaturealgorithms", "numtickets")) > 0, "ssl_conf_command, but for groups, protocols, their order and tickets"},
 		{named("ssl_verify_client"), "client certificates"},
 		{named("ssl_stapling"), "OCSP stapling"},
 		{named("ssl_early_data"), "early data"},
@@ -44,17 +43,12 @@ func (d *drafter) listNotRehearsed() {
 		{anywhere(func(at *directive) bool {
 			return strings.Contains(at.Name, "_by_lua") || strings.HasPrefix(at.Name, "js_") || strings.HasPrefix(at.Name, "perl")
 		}), "scripts in Lua, JavaScript or Perl"},
-		{anywhere(usesUpstreamTLS), "TLS to upstreams, which with OpenSSL 3.5 get a larger ClientHello that offers the hybrid"},
+		{anywhere(func(at *directive) bool { return upstreamModule(at) != "" }), "TLS to upstreams"},
 	} {
 		if kind.present {
 			d.leaveOut(kind.text)
 		}
 	}
-}
-
-func usesUpstreamTLS(at *directive) bool {
-	scheme, _, _ := strings.Cut(at.Arg(0), "://")
-	return strings.HasSuffix(at.Name, "_pass") && slices.Contains([]string{"https", "grpcs", "suwsgi"}, scheme) || at.Name == "proxy_ssl" && isOn(at)
 }
 
 func (s *socket) http2() bool {

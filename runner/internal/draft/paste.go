@@ -42,13 +42,25 @@ func decode(data []byte) string {
 	}
 	// A terminal that is given CRLF doubles the CR.
 	cleanup := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "")
-	return stripansi.Strip(cleanup.Replace(string(data)))
+	text := cleanup.Replace(string(data))
+	if !strings.Contains(text, "\x1b") && !strings.Contains(text, "\u009b") {
+		return text
+	}
+	var plain strings.Builder
+	for line := range strings.Lines(text) {
+		if strings.ContainsAny(line, "\x1b\u009b") {
+			line = stripansi.Strip(line)
+		}
+		plain.WriteString(line)
+	}
+	return plain.String()
 }
 
 // read takes the build and the config from whichever input has each.
 func (d *drafter) read() error {
-	var configs []File
-	for _, f := range []*File{d.BuildInfo, d.Config} {
+	type paste struct{ name, text string }
+	var configs []paste
+	for _, f := range slices.Compact([]*File{d.BuildInfo, d.Config}) {
 		if f == nil {
 			continue
 		}
@@ -56,12 +68,15 @@ func (d *drafter) read() error {
 		if strings.ContainsRune(text, 0) {
 			return fmt.Errorf("%s is not text (give what nginx -V or nginx -T prints, not the program or an archive)", name)
 		}
+		if strings.Count(text, "\n") > maxLines {
+			return fmt.Errorf("%s has more than the limit of %d lines (delete the entries of its largest map and geo blocks, which init does not need)", name, maxLines)
+		}
 		build, rest, err := cutBuildInfo(strings.Split(text, "\n"))
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		d.build = cmp.Or(d.build, build)
-		configs = append(configs, File{name, []byte(strings.Join(rest, "\n"))})
+		configs = append(configs, paste{name, strings.Join(rest, "\n")})
 	}
 	if d.BuildInfo != nil && d.build == nil {
 		if notFound.MatchString(decode(d.BuildInfo.Data)) {
@@ -71,13 +86,13 @@ func (d *drafter) read() error {
 	}
 	var first error
 	for i, f := range slices.Backward(configs) {
-		config, err := parsePaste(f.Name, string(f.Data))
+		config, err := parsePaste(f.name, f.text)
 		if err == nil {
-			d.site = newSite(config)
-			return nil
+			d.site, err = newSite(config)
+			return err
 		}
 		// Beside the build's information there may be anything, but a dump is meant to be read.
-		if d.Config != nil && i == len(configs)-1 || nginxconf.IsDump(string(f.Data)) {
+		if d.Config != nil && i == len(configs)-1 || nginxconf.IsDump(f.text) {
 			first = cmp.Or(first, err)
 		}
 	}
@@ -86,16 +101,17 @@ func (d *drafter) read() error {
 
 // parsePaste reads a config with what a terminal added to it.
 func parsePaste(name, text string) (nginxconf.Config, error) {
-	dump := nginxconf.IsDump(text)
-	if !dump && testFailed.MatchString(text) {
+	if !nginxconf.IsDump(text) && strings.Contains(text, "nginx: ") && testFailed.MatchString(text) {
 		return nginxconf.Config{}, fmt.Errorf("%s: nginx -T failed and printed no config (run it as root, and fix the errors that it reports)", name)
 	}
-	lines := trimPrompts(slices.DeleteFunc(strings.Split(text, "\n"), nginxMessage.MatchString))
-	config, err := nginxconf.Parse(name, strings.Join(lines, "\n"))
+	text = strings.Join(trimPrompts(slices.DeleteFunc(strings.Split(text, "\n"), nginxMessage.MatchString)), "\n")
+	config, err := nginxconf.Parse(name, text)
 	if syntax, ok := errors.AsType[*nginxconf.Error](err); ok {
-		if config, err = nginxconf.Parse(name, unwrap(lines)); err != nil {
+		if config, err = nginxconf.Parse(name, unwrap(strings.Split(text, "\n"))); err != nil {
 			return config, fmt.Errorf("%s: %s (give the config whole and unwrapped: nginx -T > FILE)", place(syntax.Place), syntax.Problem)
 		}
+	} else if err != nil {
+		return config, fmt.Errorf("%s: %w", name, err)
 	}
 	if len(config.Main.Find(isKnown)) == 0 {
 		return config, fmt.Errorf("%s holds no nginx config (save it with: sudo nginx -T > FILE)", name)

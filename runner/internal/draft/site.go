@@ -24,6 +24,10 @@ type site struct {
 	guessed bool
 	// fragment says that the config is a site's own file or a snippet.
 	fragment bool
+	workers  *directive
+	// listed has every directive that gives a TLS server groups, and lists what each says.
+	listed block
+	lists  map[*directive]groups
 }
 
 // unreadIncludes lists the includes that were not given and may hold settings.
@@ -47,81 +51,13 @@ type socket struct {
 	defaultServer *server
 }
 
-// server is a server block within the block that it inherits from.
-type server struct {
-	*directive
-	outer block
+// serving is the server whose ciphers and certificates stand for all: the default one, unless it is a catch-all.
+func (s *socket) serving() *server {
+	if i := slices.IndexFunc(s.servers, (*server).serves); i >= 0 && !s.defaultServer.serves() {
+		return s.servers[i]
+	}
+	return s.defaultServer
 }
-
-// all returns a setting's directives from the innermost level that has any.
-func (s *server) all(name string) block {
-	if own := s.Block.All(name); len(own) > 0 {
-		return own
-	}
-	return s.outer.All(name)
-}
-
-func (s *server) get(name string) *directive { return s.all(name).Last() }
-
-// command returns the last ssl_conf_command with one of the names.
-func (s *server) command(names ...string) (found *directive) {
-	for _, d := range s.all("ssl_conf_command") {
-		if slices.Contains(names, strings.ToLower(d.Arg(0))) {
-			found = d
-		}
-	}
-	return found
-}
-
-// groups returns the list in force, and its directive if there is one. A list
-// that was wrapped has several arguments.
-func (s *server) groups() (groups, *directive) {
-	if d := s.command("groups", "curves"); d != nil {
-		return parseGroups(strings.Join(d.Args[1:], "")), d
-	}
-	if d := s.get("ssl_ecdh_curve"); d != nil {
-		return parseGroups(strings.Join(d.Args, "")), d
-	}
-	return nil, nil
-}
-
-// protocols says which versions are on, and which directive, if any, decides about TLS 1.3.
-type protocols struct {
-	older, tls12, tls13 bool
-	by                  *directive
-}
-
-func (s *server) protocols(b *buildInfo) protocols {
-	p := protocols{older: b.older("1.27.3"), tls12: true, tls13: !b.older("1.23.4") || b.patchedForTLS13()}
-	if set := s.all("ssl_protocols"); len(set) > 0 {
-		var words string
-		for _, d := range set {
-			words += strings.ToLower(strings.Join(d.Args, ""))
-		}
-		p = protocols{tls12: strings.Contains(words, "tlsv1.2"), tls13: strings.Contains(words, "tlsv1.3"), by: set.Last()}
-		p.older = strings.NewReplacer("tlsv1.2", "", "tlsv1.3", "").Replace(words) != ""
-	}
-	if d := s.command("maxprotocol"); strings.HasPrefix(d.Arg(1), "TLSv1") && d.Arg(1) != "TLSv1.3" {
-		p.tls13, p.by = false, d
-	}
-	if d := s.command("protocol"); strings.Contains(d.Arg(1), "-TLSv1.3") {
-		p.tls13, p.by = false, d
-	}
-	if s.command("minprotocol").Arg(1) == "TLSv1.3" {
-		p.older, p.tls12 = false, false
-	}
-	return p
-}
-
-func (s *server) tickets() bool { return !isOff(s.get("ssl_session_tickets")) }
-
-func (s *server) sharedCache() bool {
-	d := s.get("ssl_session_cache")
-	return strings.HasPrefix(d.Arg(0), "shared:") || strings.HasPrefix(d.Arg(1), "shared:")
-}
-
-func isOn(d *directive) bool  { return strings.EqualFold(d.Arg(0), "on") }
-func isOff(d *directive) bool { return strings.EqualFold(d.Arg(0), "off") }
 
 // option returns the first listen directive that has one of the options.
 func (s *socket) option(names ...string) *directive {
@@ -142,13 +78,16 @@ func (s *socket) speaksTLS() bool {
 	return s.option("ssl", "quic") != nil || isOn(s.defaultServer.get("ssl")) || starts != nil && !isOff(starts)
 }
 
-func newSite(config nginxconf.Config) *site {
-	s := &site{Config: config}
+func newSite(config nginxconf.Config) (*site, error) {
+	s := &site{Config: config, workers: config.Main.All("worker_processes").Last(), lists: map[*directive]groups{}}
 	// A site's own file, or a snippet, is read as the inside of an http block.
 	http := &directive{Name: "http", Place: config.Main[0].Place, Block: config.Main}
 	modules := slices.Concat(config.Main.All("http"), config.Main.All("stream"), config.Main.All("mail"))
 	if len(modules) == 0 {
 		s.fragment, modules = true, block{http}
+	}
+	if err := checkSize(modules); err != nil {
+		return nil, err
 	}
 	for _, module := range modules {
 		if module.Name == "http" {
@@ -157,16 +96,54 @@ func newSite(config nginxconf.Config) *site {
 		s.sockets = append(s.sockets, slices.DeleteFunc(socketsOf(module), func(s *socket) bool { return !s.speaksTLS() })...)
 	}
 	if len(s.sockets) == 0 {
-		only := &server{directive: http}
+		only := &server{directive: http, own: settingsOf(http.Block)}
 		s.guessed, s.sockets = true, []*socket{{module: "http", listens: http.Block.All("listen"), servers: []*server{only}, defaultServer: only}}
 	}
 	s.rehearsed = slices.MaxFunc(s.sockets, func(a, b *socket) int { return cmp.Compare(a.rank(), b.rank()) })
-	return s
+	return s, s.readLists()
+}
+
+func checkSize(modules block) error {
+	listens := 0
+	for _, module := range modules {
+		for _, level := range append(module.Block.All("server"), module) {
+			if listens += max(len(level.Block.All("listen")), 1); listens > maxListens {
+				return overLimit(level.Place, maxListens, "listen directives")
+			}
+			if len(settingsOf(level.Block)) > maxSettings {
+				return overLimit(level.Place, maxSettings, "TLS directives in one block")
+			}
+		}
+	}
+	return nil
+}
+
+// readLists reads each list of groups once, however many servers share it.
+func (s *site) readLists() error {
+	byText := map[string]groups{}
+	for _, socket := range s.sockets {
+		for _, host := range socket.servers {
+			for _, at := range host.groupDirectives() {
+				if _, read := s.lists[at]; !read {
+					text := groupsText(at)
+					if len(text) > maxListBytes {
+						return overLimit(at.Place, maxListBytes, "characters in a list of groups")
+					}
+					if _, parsed := byText[text]; !parsed {
+						byText[text] = parseGroups(text)
+					}
+					s.listed, s.lists[at] = append(s.listed, at), byText[text]
+				}
+				host.list, host.listAt = s.lists[at], at
+			}
+		}
+	}
+	return nil
 }
 
 // rank is highest for the socket that browsers most likely reach.
 func (s *socket) rank() (rank int) {
-	for _, likely := range []bool{s.module == "http", !strings.HasPrefix(s.address, "udp "), strings.HasSuffix(s.address, ":443")} {
+	for _, likely := range []bool{s.module == "http", !strings.HasPrefix(s.address, "udp "), s.serving().serves(), strings.HasSuffix(s.address, ":443")} {
 		if rank *= 2; likely {
 			rank++
 		}
@@ -176,10 +153,9 @@ func (s *socket) rank() (rank int) {
 
 func socketsOf(module *directive) (sockets []*socket) {
 	byAddress := map[string]*socket{}
-	// Servers are left out of what they inherit, since there may be thousands.
-	outer := slices.DeleteFunc(slices.Clone(module.Block), func(d *directive) bool { return d.Block != nil })
+	outer := settingsOf(module.Block)
 	for _, d := range module.Block.All("server") {
-		host := &server{d, outer}
+		host := &server{directive: d, own: settingsOf(d.Block), outer: outer}
 		listens := d.Block.All("listen")
 		if len(listens) == 0 {
 			listens = block{{Place: d.Place, Args: []string{"80"}}}

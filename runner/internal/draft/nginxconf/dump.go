@@ -7,15 +7,15 @@ import (
 	"strings"
 )
 
-// maxDirectives bounds a config with its includes written out.
-const maxDirectives = 2_000_000
-
 // header takes only a path, since a person's comment may begin with the same words.
-var header = regexp.MustCompile(`(?m)^[ \t]*# configuration file ((?:[/\\.]|[A-Za-z]:).+|\S+):[ \t]*$`)
+var header = regexp.MustCompile(`^[ \t]*# configuration file ((?:[/\\.]|[A-Za-z]:).+|\S+):[ \t]*\n?$`)
 
 // Config is a configuration with each include replaced by what it names.
+// The directives of a file are shared by all that include it.
 type Config struct {
 	Main Block
+	// Dump says that the text is the output of nginx -T.
+	Dump bool
 	// Unread holds the includes whose files are not in the text.
 	Unread Block
 	// Stray has the first line of each file of a dump that nothing includes. nginx
@@ -24,62 +24,48 @@ type Config struct {
 }
 
 // IsDump reports whether text has the output of nginx -T.
-func IsDump(text string) bool { return header.MatchString(text) }
+func IsDump(text string) bool {
+	for line := range strings.Lines(text) {
+		if headingOf(line) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// headingOf is the file that a line of a dump opens. It is empty for any other line.
+func headingOf(line string) string {
+	if strings.Contains(line, "# configuration file ") {
+		if match := header.FindStringSubmatch(line); match != nil {
+			return cleanPath(match[1])
+		}
+	}
+	return ""
+}
 
 // Parse reads a dump, whatever stands before its first file, or else one file
-// of the given name. Lines end in LF. The error is an *Error.
+// of the given name. Lines end in LF. The error for a mistake is an *Error, and
+// that for a config beyond the limits is not.
 func Parse(name, text string) (Config, error) {
-	d := dump{texts: map[string]string{}, parsed: map[string]Block{}, globs: map[string][]string{}}
-	headers := headersOf(text)
-	for i, at := range headers {
-		end := len(text)
-		if i+1 < len(headers) {
-			end = headers[i+1][0]
-		}
-		file := cleanPath(text[at[2]:at[3]])
-		if _, seen := d.texts[file]; !seen {
-			d.texts[file], d.names = strings.TrimPrefix(text[at[1]:end], "\n"), append(d.names, file)
-		}
+	d := dump{files: map[string]*file{}, globs: map[string][]string{}}
+	if err := d.split(text); err != nil {
+		return Config{}, err
 	}
-	var main Block
-	var err error
+	main := &file{name: name, text: text}
 	if len(d.names) > 0 {
-		name = d.names[0]
-		d.prefix = path.Dir(name)
+		main, d.prefix = d.files[d.names[0]], path.Dir(d.names[0])
 		slices.Sort(d.names)
-		main, err = d.file(name)
-	} else {
-		main, err = parseFile(name, text)
 	}
-	if err == nil {
-		main, err = d.expand(main, 0)
+	if err := d.read(main, 0); err != nil {
+		return Config{}, err
 	}
-	config := Config{Main: main, Unread: d.unread}
-	for _, file := range d.names {
-		if _, read := d.parsed[file]; !read {
-			config.Stray = append(config.Stray, Place{file, 1})
+	config := Config{Main: main.block, Dump: len(d.names) > 0, Unread: d.unread}
+	for _, name := range d.names {
+		if !d.files[name].read {
+			config.Stray = append(config.Stray, Place{name, 1})
 		}
 	}
-	return config, err
-}
-
-// headersOf finds each file's heading. A file that was once copied out of a dump
-// may have its own as a first line.
-func headersOf(text string) (headers [][]int) {
-	for _, at := range header.FindAllStringSubmatchIndex(text, -1) {
-		if len(headers) > 0 {
-			last := headers[len(headers)-1]
-			if text[last[2]:last[3]] == text[at[2]:at[3]] && strings.TrimSpace(text[last[1]:at[0]]) == "" {
-				continue
-			}
-		}
-		headers = append(headers, at)
-	}
-	return headers
-}
-
-func parseFile(name, text string) (Block, error) {
-	return (&lexer{file: name, rest: text, line: 1}).block(nil, 0)
+	return config, nil
 }
 
 func cleanPath(name string) string { return path.Clean(strings.ReplaceAll(name, `\`, "/")) }
@@ -89,63 +75,100 @@ type dump struct {
 	names []string
 	// prefix is the main file's folder, where relative includes start.
 	prefix string
-	texts  map[string]string
-	parsed map[string]Block
+	files  map[string]*file
+	index  *nameIndex
 	globs  map[string][]string
 	unread Block
-	count  int
+	used   usage
 }
 
-func (d *dump) file(name string) (block Block, err error) {
-	block, done := d.parsed[name]
-	if !done {
-		block, err = parseFile(name, d.texts[name])
-		d.parsed[name] = block
-	}
-	return block, err
+type file struct {
+	name, text string
+	// Once it is read, block has its includes written out, and size counts those directives.
+	block         Block
+	size          int
+	reading, read bool
 }
 
-func (d *dump) expand(block Block, depth int) (Block, error) {
-	var expanded Block
-	for _, directive := range block {
-		if d.count++; depth > 2*maxDepth || d.count > maxDirectives {
-			return nil, &Error{directive.Place, "files include each other without end, or too often"}
-		}
-		if directive.Name == "include" {
-			included, err := d.include(directive, depth)
-			if err != nil {
-				return nil, err
-			}
-			expanded = append(expanded, included...)
+// split finds each file's text. Of two with one name, the first counts.
+func (d *dump) split(text string) error {
+	current, start, offset := &file{}, 0, 0
+	for line := range strings.Lines(text) {
+		name := headingOf(line)
+		offset += len(line)
+		// A file that was once copied out of a dump may have its own heading as a first line.
+		if name == "" || name == current.name && strings.TrimSpace(current.text) == "" {
+			current.text = text[start:offset]
 			continue
 		}
-		inner, err := d.expand(directive.Block, depth+1)
+		if current, start = (&file{name: name}), offset; d.files[name] == nil {
+			d.files[name], d.names = current, append(d.names, name)
+		}
+		if len(d.names) > maxFiles {
+			return overLimit(maxFiles, "files", fewerSites)
+		}
+	}
+	return nil
+}
+
+func (d *dump) read(f *file, depth int) (err error) {
+	if f.read {
+		return d.count(f.size)
+	}
+	before := d.used.expanded
+	f.reading = true
+	if f.block, err = (&lexer{file: f.name, rest: f.text, line: 1, used: &d.used}).block(nil, 0); err == nil {
+		f.block, err = d.expand(f.block, depth)
+	}
+	f.size, f.reading, f.read = d.used.expanded-before, false, true
+	return err
+}
+
+func (d *dump) count(directives int) error {
+	if d.used.expanded += directives; d.used.expanded > maxExpanded {
+		return overLimit(maxExpanded, "directives once its includes are written out", fewerSites)
+	}
+	return nil
+}
+
+func (d *dump) expand(block Block, depth int) (expanded Block, err error) {
+	if err := d.count(len(block)); err != nil {
+		return nil, err
+	}
+	for _, directive := range block {
+		if directive.Name == "include" {
+			expanded, err = d.include(expanded, directive, depth)
+		} else {
+			directive.Block, err = d.expand(directive.Block, depth+1)
+			expanded = append(expanded, directive)
+		}
 		if err != nil {
 			return nil, err
 		}
-		expanded = append(expanded, &Directive{directive.Place, directive.Name, directive.Args, inner})
 	}
 	return expanded, nil
 }
 
-func (d *dump) include(directive *Directive, depth int) (Block, error) {
+// include appends what a directive names to a block.
+func (d *dump) include(to Block, directive *Directive, depth int) (Block, error) {
 	names, known := d.match(directive.Arg(0))
 	if !known {
 		d.unread = append(d.unread, directive)
 	}
-	var included Block
+	if d.used.matches += len(names); d.used.matches > maxMatches {
+		return nil, overLimit(maxMatches, "names to hold against its include patterns", fewerSites)
+	}
 	for _, name := range names {
-		d.count++
-		block, err := d.file(name)
-		if err == nil {
-			block, err = d.expand(block, depth+1)
+		f := d.files[name]
+		if f.reading || depth > 2*maxDepth {
+			return nil, &Error{directive.Place, "files include each other without end, or too deeply"}
 		}
-		if err != nil {
+		if err := d.read(f, depth+1); err != nil {
 			return nil, err
 		}
-		included = append(included, block...)
+		to = append(to, f.block...)
 	}
-	return included, nil
+	return to, nil
 }
 
 // match gives the files that an include names, in nginx's order. A dump has
@@ -155,19 +178,19 @@ func (d *dump) match(pattern string) (names []string, known bool) {
 		pattern = path.Join(d.prefix, pattern)
 	}
 	if !strings.ContainsAny(pattern, "*?[") {
-		if _, known = d.texts[pattern]; known {
+		if known = d.files[pattern] != nil; known {
 			names = []string{pattern}
 		}
 		return names, known
 	}
 	names, done := d.globs[pattern]
 	if !done {
-		for _, name := range d.names {
-			if matches, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), name); matches {
-				names = append(names, name)
-			}
+		if d.index == nil {
+			d.index = newNameIndex(d.names)
 		}
-		d.globs[pattern] = names
+		var tried int
+		names, tried = d.index.glob(pattern)
+		d.globs[pattern], d.used.matches = names, d.used.matches+tried
 	}
 	return names, len(d.names) > 0
 }

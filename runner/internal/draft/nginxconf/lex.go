@@ -21,6 +21,7 @@ const endOfFile = 0xff
 type lexer struct {
 	file, rest string
 	line       int
+	used       *usage
 }
 
 func (l *lexer) fail(line int, problem string) error {

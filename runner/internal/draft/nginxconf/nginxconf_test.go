@@ -1,6 +1,7 @@
 package nginxconf
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -53,6 +54,25 @@ func TestMistakesHaveALineAndQuoteNothing(t *testing.T) {
 	} {
 		if _, err := Parse("f", text); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%.60q gives %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestAConfigBeyondALimitIsNoMistake(t *testing.T) {
+	var files, vague strings.Builder
+	for i := range maxFiles + 1 {
+		fmt.Fprintf(&files, "# configuration file /%d:\n", i)
+	}
+	for i := range 2500 {
+		fmt.Fprintf(&vague, "include /[x%d]*;", i)
+	}
+	for want, text := range map[string]string{
+		"directives": strings.Repeat("a;", maxDirectives+1), "words": strings.Repeat("a b c d e f g h;", maxWords/8+1), "files": files.String(),
+		"names": "# configuration file /m:\n" + vague.String() + "\n" + files.String()[:100_000],
+	} {
+		_, err := Parse("f", text)
+		if _, mistake := errors.AsType[*Error](err); err == nil || mistake || !strings.Contains(err.Error(), "000 "+want) {
+			t.Errorf("got %v, want the limit on %s", err, want)
 		}
 	}
 }

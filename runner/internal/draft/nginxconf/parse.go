@@ -8,9 +8,6 @@ import (
 	"strings"
 )
 
-// maxDepth bounds the nesting of blocks and includes.
-const maxDepth = 100
-
 // Place is a line of the file that nginx read, also within a dump.
 type Place struct {
 	File string
@@ -83,13 +80,16 @@ func (l *lexer) block(parent *Directive, depth int) (Block, error) {
 		case err != nil:
 			return nil, err
 		case t.sign == 0:
+			if l.used.words++; l.used.words > maxWords {
+				return nil, overLimit(maxWords, "words", shrinkMaps)
+			}
 			words = append(words, t)
 		case t.sign == ';' || t.sign == '{':
 			d, err := l.directive(words, t, depth)
 			if err != nil {
 				return nil, err
 			}
-			block, words = append(block, d), nil
+			block, words = append(block, d), words[:0]
 		case len(words) > 0:
 			return nil, l.fail(words[0].line, `this directive has no ";" at its end`)
 		case t.sign == '}' && parent == nil:
@@ -106,7 +106,10 @@ func (l *lexer) directive(words []token, end token, depth int) (d *Directive, er
 	if len(words) == 0 {
 		return nil, l.fail(end.line, fmt.Sprintf("%q follows no directive", string(end.sign)))
 	}
-	d = &Directive{Place: Place{l.file, words[0].line}, Name: words[0].word}
+	if l.used.directives++; l.used.directives > maxDirectives {
+		return nil, overLimit(maxDirectives, "directives", shrinkMaps)
+	}
+	d = &Directive{Place: Place{l.file, words[0].line}, Name: words[0].word, Args: make([]string, 0, len(words)-1)}
 	for i, t := range words[1:] {
 		if t.bare && t.line > words[i].line && startsDirective(t.word, end) {
 			return nil, l.fail(words[i].line, `this line has no ";" at its end, or is the rest of a wrapped comment`)

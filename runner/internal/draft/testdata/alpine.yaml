@@ -1,21 +1,9 @@
 # A rehearsal of the move to post-quantum (PQ) TLS, on a lab server that is set up like yours.
 # Run it with: pqlab --matrix FILE
+# Read the warnings at its end first.
 #
-# Warning: /etc/nginx/http.d/app.conf:10: this list has no effect, and nor will a change to it: the
-#   ssl_conf_command at /etc/nginx/http.d/app.conf:11 overrides it. Keep only one of the two.
-# Warning: /etc/nginx/http.d/app.conf:11: this list of groups is classical, so the upgrade alone will not turn
-#   PQ on. Write ssl_conf_command Groups X25519MLKEM768:X25519:P-256:ffdhe2048 with the new binary.
-# Warning: /etc/nginx/http.d/app.conf:11: once the hybrid is in this list, mind the way back. An OpenSSL
-#   before 3.5 refuses a list that names the hybrid, so a rollback of the binary alone fails and leaves files
-#   that cannot start. Put the old config back with the old binary, or leave the groups at auto, which both
-#   accept.
-# Warning: /etc/nginx/nginx.conf:2: only a master that is a daemon can be swapped live: this one ignores
-#   WINCH, and its supervisor takes its exit for the end. Replace the instance or container instead.
-# Warning: /etc/nginx/modules/30_http_lua.conf:1: a new binary refuses a module that was built for another
-#   version of nginx, or with other flags and no --with-compat. Run nginx -t with the new binary before the
-#   swap.
 # Note: pqlab has no source for OpenSSL 3.3.3, so OpenSSL 3.0 is substituted. The steps carry over, but the
-#   CPU before the change is not yours.
+#   CPU of your own library is not measured.
 # Note: The report will give no headroom, since the key decides most of a handshake's cost. Give your public
 #   chain with --certificate.
 name: rehearsal
@@ -44,6 +32,7 @@ arms:
   before: &before
     build: before
     groups: [X25519, P-256]
+    prefer_server_order: false
     protocols: [TLSv1.2, TLSv1.3]
     certificate: ecdsa-p256 # a stand-in
     tickets: false
@@ -53,7 +42,7 @@ arms:
     workers: auto
     reuseport: false
   after: {<<: *before, build: after, groups: [X25519MLKEM768, X25519, P-256]}
-  upgraded: {<<: *before, build: after} # the new binary under the old config
+  upgraded: {<<: *before, build: after} # the new binary with the old groups
 
 defaults:
   expect:
@@ -86,10 +75,10 @@ experiments:
     steps: [{wait: 2s}, {swap: {to: upgraded, overlap: 2s, hold: 2s}}, {wait: 3s}, {reload: after}, {wait: 3s}]
 
   - name: cpu
-    arms: [before, after]
+    arms: [before, upgraded, after]
     rates: [200]
-    interleave: {block: 250ms, rounds: 90}
-    compare: [[before, after]]
+    interleave: {block: 250ms, rounds: 70}
+    compare: [[before, upgraded], [upgraded, after], [before, after]] # the upgrade, PQ, and both
 
   - name: control # proves that an outage would be seen
     arms: [after]
@@ -116,3 +105,25 @@ decision: # go, no-go or undecided, by these limits
     - "your certificate's key and chain"
     - "dynamic modules: ngx_http_lua_module.so"
     - "scripts in Lua, JavaScript or Perl"
+  warnings: # every kind but advice can bar a go: cure its cause, or delete it to accept the risk
+    - kind: advice
+      at: "/etc/nginx/http.d/app.conf:10 (see /etc/nginx/http.d/app.conf:11)"
+      text: "this list has no effect, and nor will a change to it: an ssl_conf_command overrides it. Keep only
+        one of the two."
+    - kind: advice
+      at: "/etc/nginx/http.d/app.conf:11"
+      text: "this list of groups is classical, so the upgrade alone will not turn PQ on. Write
+        ssl_conf_command Groups X25519MLKEM768:X25519:P-256:ffdhe2048 with the new binary."
+    - kind: advice
+      at: "/etc/nginx/http.d/app.conf:11"
+      text: "once the hybrid is in this list, mind the way back. Your present library refuses such a list, so
+        a rollback of the binary alone fails and leaves files that cannot start. Put the old config back with
+        the old binary, or leave the groups at auto, which both accept."
+    - kind: no_live_swap
+      at: "/etc/nginx/nginx.conf:2"
+      text: "only a master that is a daemon can be swapped live: this one ignores the signals, and its
+        supervisor takes its exit for the end. For a new binary, replace the instance or container."
+    - kind: advice
+      at: "/etc/nginx/modules/30_http_lua.conf:1"
+      text: "a new binary refuses a module that was built for another version of nginx, or with other flags
+        and no --with-compat. Run nginx -t with the new binary before the swap."

@@ -1,15 +1,7 @@
 # A rehearsal of the move to post-quantum (PQ) TLS, on a lab server that is set up like yours.
 # Run it with: pqlab --matrix FILE
+# Read the warnings at its end first.
 #
-# Warning: /etc/nginx/snippets/tls.conf:4: this list of groups is classical, so the upgrade alone will not
-#   turn PQ on. Write ssl_ecdh_curve X25519MLKEM768:X25519:prime256v1:secp384r1 with the new binary.
-# Warning: /etc/nginx/snippets/tls.conf:4: once the hybrid is in this list, mind the way back. An OpenSSL
-#   before 3.5 refuses a list that names the hybrid, so a rollback of the binary alone fails and leaves files
-#   that cannot start. Put the old config back with the old binary, or leave the groups at auto, which both
-#   accept.
-# Warning: /etc/nginx/sites-enabled/shop:1: there is no ssl_session_ticket_key, so every client makes a full
-#   handshake after the swap, and CPU rises for a while. Set one beforehand and rotate it, or make the change
-#   off peak.
 # Note: nginx 1.22.1 is not pinned. It is taken if apt has its source; if not, 1.26.3 is substituted, and the
 #   run says so. To insist, write nginx: {version: 1.22.1, url: URL, sha256: HASH} with its archive's address
 #   and hash.
@@ -49,6 +41,7 @@ arms:
   before: &before
     build: before
     groups: [X25519, P-256, P-384]
+    prefer_server_order: true
     protocols: [TLSv1.2, TLSv1.3]
     ciphers: "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:ECDHE-ECDSA-CHACHA20-POLY1305:ECDHE-RSA-CHACHA20-POLY1305"
     certificate: ecdsa-p256 # a stand-in
@@ -59,7 +52,7 @@ arms:
     workers: auto
     reuseport: false
   after: {<<: *before, build: after, groups: [X25519MLKEM768, X25519, P-256, P-384]}
-  upgraded: {<<: *before, build: after} # the new binary under the old config
+  upgraded: {<<: *before, build: after} # the new binary with the old groups
 
 defaults:
   expect:
@@ -92,10 +85,10 @@ experiments:
     steps: [{wait: 2s}, {swap: {to: upgraded, overlap: 2s, hold: 2s}}, {wait: 3s}, {reload: after}, {wait: 3s}]
 
   - name: cpu
-    arms: [before, after]
+    arms: [before, upgraded, after]
     rates: [200]
-    interleave: {block: 250ms, rounds: 90}
-    compare: [[before, after]]
+    interleave: {block: 250ms, rounds: 70}
+    compare: [[before, upgraded], [upgraded, after], [before, after]] # the upgrade, PQ, and both
 
   - name: control # proves that an outage would be seen
     arms: [after]
@@ -118,4 +111,17 @@ decision: # go, no-go or undecided, by these limits
     - "your certificate's key and chain"
     - "requests over HTTP/2, which the arms offer but the load does not use"
     - "TLS before 1.2"
-    - "ssl_prefer_server_ciphers"
+  warnings: # every kind but advice can bar a go: cure its cause, or delete it to accept the risk
+    - kind: advice
+      at: "/etc/nginx/snippets/tls.conf:4"
+      text: "this list of groups is classical, so the upgrade alone will not turn PQ on. Write ssl_ecdh_curve
+        X25519MLKEM768:X25519:prime256v1:secp384r1 with the new binary."
+    - kind: advice
+      at: "/etc/nginx/snippets/tls.conf:4"
+      text: "once the hybrid is in this list, mind the way back. Your present library refuses such a list, so
+        a rollback of the binary alone fails and leaves files that cannot start. Put the old config back with
+        the old binary, or leave the groups at auto, which both accept."
+    - kind: advice
+      at: "/etc/nginx/sites-enabled/shop:1"
+      text: "there is no ssl_session_ticket_key, so every client makes a full handshake after the swap, and
+        CPU rises for a while. Set one beforehand and rotate it, or make the change off peak."

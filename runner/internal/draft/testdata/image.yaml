@@ -1,18 +1,14 @@
 # A rehearsal of the move to post-quantum (PQ) TLS, on a lab server that is set up like yours.
 # Run it with: pqlab --matrix FILE
+# Read the warnings at its end first.
 #
-# Warning: /etc/nginx/conf.d/default.conf:4: this list of groups is classical, and keeps PQ off though your
-#   OpenSSL has it. Write ssl_ecdh_curve X25519MLKEM768:X25519:prime256v1, and reload.
-# Warning: /etc/nginx/conf.d/app.conf:4: PQ is allowed only on a server that is not the default for its
-#   address. The default server's groups rule every name, so there will be no error and no PQ. Set the groups
-#   in the server at /etc/nginx/conf.d/default.conf:1.
 # Note: nginx 1.29.3 is not pinned. It is taken if apt has its source; if not, 1.28.0 is substituted, and the
 #   run says so. To insist, write nginx: {version: 1.29.3, url: URL, sha256: HASH} with its archive's address
 #   and hash.
 # Note: Your OpenSSL 3.5.1 is the system's, so the lab's own 3.5 stands for it, or else the first of the list
 #   that pqlab can get.
-# Note: Your OpenSSL already has ML-KEM, so only the config need change: the matrix rehearses a reload, not a
-#   swap.
+# Note: Your TLS library already has ML-KEM, so only the config need change: the matrix rehearses a reload,
+#   not a swap.
 # Note: The report will give no headroom, since the key decides most of a handshake's cost. Give your public
 #   chain with --certificate.
 name: rehearsal
@@ -44,6 +40,7 @@ arms:
   before: &before
     build: current
     groups: [X25519, P-256]
+    prefer_server_order: false
     protocols: [TLSv1.3]
     certificate: ecdsa-p256 # a stand-in
     tickets: true
@@ -100,3 +97,12 @@ decision: # go, no-go or undecided, by these limits
     - "some configure flags, which the matrix's comments list"
     - "your certificate's key and chain"
     - "servers other than the default one"
+  warnings: # every kind but advice can bar a go: cure its cause, or delete it to accept the risk
+    - kind: advice
+      at: "/etc/nginx/conf.d/default.conf:4"
+      text: "this list of groups is classical, and keeps PQ off though your TLS library has it. Write
+        ssl_ecdh_curve X25519MLKEM768:X25519:prime256v1, and reload."
+    - kind: advice
+      at: "/etc/nginx/conf.d/app.conf:4 (see /etc/nginx/conf.d/default.conf:1)"
+      text: "PQ is allowed only on a server that is not the default for its address. The default server's
+        groups rule every name, so there will be no error and no PQ. Set the groups in the default server."

@@ -1,17 +1,7 @@
 # A rehearsal of the move to post-quantum (PQ) TLS, on a lab server that is set up like yours.
 # Run it with: pqlab --matrix FILE
+# Read the warnings at its end first.
 #
-# Warning: /etc/nginx/nginx.conf:10: this list of groups is classical, so the upgrade alone will not turn PQ
-#   on. Write ssl_ecdh_curve X25519MLKEM768:X25519:prime256v1:secp384r1 with the new binary.
-# Warning: /etc/nginx/nginx.conf:10: once the hybrid is in this list, mind the way back. An OpenSSL before 3.5
-#   refuses a list that names the hybrid, so a rollback of the binary alone fails and leaves files that cannot
-#   start. Put the old config back with the old binary, or leave the groups at auto, which both accept.
-# Warning: /etc/nginx/conf.d/api.conf:2, /etc/nginx/conf.d/api.conf:3: with reuseport, a swap or reload to
-#   fewer workers stalls and resets connections. worker_processes auto (/etc/nginx/nginx.conf:3) gives fewer
-#   if the machine has lost CPUs. Write the present number there.
-# Warning: /etc/nginx/conf.d/api.conf:12: connections here may last for hours, and there is no
-#   worker_shutdown_timeout. Old workers stay until the last one ends, and an old master that stays blocks the
-#   next swap. Set worker_shutdown_timeout and reload beforehand; it cuts those connections.
 # Note: Your OpenSSL 3.0.17 is the system's, so the lab's own 3.0 stands for it, or else the first of the list
 #   that pqlab can get.
 # Note: The report will give no headroom, since the key decides most of a handshake's cost. Give your public
@@ -46,6 +36,7 @@ arms:
   before: &before
     build: before
     groups: [X25519, P-256, P-384]
+    prefer_server_order: false
     protocols: [TLSv1.2, TLSv1.3]
     certificate: ecdsa-p256 # a stand-in
     tickets: true
@@ -55,7 +46,7 @@ arms:
     workers: auto
     reuseport: true
   after: {<<: *before, build: after, groups: [X25519MLKEM768, X25519, P-256, P-384]}
-  upgraded: {<<: *before, build: after} # the new binary under the old config
+  upgraded: {<<: *before, build: after} # the new binary with the old groups
 
 defaults:
   expect:
@@ -88,10 +79,10 @@ experiments:
     steps: [{wait: 2s}, {swap: {to: upgraded, overlap: 2s, hold: 2s}}, {wait: 3s}, {reload: after}, {wait: 3s}]
 
   - name: cpu
-    arms: [before, after]
+    arms: [before, upgraded, after]
     rates: [200]
-    interleave: {block: 250ms, rounds: 90}
-    compare: [[before, after]]
+    interleave: {block: 250ms, rounds: 70}
+    compare: [[before, upgraded], [upgraded, after], [before, after]] # the upgrade, PQ, and both
 
   - name: control # proves that an outage would be seen
     arms: [after]
@@ -114,4 +105,34 @@ decision: # go, no-go or undecided, by these limits
     - "your certificate's key and chain"
     - "HTTP/3"
     - "requests over HTTP/2, which the arms offer but the load does not use"
-    - "TLS to upstreams, which with OpenSSL 3.5 get a larger ClientHello that offers the hybrid"
+    - "TLS to upstreams"
+  warnings: # every kind but advice can bar a go: cure its cause, or delete it to accept the risk
+    - kind: advice
+      at: "/etc/nginx/nginx.conf:10"
+      text: "this list of groups is classical, so the upgrade alone will not turn PQ on. Write ssl_ecdh_curve
+        X25519MLKEM768:X25519:prime256v1:secp384r1 with the new binary."
+    - kind: advice
+      at: "/etc/nginx/nginx.conf:10"
+      text: "once the hybrid is in this list, mind the way back. Your present library refuses such a list, so
+        a rollback of the binary alone fails and leaves files that cannot start. Put the old config back with
+        the old binary, or leave the groups at auto, which both accept."
+    - kind: advice
+      at: "/etc/nginx/conf.d/api.conf:2, /etc/nginx/conf.d/api.conf:3 (see /etc/nginx/nginx.conf:3)"
+      text: "with reuseport, a swap or reload to fewer workers stalls and resets connections. worker_processes
+        auto gives fewer if the machine has lost CPUs. Write the present number there."
+    - kind: disturbs_http3
+      at: "/etc/nginx/conf.d/api.conf:3"
+      text: "a reload or swap disturbs HTTP/3, which the lab does not load: while an old worker finishes a
+        request, it takes packets of new QUIC connections, and those time out. TCP is not affected. Withdraw
+        Alt-Svc beforehand, or make the change off peak with a short worker_shutdown_timeout."
+    - kind: advice
+      at: "/etc/nginx/conf.d/api.conf:12"
+      text: "connections here may last for hours, and there is no worker_shutdown_timeout. Old workers stay
+        until the last one ends, and an old master that stays blocks the next swap. Set
+        worker_shutdown_timeout and reload beforehand; it cuts those connections."
+    - kind: advice
+      at: "/etc/nginx/conf.d/api.conf:11"
+      text: "with OpenSSL 3.5 nginx offers the hybrid to this upstream, whatever ssl_ecdh_curve says. The
+        ClientHello then takes two packets, and an upstream or middlebox that reads only one turns every
+        request into a 502. Check the upstream with pqlab probe, or write proxy_ssl_conf_command Groups
+        X25519:prime256v1:X448:secp521r1:secp384r1 beforehand."

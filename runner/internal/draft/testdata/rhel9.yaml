@@ -1,26 +1,10 @@
 # A rehearsal of the move to post-quantum (PQ) TLS, on a lab server that is set up like yours.
 # Run it with: pqlab --matrix FILE
+# Read the warnings at its end first.
 #
-# Warning: /etc/nginx/nginx.conf:8: the groups are left to the system's crypto policy, and on RHEL 9 the
-#   default one keeps PQ off even with OpenSSL 3.5. With that OpenSSL, write ssl_ecdh_curve
-#   X25519MLKEM768:X25519:prime256v1:secp384r1, as the matrix does, or set the policy DEFAULT:PQ and restart.
-# Warning: /etc/nginx/nginx.conf:22: this list of groups is classical, so the upgrade alone will not turn PQ
-#   on. Write ssl_ecdh_curve X25519MLKEM768:prime256v1 with the new binary.
-# Warning: /etc/nginx/nginx.conf:22: once the hybrid is in this list, mind the way back. An OpenSSL before 3.5
-#   refuses a list that names the hybrid, so a rollback of the binary alone fails and leaves files that cannot
-#   start. Put the old config back with the old binary, or leave the groups at auto, which both accept.
-# Warning: /etc/nginx/nginx.conf:8, /etc/nginx/nginx.conf:19: there is no ssl_session_ticket_key, so every
-#   client makes a full handshake after the swap, and CPU rises for a while. Set one beforehand and rotate it,
-#   or make the change off peak.
-# Warning: /etc/nginx/nginx.conf:18: connections here may last for hours, and there is no
-#   worker_shutdown_timeout. Old workers stay until the last one ends, and an old master that stays blocks the
-#   next swap. Set worker_shutdown_timeout and reload beforehand; it cuts those connections.
-# Warning: /usr/share/nginx/modules/mod-stream.conf:1: a new binary refuses a module that was built for
-#   another version of nginx, or with other flags and no --with-compat. Run nginx -t with the new binary
-#   before the swap.
 # Note: nginx 1.20.1 cannot log the negotiated group, which came in 1.21.5, so 1.26.3 is substituted.
 # Note: pqlab has no source for OpenSSL 3.2.2, so OpenSSL 3.0 is substituted. The steps carry over, but the
-#   CPU before the change is not yours.
+#   CPU of your own library is not measured.
 # Note: The report will give no headroom, since the key decides most of a handshake's cost. Give your public
 #   chain with --certificate.
 name: rehearsal
@@ -58,7 +42,8 @@ arms:
   # The settings of the server at /etc/nginx/nginx.conf:8
   before: &before
     build: before
-    groups: [X25519, P-256, P-384]
+    groups: [X25519, P-256, X448, P-521, P-384]
+    prefer_server_order: true
     protocols: [TLSv1.2, TLSv1.3]
     certificate: ecdsa-p256 # a stand-in
     tickets: true
@@ -67,8 +52,8 @@ arms:
     http2: true
     workers: auto
     reuseport: false
-  after: {<<: *before, build: after, groups: [X25519MLKEM768, X25519, P-256, P-384]}
-  upgraded: {<<: *before, build: after} # the new binary under the old config
+  after: {<<: *before, build: after, groups: [X25519MLKEM768, X25519, P-256, X448, P-521, P-384]}
+  upgraded: {<<: *before, build: after} # the new binary with the old groups
 
 defaults:
   expect:
@@ -101,10 +86,10 @@ experiments:
     steps: [{wait: 2s}, {swap: {to: upgraded, overlap: 2s, hold: 2s}}, {wait: 3s}, {reload: after}, {wait: 3s}]
 
   - name: cpu
-    arms: [before, after]
+    arms: [before, upgraded, after]
     rates: [200]
-    interleave: {block: 250ms, rounds: 90}
-    compare: [[before, after]]
+    interleave: {block: 250ms, rounds: 70}
+    compare: [[before, upgraded], [upgraded, after], [before, after]] # the upgrade, PQ, and both
 
   - name: control # proves that an outage would be seen
     arms: [after]
@@ -134,4 +119,41 @@ decision: # go, no-go or undecided, by these limits
     - "the stream block"
     - "requests over HTTP/2, which the arms offer but the load does not use"
     - "TLS before 1.2"
-    - "ssl_prefer_server_ciphers"
+  warnings: # every kind but advice can bar a go: cure its cause, or delete it to accept the risk
+    - kind: advice
+      at: "/etc/nginx/nginx.conf:8"
+      text: "the groups are left to the system's crypto policy, and on RHEL 9 the default one keeps PQ off
+        even with OpenSSL 3.5. With that OpenSSL, write ssl_ecdh_curve
+        X25519MLKEM768:X25519:prime256v1:X448:secp521r1:secp384r1, as the matrix does, or set the policy
+        DEFAULT:PQ and restart."
+    - kind: advice
+      at: "/etc/nginx/nginx.conf:22"
+      text: "this list of groups is classical, so the upgrade alone will not turn PQ on. Write ssl_ecdh_curve
+        ?X25519MLKEM768:prime256v1 with the new binary."
+    - kind: advice
+      at: "/etc/nginx/nginx.conf:22"
+      text: "a list of NIST groups alone suggests FIPS mode, which the lab does not have. There X25519MLKEM768
+        may be missing: nginx then refuses it without a ? before it, and with one browsers stay classical.
+        SecP256r1MLKEM768 is the hybrid for FIPS clients. Check the result with pqlab probe."
+    - kind: advice
+      at: "/etc/nginx/nginx.conf:22"
+      text: "once the hybrid is in this list, mind the way back. Your present library refuses such a list, so
+        a rollback of the binary alone fails and leaves files that cannot start. Put the old config back with
+        the old binary, or leave the groups at auto, which both accept."
+    - kind: advice
+      at: "/etc/nginx/nginx.conf:8, /etc/nginx/nginx.conf:19"
+      text: "there is no ssl_session_ticket_key, so every client makes a full handshake after the swap, and
+        CPU rises for a while. Set one beforehand and rotate it, or make the change off peak."
+    - kind: stays_classical
+      at: "/etc/nginx/nginx.conf:19 (see /etc/nginx/nginx.conf:8)"
+      text: "this server has other groups or protocols than the one that is rehearsed, and the change leaves
+        it classical. Give both the same."
+    - kind: advice
+      at: "/etc/nginx/nginx.conf:18"
+      text: "connections here may last for hours, and there is no worker_shutdown_timeout. Old workers stay
+        until the last one ends, and an old master that stays blocks the next swap. Set
+        worker_shutdown_timeout and reload beforehand; it cuts those connections."
+    - kind: advice
+      at: "/usr/share/nginx/modules/mod-stream.conf:1"
+      text: "a new binary refuses a module that was built for another version of nginx, or with other flags
+        and no --with-compat. Run nginx -t with the new binary before the swap."

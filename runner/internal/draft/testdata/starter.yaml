@@ -13,6 +13,7 @@ arms:
   before: &before
     build: before
     groups: [X25519, P-256]
+    prefer_server_order: false
     protocols: [TLSv1.2, TLSv1.3]
     certificate: ecdsa-p256 # a stand-in
     tickets: true
@@ -22,7 +23,7 @@ arms:
     workers: auto
     reuseport: false
   after: {<<: *before, build: after, groups: [X25519MLKEM768, X25519, P-256]}
-  upgraded: {<<: *before, build: after} # the new binary under the old config
+  upgraded: {<<: *before, build: after} # the new binary with the old groups
 
 defaults:
   expect:
@@ -55,10 +56,10 @@ experiments:
     steps: [{wait: 2s}, {swap: {to: upgraded, overlap: 2s, hold: 2s}}, {wait: 3s}, {reload: after}, {wait: 3s}]
 
   - name: cpu
-    arms: [before, after]
+    arms: [before, upgraded, after]
     rates: [200]
-    interleave: {block: 250ms, rounds: 90}
-    compare: [[before, after]]
+    interleave: {block: 250ms, rounds: 70}
+    compare: [[before, upgraded], [upgraded, after], [before, after]] # the upgrade, PQ, and both
 
   - name: control # proves that an outage would be seen
     arms: [after]

@@ -1,21 +1,7 @@
 # A rehearsal of the move to post-quantum (PQ) TLS, on a lab server that is set up like yours.
 # Run it with: pqlab --matrix FILE
+# Read the warnings at its end first.
 #
-# Warning: T:17: this include was not read, and may hold settings and hazards. Give the output of nginx -T,
-#   which has every file.
-# Warning: T:10: TLS 1.3 is off, and post-quantum key exchange needs it, so no client will get any here. Add
-#   TLSv1.3 to ssl_protocols.
-# Warning: T:12: this list of groups is classical, so the upgrade alone will not turn PQ on. Write
-#   ssl_ecdh_curve X25519MLKEM768:secp384r1 with the new binary.
-# Warning: T:12: once the hybrid is in this list, mind the way back. An OpenSSL before 3.5 refuses a list that
-#   names the hybrid, so a rollback of the binary alone fails and leaves files that cannot start. Put the old
-#   config back with the old binary, or leave the groups at auto, which both accept.
-# Warning: T:9: with reuseport, a swap or reload to fewer workers stalls and resets connections. Keep
-#   worker_processes (T:2) as it is during the change and any rollback.
-# Warning: T:14: a new master starts with an empty session cache, so every client makes a full handshake after
-#   the swap, and CPU rises for a while. Make the change off peak.
-# Warning: T:7: up to nginx 1.27.4, $ssl_curve gives the hybrid as 0x11ec, so whatever looks for its name
-#   finds none. Match both.
 # Note: nginx 1.24.0 is not pinned. It is taken if apt has its source; if not, 1.26.3 is substituted, and the
 #   run says so. To insist, write nginx: {version: 1.24.0, url: URL, sha256: HASH} with its archive's address
 #   and hash.
@@ -57,6 +43,7 @@ arms:
   before: &before
     build: before
     groups: [P-384]
+    prefer_server_order: false
     protocols: [TLSv1.2, TLSv1.3] # turn TLS 1.3 on first, as the experiment tls13 does
     ciphers: "ECDHE-RSA-AES256-GCM-SHA384:ECDHE-RSA-AES128-GCM-SHA256"
     certificate: rsa-2048 # a stand-in
@@ -67,8 +54,8 @@ arms:
     workers: 4
     reuseport: true
     shutdown_timeout: 1m30s
-  after: {<<: *before, build: after, groups: [X25519MLKEM768, P-384]}
-  upgraded: {<<: *before, build: after} # the new binary under the old config
+  after: {<<: *before, build: after, groups: "?X25519MLKEM768:P-384"}
+  upgraded: {<<: *before, build: after} # the new binary with the old groups
   today: {<<: *before, protocols: TLSv1.2}
 
 defaults:
@@ -107,10 +94,10 @@ experiments:
     steps: [{wait: 2s}, {swap: {to: upgraded, overlap: 2s, hold: 2s}}, {wait: 3s}, {reload: after}, {wait: 3s}]
 
   - name: cpu
-    arms: [before, after]
+    arms: [before, upgraded, after]
     rates: [50]
-    interleave: {block: 250ms, rounds: 90}
-    compare: [[before, after]]
+    interleave: {block: 250ms, rounds: 70}
+    compare: [[before, upgraded], [upgraded, after], [before, after]] # the upgrade, PQ, and both
 
   - name: control # proves that an outage would be seen
     arms: [after]
@@ -135,3 +122,38 @@ decision: # go, no-go or undecided, by these limits
     - "your certificate's key and chain"
     - "the files of your config that were not given"
     - "OCSP stapling"
+  warnings: # every kind but advice can bar a go: cure its cause, or delete it to accept the risk
+    - kind: unseen_config
+      at: "T:17"
+      text: "this include was not read, and may hold settings and hazards. Give the output of nginx -T, which
+        has every file."
+    - kind: advice
+      at: "T:10"
+      text: "TLS 1.3 is off, and post-quantum key exchange needs it, so no client will get any here. Add
+        TLSv1.3 to ssl_protocols."
+    - kind: advice
+      at: "T:12"
+      text: "this list of groups is classical, so the upgrade alone will not turn PQ on. Write ssl_ecdh_curve
+        ?X25519MLKEM768:secp384r1 with the new binary."
+    - kind: advice
+      at: "T:12"
+      text: "a list of NIST groups alone suggests FIPS mode, which the lab does not have. There X25519MLKEM768
+        may be missing: nginx then refuses it without a ? before it, and with one browsers stay classical.
+        SecP256r1MLKEM768 is the hybrid for FIPS clients. Check the result with pqlab probe."
+    - kind: advice
+      at: "T:12"
+      text: "once the hybrid is in this list, mind the way back. Your present library refuses such a list, so
+        a rollback of the binary alone fails and leaves files that cannot start. Put the old config back with
+        the old binary, or leave the groups at auto, which both accept."
+    - kind: advice
+      at: "T:9 (see T:2)"
+      text: "with reuseport, a swap or reload to fewer workers stalls and resets connections. Keep
+        worker_processes as it is during the change and any rollback."
+    - kind: advice
+      at: "T:14"
+      text: "a new master starts with an empty session cache, so every client makes a full handshake after the
+        swap, and CPU rises for a while. Make the change off peak."
+    - kind: advice
+      at: "T:7"
+      text: "up to nginx 1.27.4, $ssl_curve gives the hybrid as 0x11ec, so whatever looks for its name finds
+        none. Match both."
