@@ -35,6 +35,7 @@ func parseMayDrop(n *node) []string {
 	if isNone(n) {
 		return nil
 	}
+	isBrowser := func(client string) bool { return client == ClientPQBrowser || client == ClientSplitHello }
 	return distinct(n, func(item *node) string {
 		name, _ := CanonicalGroup(item.Text(""))
 		known := SurveyClients()
@@ -42,10 +43,10 @@ func parseMayDrop(n *node) []string {
 			name = known[i]
 		}
 		switch {
-		case name == ClientPQBrowser || name == ClientSplitHello:
+		case isBrowser(name):
 			item.Failf("the change is made for client %s, so it cannot be dropped (remove it from may_drop)", name)
 		case !slices.Contains(known, name):
-			item.Failf("unknown client %.60q (%s)", name, hint(name, known))
+			item.Failf("unknown client %.60q (%s)", name, hint(name, slices.DeleteFunc(known, isBrowser)))
 		}
 		return name
 	})

@@ -3,7 +3,6 @@ package study
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/job"
@@ -11,11 +10,10 @@ import (
 )
 
 // survey has the target survey the arms of the decision, unless the study has a
-// survey of each. One that breaks is recorded, and the study goes on: its runs
-// may still show why the change must not be made.
+// survey: a second one could hide that a server crashed in the first. One that breaks
+// is recorded, and the study goes on, since its runs may still show a no-go.
 func (s *study) survey(ctx context.Context) error {
-	broke := func(of results.Survey) bool { return of.Error != "" }
-	if s.Matrix.Decision == nil || len(s.record.Surveys) > 0 && !slices.ContainsFunc(s.record.Surveys, broke) {
+	if s.Matrix.Decision == nil || len(s.record.Surveys) > 0 {
 		return nil
 	}
 	spec := job.Survey{Binaries: s.binaries}
@@ -37,7 +35,6 @@ func (s *study) survey(ctx context.Context) error {
 			return err
 		case end == nil || !end.Transient || n == maxAttempts:
 			s.Display.Say("the survey broke (%v), so this study cannot say go", err)
-			s.record.Surveys = nil
 			for _, arm := range spec.Arms {
 				s.record.Surveys = append(s.record.Surveys, results.Survey{Arm: arm.Name, Error: err.Error()})
 			}

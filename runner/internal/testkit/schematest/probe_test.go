@@ -173,7 +173,7 @@ func (p *prober) checkValue(at place, forms []*rule) {
 			break
 		}
 	}
-	if words := offered(complaint, "cannot be|unknown group|unknown protocol|unknown algorithm"); words != nil {
+	if words := offered(complaint, "cannot be|unknown group|unknown client|unknown protocol|unknown algorithm"); words != nil {
 		var enum []string
 		for _, form := range forms {
 			enum = append(enum, form.Enum...)
