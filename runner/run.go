@@ -38,6 +38,11 @@ func (cmd *runCommand) Run(c *call) error {
 	if err := cmd.readInput(&config); err != nil {
 		return usageError{err}
 	}
+	for _, claim := range config.Matrix.Claims {
+		if err := claim.CheckMeasurement(); err != nil {
+			display.Say("warning: the claim %q can never be judged: %v", claim.Text, err)
+		}
+	}
 	chosen, err := cmd.choose(c, display)
 	if err != nil {
 		return err

@@ -42,11 +42,13 @@ experiments:
 claims:
   - text: Going from the distro's OpenSSL 3.0 to a static 3.5 saves 18% of a classical handshake's CPU
     measurement: build_total_pct
+    value: -18
     min: -24
     max: -12
     note: The figure is that of pqc-bench-nginx-swap, on Graviton3. The tolerance is 6 points.
   - text: The newer version alone accounts for that saving
     measurement: build_version_pct
+    value: -18
     min: -24
     max: -12
   - text: How OpenSSL is built makes no difference to it

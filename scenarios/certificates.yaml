@@ -76,12 +76,14 @@ claims:
   - text: A handshake with a post-quantum signature takes three times the cycles
     measurement: server_cpu_ratio
     where: &signature {experiment: latency, from.chain: ecdsa, to.chain: mldsa65}
+    value: 3
     min: 2.4
     max: 3.6
     note: The tolerance is a fifth either way. The server's CPU time stands for cycles, and ML-DSA-65 is set against ECDSA P-256.
   - text: A post-quantum signature makes the 99th percentile of latency 2.6 times as long
     measurement: p99_ratio
     where: *signature
+    value: 2.6
     min: 2.1
     max: 3.1
     note: The tolerance is a fifth either way. The client checks no signature, and the lab's own network adds next to no delay.

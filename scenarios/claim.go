@@ -8,7 +8,11 @@ type Claim struct {
 	Measurement string            `json:"measurement"`
 	Where       map[string]string `json:"where,omitempty"`
 	// The claim is true from Min to Max, in the measurement's unit. One may be nil.
-	Min  *float64 `json:"min,omitempty"`
-	Max  *float64 `json:"max,omitempty"`
-	Note string   `json:"note,omitempty"`
+	Min *float64 `json:"min,omitempty"`
+	Max *float64 `json:"max,omitempty"`
+	// Value is the figure that was stated, if Min and Max are a tolerance around one.
+	Value *float64 `json:"value,omitempty"`
+	Note  string   `json:"note,omitempty"`
+	// Required makes the exit status, and a rehearsal's go, depend on the claim.
+	Required bool `json:"required,omitempty"`
 }

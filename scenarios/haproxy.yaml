@@ -86,6 +86,7 @@ claims:
   - text: The hybrid adds about 16% to the CPU for a handshake
     measurement: server_cpu_delta_pct
     where: {from: Bc, to: B}
+    value: 16
     min: 10
     max: 22
     note: Within 6 points, against X25519 on the same build.

@@ -3,8 +3,8 @@ package scenarios
 import "strings"
 
 func parseClaim(n *node) Claim {
-	f := n.Fields("text!", "measurement!", "where", "min", "max", "note")
-	claim := Claim{Text: description(f["text"]), Measurement: f["measurement"].Text(""), Note: description(f["note"])}
+	f := n.Fields("text!", "measurement!", "where", "min", "max", "value", "note", "required")
+	claim := Claim{Text: description(f["text"]), Measurement: f["measurement"].Text(""), Note: description(f["note"]), Required: f["required"].Bool(false)}
 	for label, value := range f["where"].Entries() {
 		if claim.Where == nil {
 			claim.Where = map[string]string{}
@@ -17,6 +17,9 @@ func parseClaim(n *node) Claim {
 	if f["max"] != nil {
 		claim.Max = new(parseNumber(f["max"]))
 	}
+	if f["value"] != nil {
+		claim.Value = new(parseNumber(f["value"]))
+	}
 	switch {
 	case n.Err() != nil:
 	case claim.Text == "":
@@ -27,6 +30,10 @@ func parseClaim(n *node) Claim {
 		n.Failf("the claim has no range, so it could not fail (give min, max or both)")
 	case claim.Min != nil && claim.Max != nil && *claim.Min > *claim.Max:
 		f["min"].Failf("min is above max, so the claim could never be true (swap them)")
+	case claim.Value != nil && (claim.Min != nil && *claim.Value < *claim.Min || claim.Max != nil && *claim.Value > *claim.Max):
+		f["value"].Failf("the value is outside the claim's own range (put min and max around it)")
+	case claim.Required && claim.CheckMeasurement() != nil:
+		f["measurement"].Failf("%v", claim.CheckMeasurement())
 	}
 	return claim
 }

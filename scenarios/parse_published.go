@@ -87,20 +87,21 @@ func parsePublished(n *node, matrix *parser) *Published {
 
 func parseFinding(n *node, arm, experiment func(*node) string) Finding {
 	// Only these mean the same on any hardware. The others do so as a change between arms.
-	unitless := []Metric{MetricErrors, MetricRefused, MetricOverlapPQ, MetricOverlapRise}
-	ofRuns := []Metric{MetricCPU, MetricP50, MetricRSS, MetricStartRSS, MetricOverlapRSS, MetricWorkerRSS, MetricMasterRSS}
+	unitless := []Metric{MetricErrors, MetricRefused, MetricOverlapPQ, MetricOverlapRise, MetricSwapRise}
+	ofRuns := []Metric{MetricCPU, MetricP50, MetricRSS, MetricStartRSS, MetricOverlapRSS, MetricPreSwapRSS, MetricSwapRSS, MetricWorkerRSS, MetricMasterRSS}
 	ofBuilds := []Metric{MetricBuildTime, MetricStripped, MetricWithTLS}
 	var choices []string
 	for _, metric := range slices.Concat(unitless, ofRuns, ofBuilds, []Metric{MetricCeiling, MetricWindowP99, MetricGrowth}) {
 		choices = append(choices, string(metric))
 	}
-	f := n.Fields("name!", "metric!", "experiments", "arms", "value!", "tolerance!", "kind!", "note", "requires")
+	f := n.Fields("name!", "metric!", "experiments", "arms", "value!", "tolerance!", "kind!", "note", "requires", "unit", "not_comparable")
 	finding := Finding{
 		Name: description(f["name"]), Metric: Metric(f["metric"].Choice("", choices...)), Note: description(f["note"]),
 		Experiments: distinct(f["experiments"], experiment), Arms: distinct(f["arms"], arm),
 		Value: parseNumber(f["value"]), Tolerance: parseNumber(f["tolerance"]),
 		Relative: f["kind"].Choice("", "absolute", "relative") == "relative",
 		Requires: distinct(f["requires"], parseRequirement),
+		Unit:     f["unit"].Choice("", UnitMiB), NotComparable: description(f["not_comparable"]),
 	}
 	switch metric, arms := finding.Metric, len(finding.Arms); {
 	case n.Err() != nil:
@@ -108,6 +109,8 @@ func parseFinding(n *node, arm, experiment func(*node) string) Finding {
 		f["tolerance"].Failf("a tolerance cannot be negative (give the distance allowed on each side)")
 	case len(finding.Requires) > 0 && metric != MetricErrors:
 		f["requires"].Failf("requires is for a count of errors, not for %s (remove the key)", metric)
+	case finding.Unit != "" && !strings.Contains(string(metric), "_mb"):
+		f["unit"].Failf("unit is for a size, not for %s (remove the key)", metric)
 	case arms > 2:
 		f["arms"].Failf("a finding has at most two arms (give one for a level, or two for a change)")
 	case arms == 2 && !slices.Contains(ofRuns, metric) && !slices.Contains(ofBuilds, metric):

@@ -88,6 +88,7 @@ claims:
   - text: The hybrid lowers the highest rate by 16%, as from 9,400 to 7,900 a second
     measurement: ceiling_delta_pct
     where: {from: Bc, to: B}
+    value: -16
     min: -21
     max: -11
     note: Within 5 points. Each further trial of ceiling takes up to 3 minutes.

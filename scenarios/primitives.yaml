@@ -55,36 +55,42 @@ claims:
   - text: As a primitive, the hybrid costs 1.85 times as much as X25519
     measurement: primitive_ratio
     where: {library: openssl, algorithm: X25519MLKEM768, against: X25519, operation: exchange}
+    value: 1.85
     min: 1.67
     max: 2.04
     note: Within 10%, for both sides' work in a key exchange. The table of ratios has the server's alone.
   - text: The hybrid adds 16% to a handshake
     measurement: server_cpu_delta_pct
     where: {experiment: handshake}
+    value: 16
     min: 11
     max: 21
     note: Within 5 points, for the server's CPU.
   - text: One client that connects again and again, as openssl s_time does, gets 12% fewer connections with the hybrid
     measurement: p50_delta_pct
     where: {experiment: handshake}
+    value: 13.6
     min: 8.6
     max: 18.6
     note: That is 13.6% more time for each, here within 5 points. The client is Go's, since s_time cannot choose its groups.
   - text: X25519 takes ML-KEM-768's key generation to 1.88 times its cost
     measurement: primitive_ratio
     where: {algorithm: X-Wing, against: ML-KEM-768, operation: keygen}
+    value: 1.88
     min: 1.69
     max: 2.07
     note: Within 10%, for X-Wing in Go.
   - text: X25519 takes ML-KEM-768's encapsulation to 2.85 times its cost
     measurement: primitive_ratio
     where: {algorithm: X-Wing, against: ML-KEM-768, operation: encapsulate}
+    value: 2.85
     min: 2.57
     max: 3.14
     note: Within 10%, for X-Wing in Go.
   - text: X25519 takes ML-KEM-768's decapsulation to 1.79 times its cost
     measurement: primitive_ratio
     where: {algorithm: X-Wing, against: ML-KEM-768, operation: decapsulate}
+    value: 1.79
     min: 1.61
     max: 1.97
     note: Within 10%, for X-Wing in Go.

@@ -43,7 +43,15 @@ type Finding struct {
 	Note     string `json:"note,omitempty"`
 	// Requires is what the matrix wrote. RequiredSteps applies the default.
 	Requires []Requirement `json:"requires,omitempty"`
+	// Unit is UnitMiB for a size that was published in those, and otherwise empty.
+	Unit string `json:"unit,omitempty"`
+	// NotComparable, if set, says why Metric is not quite the published quantity.
+	// The finding is then shown and never judged.
+	NotComparable string `json:"not_comparable,omitempty"`
 }
+
+// UnitMiB is 2²⁰ bytes, where a metric's own MB is 10⁶.
+const UnitMiB = "MiB"
 
 // Requirement names a kind of step that a finding is about.
 type Requirement string
@@ -88,6 +96,9 @@ const (
 	MetricRSS         Metric = "rss_mb"
 	MetricStartRSS    Metric = "start_rss_mb"
 	MetricOverlapRSS  Metric = "overlap_rss_mb"
+	MetricPreSwapRSS  Metric = "pre_swap_rss_mb"
+	MetricSwapRSS     Metric = "swap_rss_mb"
+	MetricSwapRise    Metric = "swap_rss_rise_pct"
 	MetricWorkerRSS   Metric = "worker_rss_mb"
 	MetricMasterRSS   Metric = "end_master_rss_mb"
 	MetricGrowth      Metric = "rss_mb_per_hour"

@@ -53,6 +53,7 @@ func TestPublishedMistakesAreNamed(t *testing.T) {
 		changed("cpu_us", "errors"):              "cannot be a change",
 		withFinding(good + ", requires: swap"):   "is for a count of errors",
 		withFinding(good + ", requires: swop"):   `did you mean "swap"`,
+		withFinding(good + ", unit: MiB"):        "is for a size",
 		changed("-1.5", "NaN"):                   "not a number",
 		changed("-1.5", "5ms"):                   "without a unit",
 		changed("tolerance: 5", "tolerance: -5"): "negative",

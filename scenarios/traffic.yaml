@@ -181,6 +181,7 @@ claims:
     note: Within 10% of one worker's, at one total rate. It needs a target with 32 cores.
   - text: With the hybrid, TLS takes 3.8 points more of the server's CPU
     measurement: tls_cpu_share_change_points
+    value: 3.8
     min: 1.8
     max: 5.8
     note: Within 2 points. TLS is the share of samples in OpenSSL; it needs perf.

@@ -28,6 +28,7 @@ Several folders are also compared, with the first as the baseline.
              again, and exit with 1 on a difference and 0 otherwise
 
 A rehearsal's decision sets the status: go as a pass, no-go as a fail, undecided as inconclusive.
+A required claim counts as a fail if it is violated, and as inconclusive if it is undecided.
 Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 130 interrupted.
 `
 
@@ -113,7 +114,7 @@ func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 func analyse(ctx context.Context, folders []folder, out string, stdout, stderr io.Writer) int {
 	var verdicts, outcomes []verdict.Verdict
-	var decisions []string
+	var decisions, required []string
 	var labs []compare.Lab
 	several := len(folders) > 1
 	for _, f := range folders {
@@ -128,8 +129,11 @@ func analyse(ctx context.Context, folders []folder, out string, stdout, stderr i
 		case err == nil:
 			fmt.Fprint(stdout, render.Terminal(s))
 			verdicts, labs = append(verdicts, s.Verdict), append(labs, compare.Lab{Name: f.name, Summary: s})
-			if outcomes = append(outcomes, outcome(s.Verdict, s.Decision)); s.Decision != "" {
+			if outcomes = append(outcomes, outcome(s.Verdict, s.RequiredClaims, s.Decision)); s.Decision != "" {
 				decisions = append(decisions, string(s.Decision))
+			}
+			if s.RequiredClaims != "" {
+				required = append(required, string(s.RequiredClaims))
 			}
 		case ctx.Err() != nil:
 			return exitInterrupted
@@ -150,6 +154,9 @@ func analyse(ctx context.Context, folders []folder, out string, stdout, stderr i
 	}
 	if several {
 		line := fmt.Sprintf("verdict: %s (the worst of %d studies)", verdict.Worst(verdicts), len(folders))
+		if len(required) > 0 {
+			line += "; required claims: " + strings.Join(required, ", ")
+		}
 		if len(decisions) > 0 {
 			line += "; decisions: " + strings.Join(decisions, ", ")
 		}

@@ -19,6 +19,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 var (
@@ -30,6 +32,11 @@ var (
 // text of what people read and a hash of every other derived file.
 func golden(t *testing.T, name string, a analysed) {
 	t.Helper()
+	for _, name := range a.columns(t, "measurements", "name") {
+		if err := (scenarios.Claim{Measurement: name}).CheckMeasurement(); err != nil {
+			t.Fatalf("%v; add it to scenarios/measurements.go", err)
+		}
+	}
 	archive := &txtar.Archive{
 		Comment: fmt.Appendf(nil, "exit status %d\n", a.exit),
 		Files:   []txtar.File{{Name: "terminal", Data: []byte(a.printed)}},

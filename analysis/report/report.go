@@ -75,20 +75,32 @@ func derive(ctx context.Context, dir string, study *results.Study) (*summary.Sum
 	return s, files, err
 }
 
-// ExitCode is 0 for a pass, 1 for a fail and 3 for an inconclusive study. With a
-// decision, it is 0 for go, 1 for no-go and 3 for undecided.
+// ExitCode is 0 for a pass, 1 for a fail or a violated required claim, and 3 for
+// an inconclusive study or an undecided required claim. With a decision, it is 0
+// for go, 1 for no-go and 3 for undecided.
 func (r *Report) ExitCode() int {
-	return exitCode(outcome(verdict.Verdict(r.Verdict), summary.Decision(r.Decision)))
+	var required summary.Requirement
+	if r.summary != nil {
+		required = r.summary.RequiredClaims
+	}
+	return exitCode(outcome(verdict.Verdict(r.Verdict), required, summary.Decision(r.Decision)))
 }
 
-// outcome is what the exit status follows: the decision if there is one.
-func outcome(v verdict.Verdict, d summary.Decision) verdict.Verdict {
+// outcome is what the exit status follows: the decision if there is one, which has
+// weighed the rest, and otherwise the worse of the verdict and the required claims.
+func outcome(v verdict.Verdict, required summary.Requirement, d summary.Decision) verdict.Verdict {
 	switch d {
 	case summary.Go:
 		return verdict.Pass
 	case summary.NoGo:
 		return verdict.Fail
 	case summary.Undecided:
+		return verdict.Inconclusive
+	}
+	switch {
+	case required == summary.ClaimsViolated:
+		return verdict.Fail
+	case required == summary.ClaimsUndecided && v == verdict.Pass:
 		return verdict.Inconclusive
 	}
 	return v

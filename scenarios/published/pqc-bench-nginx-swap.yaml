@@ -1,5 +1,6 @@
 # The published findings of the study that the matrix "full" repeats.
-# The figures are that study's; the tolerances are pqlab's.
+# The figures and their definitions are that study's, as its records have them at
+# this commit; the tolerances are pqlab's. It gives memory in MiB and files in MB.
 source: pqc-bench-nginx-swap, commit 9065728
 instance_type: c7g.large
 load_instance_type: c7g.xlarge
@@ -51,52 +52,65 @@ findings:
      metric: implied_ceiling_per_s, experiments: [cpu, ladder], arms: [B], value: 4800, tolerance: 480}
 
   - {name: "p99 in a signal's window above quiet time, swaps", kind: absolute,
-     metric: window_p99_excess_ms, experiments: [swap], arms: [A], value: 0, tolerance: 0.1}
+     metric: window_p99_excess_ms, experiments: [swap], arms: [A], value: 0, tolerance: 0.1,
+     note: &bound "Published as a bound: within 0.1 ms."}
   - {name: "p99 in a signal's window above quiet time, reloads of A", kind: absolute,
-     metric: window_p99_excess_ms, experiments: [reload], arms: [A], value: 0, tolerance: 0.1}
+     metric: window_p99_excess_ms, experiments: [reload], arms: [A], value: 0, tolerance: 0.1,
+     note: *bound}
   - {name: "p99 in a signal's window above quiet time, reloads of B", kind: absolute,
-     metric: window_p99_excess_ms, experiments: [reload], arms: [B], value: 0, tolerance: 0.1}
+     metric: window_p99_excess_ms, experiments: [reload], arms: [B], value: 0, tolerance: 0.1,
+     note: *bound}
   - {name: "Median request, A", kind: absolute,
-     metric: p50_ms, experiments: [reload], arms: [A], value: 1.57, tolerance: 0.16,
-     note: &late "The published medians include about 0.45 ms by which their client started each request late."}
+     metric: p50_ms, experiments: [reload], arms: [A], value: 1.59, tolerance: 0.16,
+     not_comparable: &late "the published medians include about 0.45 ms by which their client started each request late, which it did not record"}
   - {name: "Median request, B", kind: absolute,
      metric: p50_ms, experiments: [reload], arms: [B], value: 1.67, tolerance: 0.17,
-     note: *late}
+     not_comparable: *late}
   - {name: "Median request from A to B", kind: relative,
-     metric: p50_ms, experiments: [cpu, reload], arms: [A, B], value: 6.4, tolerance: 5,
-     note: *late}
+     metric: p50_ms, experiments: [cpu, reload], arms: [A, B], value: 5, tolerance: 5,
+     not_comparable: *late}
+  - {name: "Median request from A to B, in ms", kind: absolute,
+     metric: p50_ms, experiments: [reload], arms: [A, B], value: 0.08, tolerance: 0.05,
+     note: "The published client's lateness cancels in this difference."}
   - {name: "Post-quantum share between USR2 and WINCH", kind: relative,
      metric: overlap_pq_pct, experiments: [swap], arms: [A], value: 50, tolerance: 15,
      note: "Published as about half."}
 
   - {name: "Summed RSS before a swap", kind: absolute,
-     metric: start_rss_mb, experiments: [swap], arms: [A], value: 30, tolerance: 6}
+     metric: pre_swap_rss_mb, experiments: [swap], arms: [A], value: 30.0, tolerance: 6, unit: MiB}
   - {name: "Summed RSS during the overlap", kind: absolute,
-     metric: overlap_rss_mb, experiments: [swap], arms: [A], value: 69, tolerance: 14}
+     metric: swap_rss_mb, experiments: [swap], arms: [A], value: 67.4, tolerance: 14, unit: MiB,
+     note: "The first swap of a run: 68,996 KiB, published as 69 MB."}
   - {name: "Rise in summed RSS during the overlap", kind: relative,
-     metric: overlap_rss_rise_pct, experiments: [swap], arms: [A], value: 130, tolerance: 40,
-     note: "From the published 30 and 69 MB, with two workers; other numbers of workers give another rise."}
+     metric: swap_rss_rise_pct, experiments: [swap], arms: [A], value: 124, tolerance: 40,
+     note: "From 30,756 to 68,996 KiB in the first swap, with two workers; other numbers of workers give another rise."}
   - {name: "Idle RSS, A", kind: absolute,
-     metric: rss_mb, experiments: [idle], arms: [A], value: 23.5, tolerance: 2.4}
+     metric: rss_mb, experiments: [idle], arms: [A], value: 23.5, tolerance: 2.4, unit: MiB,
+     not_comparable: &cold "the published server had made no handshake, and pqlab's health check makes one, which adds megabytes to a worker"}
   - {name: "Idle RSS, B", kind: absolute,
-     metric: rss_mb, experiments: [idle], arms: [B], value: 24.1, tolerance: 2.4}
+     metric: rss_mb, experiments: [idle], arms: [B], value: 24.1, tolerance: 2.4, unit: MiB,
+     not_comparable: *cold}
   - {name: "Idle RSS from A to B", kind: relative,
      metric: rss_mb, experiments: [idle], arms: [A, B], value: 2.6, tolerance: 5,
-     note: "From the published 23.5 and 24.1 MB."}
+     not_comparable: *cold}
   - {name: "RSS of a worker under load, A", kind: absolute,
-     metric: worker_rss_mb, experiments: [soak], arms: [A], value: 14.0, tolerance: 1.5}
+     metric: worker_rss_mb, experiments: [soak], arms: [A], value: 14.0, tolerance: 1.5, unit: MiB}
   - {name: "RSS of a worker under load, B", kind: absolute,
-     metric: worker_rss_mb, experiments: [soak], arms: [B], value: 14.6, tolerance: 1.5}
+     metric: worker_rss_mb, experiments: [soak], arms: [B], value: 14.6, tolerance: 1.5, unit: MiB}
   - {name: "RSS growth in the soak, A", kind: absolute,
-     metric: rss_mb_per_hour, experiments: [soak], arms: [A], value: 2.1, tolerance: 1}
+     metric: rss_mb_per_hour, experiments: [soak], arms: [A], value: 2.1, tolerance: 1, unit: MiB,
+     not_comparable: &fit "the published slope comes from five samples taken before the first handshake, and pqlab fits only a server under load"}
   - {name: "RSS growth in the soak, B", kind: absolute,
-     metric: rss_mb_per_hour, experiments: [soak], arms: [B], value: 2.3, tolerance: 1}
+     metric: rss_mb_per_hour, experiments: [soak], arms: [B], value: 2.3, tolerance: 1, unit: MiB,
+     not_comparable: *fit}
   - {name: "Master RSS, cold", kind: absolute,
-     metric: end_master_rss_mb, experiments: [idle], arms: [A], value: 2, tolerance: 1}
+     metric: end_master_rss_mb, experiments: [idle], arms: [A], value: 2.0, tolerance: 1, unit: MiB}
   - {name: "Master RSS after swaps", kind: absolute,
-     metric: end_master_rss_mb, experiments: [swap], arms: [A], value: 8, tolerance: 2}
+     metric: end_master_rss_mb, experiments: [swap], arms: [A], value: 7.6, tolerance: 2, unit: MiB,
+     note: &master "Published as about 8 MB; this is what the study's records have."}
   - {name: "Master RSS after reloads", kind: absolute,
-     metric: end_master_rss_mb, experiments: [reload], arms: [A], value: 8, tolerance: 2}
+     metric: end_master_rss_mb, experiments: [reload], arms: [A], value: 6.0, tolerance: 2, unit: MiB,
+     note: *master}
 
   - {name: "Build time, A", kind: absolute,
      metric: build_s, arms: [A], value: 20, tolerance: 5}

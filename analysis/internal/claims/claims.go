@@ -1,10 +1,13 @@
 // Package claims sets what others say beside what a study measured: the findings
 // of a published study, and the claims of the matrix itself. Each becomes a band
-// and the figures to hold against it, and judge decides. No claim sets a verdict.
+// and the figures to hold against it, and judge decides. No claim sets a verdict,
+// but a required one sets the exit status.
 package claims
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 )
@@ -22,6 +25,14 @@ func Add(s *summary.Summary) {
 	for _, claim := range s.Study.Matrix.Claims {
 		s.Claims = append(s.Claims, matrixClaim(s, claim))
 	}
+	switch {
+	case len(s.RequiredWith(summary.Differs)) > 0:
+		s.RequiredClaims = summary.ClaimsViolated
+	case len(s.RequiredWith(summary.NotMeasured)) > 0:
+		s.RequiredClaims = summary.ClaimsUndecided
+	case len(s.RequiredWith(summary.Reproduced)) > 0:
+		s.RequiredClaims = summary.ClaimsHeld
+	}
 }
 
 // band is the values that a claim allows, both ends included.
@@ -29,21 +40,75 @@ type band struct {
 	low, high float64
 	// name is what a note calls it.
 	name string
+	// change, unless it is 0, is the stated change, whose direction is claimed too.
+	change float64
+}
+
+// holdsZero reports whether the band allows both the stated change and none.
+func (b band) holdsZero() bool { return b.change != 0 && b.low <= 0 && b.high >= 0 }
+
+// oneSided is the part of a band that holds zero which lies on the stated change's side.
+func (b band) oneSided() band {
+	if b.change > 0 {
+		b.low = math.SmallestNonzeroFloat64
+	} else {
+		b.high = -math.SmallestNonzeroFloat64
+	}
+	return b
+}
+
+// directionRule is what a band adds to the text of a claim's rule.
+func (b band) directionRule() string {
+	switch {
+	case !b.holdsZero():
+		return ""
+	case b.change > 0:
+		return " Only values above zero count as inside."
+	}
+	return " Only values below zero count as inside."
 }
 
 // figure is the range of one measured value.
 type figure struct {
 	low, high float64
+	// interval is set if the range says how uncertain the value is.
+	interval bool
 	// obstacle, if set, is a sentence that says why the figure cannot be judged.
 	obstacle string
 	// label tells it from the claim's other figures.
 	label string
 }
 
-// judge takes a claim to be about every one of its figures, of which it has at
+// judge is judgeRange, but a band that holds zero confirms no direction by itself:
+// the figures must also lie on the stated change's side of zero.
+func judge(b band, figures ...figure) (judgement string, notes []string) {
+	judgement, notes = judgeRange(b, figures...)
+	if !b.holdsZero() {
+		return judgement, notes
+	}
+	switch strict, _ := judgeRange(b.oneSided(), figures...); {
+	case strict == judgement:
+		return judgement, notes
+	case strict == summary.Differs:
+		return strict, []string{"The change here does not go in the stated direction."}
+	}
+	return summary.NotMeasured, []string{
+		"The direction is not confirmed: the " + b.name + " holds zero, and so does the range here. More trials or a quieter lab may settle it.",
+	}
+}
+
+// outsideInterval reports whether a stated value lies outside a figure's interval
+// where the judgement would hide that.
+func outsideInterval(value float64, judgement string, figures ...figure) bool {
+	return judgement != summary.Differs && slices.ContainsFunc(figures, func(f figure) bool {
+		return f.interval && f.obstacle == "" && (value < f.low || value > f.high)
+	})
+}
+
+// judgeRange takes a claim to be about every one of its figures, of which it has at
 // least one. One that is wholly outside the band refutes it, and it is reproduced
 // only if all are inside.
-func judge(b band, figures ...figure) (judgement string, notes []string) {
+func judgeRange(b band, figures ...figure) (judgement string, notes []string) {
 	var inside, wide int
 	var outside, unjudged []figure
 	for _, f := range figures {

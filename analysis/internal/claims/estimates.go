@@ -41,7 +41,7 @@ func estimateOf(s *summary.Summary, f scenarios.Finding) *estimate {
 		experiments = []string{""}
 	}
 	if slices.Contains([]scenarios.Metric{scenarios.MetricBuildTime, scenarios.MetricStripped, scenarios.MetricWithTLS}, f.Metric) {
-		return readings(f, "build", func(arm string) []float64 { return buildReading(s, f.Metric, arm) })
+		return readings(f, "build", func(arm string) []float64 { return buildReading(s, f, arm) })
 	}
 	unjudged := 0
 	for _, name := range experiments {
@@ -88,12 +88,12 @@ func estimateFrom(s *summary.Summary, f scenarios.Finding, runs []summary.Run) *
 		var values []float64
 		for _, r := range runs {
 			if r.Arm == arm && r.Memory != nil {
-				values = append(values, memoryReading(f.Metric, r.Memory)...)
+				values = append(values, memoryReading(f, r)...)
 			}
 		}
 		return values
 	})
-	if e != nil && f.Metric == scenarios.MetricOverlapRise {
+	if e != nil && (f.Metric == scenarios.MetricOverlapRise || f.Metric == scenarios.MetricSwapRise) {
 		e.obstacle = otherWorkers(s, runs)
 	}
 	if e != nil && f.Metric == scenarios.MetricGrowth {
@@ -218,42 +218,4 @@ func readings(f scenarios.Finding, noun string, read func(arm string) []float64)
 		value: change(stats.Mean(from), stats.Mean(to)), basis: table.Count(len(from)+len(to), noun),
 		low: change(slices.Max(from), slices.Min(to)), high: change(slices.Min(from), slices.Max(to)),
 	}
-}
-
-// buildReading has one value, or none if the build has no record.
-func buildReading(s *summary.Summary, metric scenarios.Metric, arm string) []float64 {
-	b := s.BuildOf(arm)
-	if b == nil || b.Supplied() && metric == scenarios.MetricBuildTime {
-		return nil
-	}
-	if metric == scenarios.MetricBuildTime {
-		return []float64{b.Seconds}
-	}
-	size := b.Footprint.StrippedBytes
-	if metric == scenarios.MetricWithTLS {
-		size += summary.LibraryBytes(*b)
-	}
-	return []float64{float64(size) / summary.Megabyte}
-}
-
-// memoryReading has one value, or none if the run does not give it.
-func memoryReading(metric scenarios.Metric, m *measure.Memory) []float64 {
-	megabytes := func(bytes int64) []float64 { return []float64{float64(bytes) / summary.Megabyte} }
-	switch {
-	case metric == scenarios.MetricRSS:
-		return megabytes(m.Median.RSS)
-	case metric == scenarios.MetricStartRSS:
-		return megabytes(m.Start.RSS)
-	case metric == scenarios.MetricMasterRSS:
-		return megabytes(m.End.MasterRSS)
-	case metric == scenarios.MetricWorkerRSS && m.Workers > 0:
-		return megabytes(m.Median.WorkerRSS / int64(m.Workers))
-	case metric == scenarios.MetricGrowth && m.RSSSlope != nil:
-		return megabytes(int64(*m.RSSSlope))
-	case metric == scenarios.MetricOverlapRSS && m.Overlap != nil:
-		return megabytes(m.Overlap.RSS)
-	case metric == scenarios.MetricOverlapRise && m.Overlap != nil:
-		return []float64{100 * (float64(m.Overlap.RSS)/float64(m.Start.RSS) - 1)}
-	}
-	return nil
 }

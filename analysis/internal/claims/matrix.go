@@ -28,8 +28,8 @@ func matrixClaim(s *summary.Summary, claim scenarios.Claim) summary.Claim {
 	if len(claim.Where) > 0 {
 		subject += " (" + summary.LabelText(claim.Where) + ")"
 	}
-	c := summary.Claim{Finding: claim.Text, Measurement: claim.Measurement, Published: bandText(claim, unit), Judgement: summary.NotMeasured}
-	c.Rule = fmt.Sprintf("Reproduced if the whole range of %s is %s; differs if wholly outside.", subject, c.Published)
+	c := summary.Claim{Finding: claim.Text, Measurement: claim.Measurement, Published: bandText(claim, unit), Judgement: summary.NotMeasured, Required: claim.Required}
+	c.Rule = fmt.Sprintf("Reproduced if the whole range of %s is %s; differs if wholly outside.", subject, c.Published) + bandOf(claim).directionRule()
 	var notes []string
 	switch {
 	case len(named) == 0:
@@ -38,7 +38,11 @@ func matrixClaim(s *summary.Summary, claim scenarios.Claim) summary.Claim {
 		notes = []string{unmatchedLabels(claim, named)}
 	default:
 		c.Measured = measuredText(matches)
-		c.Judgement, notes = judge(bandOf(claim), figuresOf(matches)...)
+		figures := figuresOf(matches)
+		c.Judgement, notes = judge(bandOf(claim), figures...)
+		if c.OutsideInterval = claim.Value != nil && outsideInterval(*claim.Value, c.Judgement, figures...); c.OutsideInterval {
+			notes = append(notes, "The stated "+asWritten(claim.Value, unit)+" lies outside the range measured here.")
+		}
 		if out := leftOut(s, claim, matches); len(out) > 0 {
 			notes = append(notes, "Left out: "+table.Count(len(summary.GroupByID(out)), "inconclusive run")+".")
 			if i := slices.IndexFunc(out, func(r summary.Run) bool { return !covered(s, r) }); i >= 0 && c.Judgement == summary.Reproduced {
@@ -55,12 +59,17 @@ func matrixClaim(s *summary.Summary, claim scenarios.Claim) summary.Claim {
 }
 
 func bandOf(claim scenarios.Claim) band {
-	return band{*cmp.Or(claim.Min, new(math.Inf(-1))), *cmp.Or(claim.Max, new(math.Inf(1))), "claimed range"}
+	b := band{low: *cmp.Or(claim.Min, new(math.Inf(-1))), high: *cmp.Or(claim.Max, new(math.Inf(1))), name: "claimed range"}
+	// A level, such as a count of errors, has no direction, and no min below zero.
+	if claim.Value != nil && claim.Min != nil && *claim.Min < 0 {
+		b.change = *claim.Value
+	}
+	return b
 }
 
 func figuresOf(matches []summary.Measurement) (figures []figure) {
 	for _, m := range matches {
-		f := figure{label: table.Figure(m.Value, m.Unit) + " with " + summary.LabelText(m.Labels)}
+		f := figure{label: table.Figure(m.Value, m.Unit) + " with " + summary.LabelText(m.Labels), interval: m.Range != nil}
 		f.low, f.high = m.Bounds()
 		if m.Caveat != "" {
 			f.obstacle = "Not judged: " + strings.TrimSuffix(m.Caveat, ".") + "."
@@ -138,8 +147,12 @@ func measuredText(matches []summary.Measurement) string {
 	return value + " (" + strings.Join(about, "; ") + ")"
 }
 
+func asWritten(x *float64, unit string) string {
+	return table.WithUnit(strconv.FormatFloat(*x, 'f', -1, 64), unit)
+}
+
 func bandText(claim scenarios.Claim, unit string) string {
-	write := func(x *float64) string { return table.WithUnit(strconv.FormatFloat(*x, 'f', -1, 64), unit) }
+	write := func(x *float64) string { return asWritten(x, unit) }
 	switch {
 	case claim.Max == nil:
 		return "at least " + write(claim.Min)

@@ -17,11 +17,14 @@ import (
 // publishedClaim judges a finding of the published study by this study's estimate of it.
 func publishedClaim(s *summary.Summary, f scenarios.Finding) summary.Claim {
 	write := writer(f)
-	low, high := stats.Round(f.Value-f.Tolerance), stats.Round(f.Value+f.Tolerance)
-	c := summary.Claim{Finding: f.Name, Published: write(f.Value), Judgement: summary.NotMeasured, Rule: rule(f, write(low), write(high))}
+	b := band{low: stats.Round(f.Value - f.Tolerance), high: stats.Round(f.Value + f.Tolerance), name: "tolerance"}
+	if isChange(f) {
+		b.change = f.Value
+	}
+	c := summary.Claim{Finding: f.Name, Published: write(f.Value), Judgement: summary.NotMeasured, Rule: rule(f, b)}
 	e := estimateOf(s, f)
 	if e == nil {
-		c.Note = table.Sentences("This study has no sound figure for it.", f.Note)
+		c.Note = table.Sentences(notComparable(f), "This study has no sound figure for it.", f.Note)
 		return c
 	}
 	if e.noise != "" {
@@ -33,17 +36,40 @@ func publishedClaim(s *summary.Summary, f scenarios.Finding) summary.Claim {
 	if from != to {
 		c.Measured = fmt.Sprintf("%s (%s to %s; %s)", write(e.value), write(from), write(to), e.basis)
 	}
-	judgement, notes := judge(band{low, high, "tolerance"}, figure{low: from, high: to, obstacle: cmp.Or(incomparable(s, f, e), e.obstacle)})
+	ours := figure{low: from, high: to, interval: timed(f.Metric), obstacle: cmp.Or(notComparable(f), otherSetUp(s, f, e), e.obstacle)}
+	judgement, notes := judge(b, ours)
+	if c.OutsideInterval = outsideInterval(f.Value, judgement, ours); c.OutsideInterval {
+		notes = append(notes, "The published "+c.Published+" lies outside our 95% interval.")
+	}
 	c.Judgement, c.Note = judgement, table.Sentences(append(notes, e.note, f.Note)...)
 	return c
 }
 
-func rule(f scenarios.Finding, low, high string) string {
-	what := "every reading is"
+// isChange reports whether f says that something rises or falls.
+func isChange(f scenarios.Finding) bool {
+	return len(f.Arms) == 2 || slices.Contains([]scenarios.Metric{
+		scenarios.MetricGrowth, scenarios.MetricOverlapRise, scenarios.MetricSwapRise, scenarios.MetricWindowP99,
+	}, f.Metric)
+}
+
+// notComparable says why no study of pqlab's can judge f, or is empty.
+func notComparable(f scenarios.Finding) string {
+	if f.NotComparable == "" {
+		return ""
+	}
+	return "Not comparable: " + strings.TrimSuffix(f.NotComparable, ".") + "."
+}
+
+func rule(f scenarios.Finding, b band) string {
+	if f.NotComparable != "" {
+		return "Never judged: pqlab does not measure the published quantity."
+	}
+	write := writer(f)
+	what, low, high := "every reading is", write(b.low), write(b.high)
 	if timed(f.Metric) {
 		what = "the whole 95% interval is"
 	}
-	text := fmt.Sprintf("Reproduced if %s from %s to %s; differs if wholly outside.", what, low, high)
+	text := fmt.Sprintf("Reproduced if %s from %s to %s; differs if wholly outside.", what, low, high) + b.directionRule()
 	if f.Tolerance == 0 {
 		text = fmt.Sprintf("Reproduced if %s exactly %s.", what, low)
 	}
@@ -53,8 +79,8 @@ func rule(f scenarios.Finding, low, high string) string {
 	return text
 }
 
-// incomparable says why e must not be judged against f, or is empty.
-func incomparable(s *summary.Summary, f scenarios.Finding, e *estimate) string {
+// otherSetUp says why e must not be judged against f, or is empty.
+func otherSetUp(s *summary.Summary, f scenarios.Finding, e *estimate) string {
 	published := s.Study.Matrix.Published
 	switch {
 	case f.Relative:
@@ -93,6 +119,9 @@ func writer(f scenarios.Finding) func(float64) string {
 		if unit == "" && strings.HasSuffix(name, u.suffix) {
 			unit, decimals = u.unit, u.decimals
 		}
+	}
+	if f.Unit == scenarios.UnitMiB {
+		unit = strings.Replace(unit, "MB", "MiB", 1)
 	}
 	if change && f.Relative {
 		unit, decimals = "%", 1

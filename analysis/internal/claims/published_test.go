@@ -96,6 +96,24 @@ func TestAClaimIsJudgedByItsWholeInterval(t *testing.T) {
 	wantClaim(t, derive(t, smallLadder(t, 1), costing(419, 0)), mlkem, summary.NotMeasured, "Too few trials")
 }
 
+// The published change is -2%, and its tolerance runs from -7% to +3%.
+func TestAToleranceThatHoldsZeroConfirmsNoDirection(t *testing.T) {
+	const net = "Net CPU from A to B"
+	wantClaim(t, derive(t, smallLadder(t, 3), costing(420, 0.002)), net, summary.Reproduced, "-2.1%")
+	wantClaim(t, derive(t, smallLadder(t, 3), costing(428, 0.005)), net, summary.NotMeasured, "direction is not confirmed")
+	wantClaim(t, derive(t, smallLadder(t, 3), costing(436, 0.002)), net, summary.Differs, "not go in the stated direction")
+}
+
+func TestAPublishedValueOutsideOurIntervalIsSaidToBe(t *testing.T) {
+	for cost, want := range map[float64]bool{419: false, 408: true} {
+		s := derive(t, smallLadder(t, 3), costing(cost, 0.002))
+		c := s.Claims[slices.IndexFunc(s.Claims, func(c summary.Claim) bool { return c.Finding == mlkem })]
+		if c.Judgement != summary.Reproduced || c.OutsideInterval != want || strings.Contains(c.Note, "+19% lies outside our 95% interval") != want {
+			t.Errorf("at %v µs: %+v", cost, c)
+		}
+	}
+}
+
 func TestOnlyLikeIsJudgedAgainstLike(t *testing.T) {
 	for _, c := range []struct {
 		change                     func(*results.Study)

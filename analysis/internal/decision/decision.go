@@ -41,6 +41,7 @@ func Add(s *summary.Summary) {
 	if j.limits.PeakRate > 0 {
 		checks = append(checks, j.headroom())
 	}
+	checks = append(checks, j.claims()...)
 	checks = append(checks, j.runs(), j.control(), j.complete())
 	checks = j.withWarnings(checks)
 	j.noteOlderAttempts()

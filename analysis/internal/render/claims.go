@@ -49,12 +49,15 @@ func claimsColumn(s *summary.Summary) string {
 // claimsLine counts the judgements and names the source.
 func claimsLine(s *summary.Summary) string {
 	tally := func(claims []summary.Claim, noun, whose string) string {
-		n := map[string]int{}
+		n, outside, caveat := map[string]int{}, 0, ""
 		for _, c := range claims {
-			n[c.Judgement]++
+			if n[c.Judgement]++; c.Judgement == summary.Reproduced && c.OutsideInterval {
+				outside++
+				caveat = fmt.Sprintf(" (%d only by the tolerance)", outside)
+			}
 		}
-		return fmt.Sprintf("Of %s%s: %d reproduced, %d differing, %d not measured.",
-			table.Count(len(claims), noun), whose, n[summary.Reproduced], n[summary.Differs], n[summary.NotMeasured])
+		return fmt.Sprintf("Of %s%s: %d reproduced%s, %d differing, %d not measured.",
+			table.Count(len(claims), noun), whose, n[summary.Reproduced], caveat, n[summary.Differs], n[summary.NotMeasured])
 	}
 	published, own := splitClaims(s)
 	var parts []string
@@ -67,19 +70,37 @@ func claimsLine(s *summary.Summary) string {
 	return strings.Join(parts, " ")
 }
 
-// ownClaims gives each of the matrix's own claims a line for a terminal.
-func ownClaims(s *summary.Summary) []string {
+// ownClaims gives a line to each of the matrix's claims that is not required.
+func ownClaims(s *summary.Summary) (lines []string) {
 	_, own := splitClaims(s)
-	var lines []string
 	for _, c := range own {
-		line := fmt.Sprintf("[%s] %s. Claimed: %s", c.Judgement, strings.TrimSuffix(c.Finding, "."), c.Published)
-		if c.Measured != "" {
-			line += "; here: " + c.Measured
+		if !c.Required {
+			lines = append(lines, claimLine(c.Judgement, c))
 		}
-		if line += "."; c.Judgement == summary.NotMeasured {
-			line += " " + c.Note
-		}
-		lines = append(lines, line)
 	}
 	return lines
+}
+
+// requiredClaims gives a line to each required claim, the worst first.
+func requiredClaims(s *summary.Summary) (lines []string) {
+	add := func(judgement string, word summary.Requirement) {
+		for _, c := range s.RequiredWith(judgement) {
+			lines = append(lines, claimLine(string(word), c))
+		}
+	}
+	add(summary.Differs, summary.ClaimsViolated)
+	add(summary.NotMeasured, summary.ClaimsUndecided)
+	add(summary.Reproduced, summary.ClaimsHeld)
+	return lines
+}
+
+func claimLine(word string, c summary.Claim) string {
+	line := fmt.Sprintf("[%s] %s. Claimed: %s", word, strings.TrimSuffix(c.Finding, "."), c.Published)
+	if c.Measured != "" {
+		line += "; here: " + c.Measured
+	}
+	if line += "."; c.Judgement == summary.NotMeasured || c.OutsideInterval {
+		line += " " + c.Note
+	}
+	return line
 }

@@ -44,6 +44,7 @@ func Terminal(s *summary.Summary) string {
 	section("Reasons", why)
 	section("Findings", s.Findings)
 	section("Claims", ownClaims(s))
+	section("Required claims", requiredClaims(s))
 	out.WriteString(decisionTerminal(s) + "\n" + verdictLine(s) + "\n")
 	return out.String()
 }
@@ -76,6 +77,9 @@ func openingAnswers(s *summary.Summary) []answer {
 
 func verdictLine(s *summary.Summary) string {
 	line := fmt.Sprintf("verdict: %s (%s)", s.Verdict, verdictTally(s))
+	if s.RequiredClaims != "" {
+		line += "; required claims: " + string(s.RequiredClaims)
+	}
 	if s.Decision != "" {
 		line += "; decision: " + string(s.Decision)
 	}

@@ -28,6 +28,10 @@ func summaryMarkdown(s *summary.Summary, pictures []picture) string {
 		list(lines)
 	}
 	fmt.Fprintf(&out, "# %s\n\n%s**%s**\n", table.Escape(studyTitle(s)), decisionMarkdown(s), table.Escape(verdictLine(s)))
+	if s.RequiredClaims != "" {
+		out.WriteString("\n")
+		list(requiredClaims(s))
+	}
 	for _, a := range openingAnswers(s) {
 		fmt.Fprintf(&out, "\n**%s** %s\n", a.Question, table.Escape(a.Headline))
 		if len(a.Details) > 0 {

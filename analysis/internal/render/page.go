@@ -27,7 +27,7 @@ type pageView struct {
 	Title, Tally, Target, Command string
 	ClaimsLine, RunbookNote       string
 	ClaimsQuestion, DecisionLine  string
-	ChangeLines                   []string
+	ChangeLines, RequiredLines    []string
 	SurveyTable                   table.Table
 	Answers                       []answer
 	Arms, ReasonLines, Provenance []string
@@ -64,6 +64,7 @@ func reportHTML(s *summary.Summary, charts []chart.Chart) ([]byte, error) {
 		Arms: armLines(s.Study), Answers: openingAnswers(s), ReasonLines: reasonLines(s), Provenance: provenanceLines(s.Study),
 		Judged: append(judged(s, summary.Differs), judged(s, summary.Reproduced)...), Unjudged: judged(s, summary.NotMeasured),
 		Topics: pageSections(s, charts), DecisionLine: decisionLine(s), ChangeLines: changeLines(s), SurveyTable: surveyTable(s),
+		RequiredLines: requiredClaims(s),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("report.html: %w", err)

@@ -1,5 +1,7 @@
 package summary
 
+import "slices"
+
 // Claim is a published finding, or a matrix's claim, beside this study's figure.
 // Its strings are plain text.
 type Claim struct {
@@ -13,6 +15,25 @@ type Claim struct {
 	Note      string `json:"note"`
 	// Measurement is set if the claim is the matrix's own, and names what judged it.
 	Measurement string `json:"measurement,omitempty"`
+	Required    bool   `json:"required,omitempty"`
+	// OutsideInterval is set if the stated figure lies outside this study's range,
+	// although the claim does not differ by its tolerance.
+	OutsideInterval bool `json:"outside_interval,omitempty"`
+}
+
+// Requirement says how the required claims came out, taken together.
+type Requirement string
+
+// One violated claim outweighs any that are undecided.
+const (
+	ClaimsHeld      Requirement = "held"
+	ClaimsViolated  Requirement = "violated"
+	ClaimsUndecided Requirement = "undecided"
+)
+
+// RequiredWith lists the required claims that have the judgement.
+func (s *Summary) RequiredWith(judgement string) []Claim {
+	return slices.DeleteFunc(slices.Clone(s.Claims), func(c Claim) bool { return !c.Required || c.Judgement != judgement })
 }
 
 // The values of Claim.Judgement.

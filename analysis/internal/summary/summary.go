@@ -30,6 +30,8 @@ const maxParallel = 8
 type Summary struct {
 	Format  int             `json:"format"`
 	Verdict verdict.Verdict `json:"verdict"`
+	// RequiredClaims is empty unless the matrix has one.
+	RequiredClaims Requirement `json:"required_claims,omitempty"`
 	Rehearsal
 	// Reasons concern the study as a whole; each run has its own.
 	Reasons   []string        `json:"reasons"`

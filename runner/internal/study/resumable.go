@@ -54,6 +54,8 @@ func planChange(previous *results.Study, m *scenarios.Matrix, plan *scenarios.Pl
 		return "other experiments" + differing(was.Experiments, m.Experiments, func(e scenarios.Experiment) string { return e.Name })
 	case !sameJSON(was.Decision, m.Decision):
 		return "other terms in its decision"
+	case !sameJSON(requiredClaims(was), requiredClaims(*m)):
+		return "other required claims"
 	case previous.Plan.TimeScale != plan.TimeScale:
 		return fmt.Sprintf("--time-scale %v", previous.Plan.TimeScale)
 	case previous.Plan.RateScale != plan.RateScale:
@@ -62,6 +64,11 @@ func planChange(previous *results.Study, m *scenarios.Matrix, plan *scenarios.Pl
 		return fmt.Sprintf("another plan (%d runs, --only %q)", len(previous.Plan.Runs), strings.Join(previous.Plan.Only, ","))
 	}
 	return ""
+}
+
+// requiredClaims matter because a study is judged by its stored matrix.
+func requiredClaims(m scenarios.Matrix) []scenarios.Claim {
+	return slices.DeleteFunc(append([]scenarios.Claim{}, m.Claims...), func(c scenarios.Claim) bool { return !c.Required })
 }
 
 // forRecord copies builds, less the parts of a URL that may contain a

@@ -28,6 +28,15 @@ func TestAURLIsRecordedAndComparedWithoutItsCredentials(t *testing.T) {
 	}
 }
 
+func TestAStudyIsNotContinuedUnderOtherRequiredClaims(t *testing.T) {
+	for required, want := range map[bool]string{false: "", true: "other required claims"} {
+		m := scenarios.Matrix{Claims: []scenarios.Claim{{Text: "No request fails", Measurement: "errors", Max: new(0.0), Required: required}}}
+		if got := planChange(&results.Study{}, &m, &scenarios.Plan{}); got != want {
+			t.Errorf("required %v: got %q, want %q", required, got, want)
+		}
+	}
+}
+
 func TestMemoryMayDifferOnlyALittle(t *testing.T) {
 	with := func(mib int64) results.Lab { return results.Lab{Load: results.Host{MemoryBytes: mib << 20}} }
 	if err := new(Folder).checkLab(with(4000), with(3990)); err != nil {
