@@ -156,6 +156,19 @@ func (b *Builder) program(ctx context.Context, build scenarios.Build) (string, e
 	return recipe.SystemProgram(ctx, programs, product.Record.Footprint.Libraries)
 }
 
+// Link compiles a C program of one file with the libcrypto of the build's server,
+// unless it is in the cache, and returns its path. It fails for a supplied binary.
+func (b *Builder) Link(ctx context.Context, build scenarios.Build, code string) (string, error) {
+	if build.Binary != "" {
+		return "", fmt.Errorf("build %s: no program can be linked with the library of a supplied binary; use a build that pqlab compiles", build.Name)
+	}
+	compiler, r, err := b.resolve(ctx, build)
+	if err != nil {
+		return "", fmt.Errorf("build %s: %w", build.Name, err)
+	}
+	return compiler.Linked(ctx, r, code)
+}
+
 // Resolve checks that the sources deliver a version of everything that the
 // builds need, and that supplied binaries run here. It compiles nothing.
 // What it fetches is kept for Build.

@@ -200,6 +200,24 @@ func TestProgramRunsTheServersLibrary(t *testing.T) {
 	}
 }
 
+func TestALinkedProgramRunsTheServersLibrary(t *testing.T) {
+	t.Parallel()
+	const code = "#include <stdio.h>\n#include <openssl/crypto.h>\nint main(void) { return puts(OpenSSL_version(OPENSSL_VERSION)) < 0; }\n"
+	builder := sharedCacheBuilder(t)
+	static := nginxWith(scenarios.Version{Number: "3.5.7"})
+	shared := static
+	shared.Server, shared.Versions, shared.Shared = scenarios.HAProxy, []scenarios.Version{{Number: "3.0.11"}, {Number: "3.0"}}, true
+	for _, build := range []scenarios.Build{nginxWith(scenarios.Version{Distro: true}), static, shared} {
+		program, err := builder.Link(t.Context(), build, code)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if banner, err := runWithoutEnv(t, program); err != nil || !strings.Contains(banner, mustBuild(t, builder, build).Record.LoadedTLS) {
+			t.Errorf("%s: %v", banner, err)
+		}
+	}
+}
+
 func TestSystemsProgramMustLoadTheSystemsLibrary(t *testing.T) {
 	builder := sharedCacheBuilder(t)
 	distro := nginxWith(scenarios.Version{Distro: true})

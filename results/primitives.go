@@ -16,6 +16,9 @@ const (
 	OpKeygen      = "keygen"
 	OpEncapsulate = "encapsulate"
 	OpDecapsulate = "decapsulate"
+	// OpRespond is all that a TLS server does with a client's key share: it decodes
+	// it, and then encapsulates, or makes a key and derives. Older records lack it.
+	OpRespond = "respond"
 	// OpDerive is one side's Diffie-Hellman, with both keys at hand.
 	OpDerive = "derive"
 	OpSign   = "sign"

@@ -19,13 +19,18 @@ func TestAlonePrimitivesReachTheReport(t *testing.T) {
 `)
 	env.study().expect(0, "Unsupported primitives", "does not know X25519MLKEM768")
 	data, err := os.ReadFile(filepath.Join(env.dir, "out", "summary.json"))
-	var s struct{ Measurements []results.Measurement }
+	var s struct {
+		Measurements []struct {
+			results.Measurement
+			Doubt string
+		}
+	}
 	if err != nil || json.Unmarshal(data, &s) != nil {
 		t.Fatalf("cannot read summary.json: %v", err)
 	}
 	var got []string
 	for _, m := range s.Measurements {
-		if m.Name == "primitive_ratio" && m.Labels["operation"] == "exchange" && m.Value > 0 {
+		if m.Name == "primitive_ratio" && m.Labels["operation"] == "server" && m.Value > 0 && m.Doubt == "" {
 			got = append(got, m.Labels["arm"]+" "+m.Labels["algorithm"])
 		}
 	}

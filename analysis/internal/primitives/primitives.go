@@ -62,9 +62,14 @@ type Operations []Operation
 // operation or a pass is an error.
 func Read(plan scenarios.Primitives, recorded []results.Measurement) (Operations, error) {
 	var all Operations
+	// An earlier release did not time it.
+	responds := slices.ContainsFunc(recorded, func(m results.Measurement) bool { return m.Labels["operation"] == results.OpRespond })
 	for _, algorithm := range plan.Algorithms {
 		has := func(name string) bool { return slices.ContainsFunc(recorded, is(algorithm, name)) }
 		names := []string{results.OpKeygen, results.OpEncapsulate, results.OpDecapsulate}
+		if responds {
+			names = append(names, results.OpRespond)
+		}
 		switch {
 		case has(results.OpSign) || has(results.OpVerify):
 			names = []string{results.OpSign, results.OpVerify}
@@ -119,22 +124,31 @@ const x25519 = "X25519"
 
 // Names of work that takes more than one operation.
 const (
-	// Server is a TLS server's part of a key exchange, and Exchange both sides'.
+	// Server is a TLS server's part of a key exchange. Exchange is both sides'
+	// parts as benchmarks count them, without decoding.
 	Server   = "server"
 	Exchange = "exchange"
 )
+
+// Decodes reports whether Server includes the decoding of the client's key share.
+func (all Operations) Decodes() bool {
+	return slices.ContainsFunc(all, func(op Operation) bool { return op.Name == results.OpRespond && op.Time != nil })
+}
 
 // Time is that of an operation, of Server or of Exchange.
 func (all Operations) Time(algorithm, name string) Figure {
 	of := func(name string) Figure { return all.Time(algorithm, name) }
 	// OpenSSL's X25519 encapsulates in a way that TLS does not.
 	switch derives := name != results.OpDerive && of(results.OpDerive) != nil; {
+	case name == Server && all.Decodes():
+		return of(results.OpRespond)
 	case name == Server && derives:
 		return of(results.OpKeygen).Plus(of(results.OpDerive))
 	case name == Server:
 		return of(results.OpEncapsulate)
 	case name == Exchange && derives:
-		return of(Server).Plus(of(Server))
+		side := of(results.OpKeygen).Plus(of(results.OpDerive))
+		return side.Plus(side)
 	case name == Exchange:
 		return of(results.OpKeygen).Plus(of(results.OpEncapsulate)).Plus(of(results.OpDecapsulate))
 	}

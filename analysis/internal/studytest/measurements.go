@@ -65,7 +65,7 @@ func (r *Run) playPrimitives(random *rand.Rand) {
 	plan := r.Plan.Primitives
 	classicalOnly := plan.Library == scenarios.LibraryOpenSSL && r.classicalOnly(r.arm(r.Plan.Arms[0]).Build)
 	for n, algorithm := range plan.Algorithms {
-		operations := []string{results.OpKeygen, results.OpEncapsulate, results.OpDecapsulate}
+		operations := []string{results.OpKeygen, results.OpEncapsulate, results.OpDecapsulate, results.OpRespond}
 		if strings.Contains(algorithm, "SA-") {
 			operations = []string{results.OpSign, results.OpVerify}
 		} else if algorithm == "X25519" && plan.Library == scenarios.LibraryOpenSSL {

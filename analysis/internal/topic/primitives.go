@@ -94,6 +94,11 @@ func (set timedSet) stability(f primitives.Figure) string {
 	return "unstable"
 }
 
+// decodingCaveat says why a figure of the server's work is too low, or is empty.
+func (set timedSet) decodingCaveat() string {
+	return caveatIf(!set.operations.Decodes(), "it leaves out the decoding of the client's key share, which this study did not time")
+}
+
 // measurement takes further labels as pairs. Its range is that of the passes.
 func (set timedSet) measurement(s *summary.Summary, name, unit string, f primitives.Figure, more ...string) summary.Measurement {
 	more = append(more, "library", set.run.Plan.Primitives.Library, "stability", set.stability(f))

@@ -55,7 +55,7 @@ func addExplained(s *summary.Summary, t *summary.Topic, sets []timedSet) {
 		Name: "primitives_explained", Title: "What the primitives explain of a handshake",
 		Note: "Changes in the server's CPU. The bounds set the range of the passes against the 95% interval of the handshakes. " +
 			"The two are measured in separate runs, so a change in the machine's speed between them moves the share, and is not in the bounds. " +
-			"A loop also keeps its caches warm and decodes no key, while a server decodes, hashes and sends the larger shares.",
+			"A loop also keeps its caches warm, and a server also hashes and sends the larger shares.",
 	}, all,
 		table.Of("experiment", "experiment", func(e explanation) table.Cell { return table.Text(e.Experiment) }),
 		table.Of("rate", "rate", func(e explanation) table.Cell { return table.Text(fmt.Sprint(e.Rates[0])) }),
@@ -67,6 +67,12 @@ func addExplained(s *summary.Summary, t *summary.Topic, sets []timedSet) {
 		number("primitives_us", "primitives µs", func(e explanation) *float64 { return new(e.primitives.Median()) }),
 		number("explained_pct", "explained %", func(e explanation) *float64 { return e.share }),
 		number("low_pct", "low", bound(0)), number("high_pct", "high", bound(1)),
+		table.Of("decoding", "decoding", func(e explanation) table.Cell {
+			if e.operations.Decodes() {
+				return table.Text("included")
+			}
+			return table.Text("left out")
+		}),
 	))
 }
 
@@ -130,12 +136,15 @@ func (e *explanation) divide() {
 func (e explanation) measurements(s *summary.Summary) []summary.Measurement {
 	labels := labelled(summary.WithRate(s.PairLabels(e.Experiment, e.From, e.To), e.Rates[0]), "group", e.toGroup, "against", e.fromGroup)
 	all := []summary.Measurement{
-		{Name: "primitives_change_us", Labels: labels, Value: e.primitives.Median(), Unit: "µs", Range: e.primitives.Range(), Basis: "median and range of the passes"},
+		{
+			Name: "primitives_change_us", Labels: labels, Value: e.primitives.Median(), Unit: "µs", Range: e.primitives.Range(),
+			Basis: "median and range of the passes", Caveat: e.decodingCaveat(),
+		},
 	}
 	if e.share != nil {
 		all = append(all, summary.Measurement{
 			Name: "primitives_explain_pct", Labels: labels, Value: *e.share, Unit: "%", Range: e.bounds,
-			Basis: "range of the passes over the 95% interval of the handshakes",
+			Basis: "range of the passes over the 95% interval of the handshakes", Caveat: e.decodingCaveat(),
 		})
 	}
 	return all
@@ -144,8 +153,12 @@ func (e explanation) measurements(s *summary.Summary) []summary.Measurement {
 func (e explanation) finding() string {
 	text := fmt.Sprintf("From %s to %s in %s, the server's primitives change by %+.0f µs and its whole handshake by %+.0f µs (%+.0f to %+.0f)",
 		e.fromGroup, e.toGroup, e.source, e.primitives.Median(), *e.Delta, e.handshake[0], e.handshake[1])
+	if !e.operations.Decodes() {
+		return text + ". The first figure leaves out the decoding of the client's key share, which this study did not time and which for ML-KEM " +
+			"costs about as much as encapsulation, so the primitives' share in the table is too low; a new study on a build that pqlab compiles times it."
+	}
 	if e.share == nil {
 		return text + ", which is too uncertain to divide; add rounds."
 	}
-	return text + fmt.Sprintf(", so the primitives explain %.0f%% of it (%.0f%% to %.0f%%, if the machine's speed held between the runs).", *e.share, e.bounds[0], e.bounds[1])
+	return text + fmt.Sprintf(", so the primitives, decoding included, explain %.0f%% of it (%.0f%% to %.0f%%, if the machine's speed held between the runs).", *e.share, e.bounds[0], e.bounds[1])
 }

@@ -55,10 +55,13 @@ func addPrimitiveRatios(s *summary.Summary, t *summary.Topic, sets []timedSet) {
 		return
 	}
 	for _, r := range all {
-		t.Measurements = append(t.Measurements,
-			r.measurement(s, "primitive_ratio", "×", r.ratio, "algorithm", r.algorithm, "against", r.against, "operation", r.operation))
+		m := r.measurement(s, "primitive_ratio", "×", r.ratio, "algorithm", r.algorithm, "against", r.against, "operation", r.operation)
+		if r.operation == primitives.Server {
+			m.Caveat = r.decodingCaveat()
+		}
+		t.Measurements = append(t.Measurements, m)
 		if pair := r.algorithm + " " + r.against; r.operation == primitives.Exchange && (pair == "X25519MLKEM768 X25519" || pair == "X-Wing ML-KEM-768") {
-			t.Findings = append(t.Findings, fmt.Sprintf("In %s, a key exchange with %s takes %.2f times the CPU of one with %s, both sides together (%.2f to %.2f over %d passes: %s).",
+			t.Findings = append(t.Findings, fmt.Sprintf("In %s, a key exchange with %s takes %.2f times the CPU of one with %s, both sides together and without decoding (%.2f to %.2f over %d passes: %s).",
 				r.source, r.algorithm, r.ratio.Median(), r.against, r.ratio.Range()[0], r.ratio.Range()[1], len(r.ratio), r.stability(r.ratio)))
 		}
 	}
@@ -92,9 +95,13 @@ func ratiosByPair(all []primitiveRatio) table.Table {
 			return table.Formatted(format, new(r.ratio.Median()))
 		}))
 	}
+	server := "decoding included"
+	if slices.ContainsFunc(all, func(r primitiveRatio) bool { return !r.operations.Decodes() }) {
+		server = "too low wherever respond was not timed, since it then leaves decoding out"
+	}
 	return table.Fill(table.Table{
 		Name: "primitive_pairs", Title: "Ratios of primitives (~ is unstable)",
-		Note: "Each ratio is taken within a pass. Server is a TLS server's part of a key exchange, and exchange both sides': " +
-			"for X25519, a key generation and a derivation each. In OpenSSL, encapsulate and decapsulate against X25519 are against DHKEM.",
+		Note: "Each ratio is taken within a pass. Server is a TLS server's part of a key exchange, " + server + ". " +
+			"Exchange is both sides' parts without decoding: for X25519, a key generation and a derivation each. In OpenSSL, encapsulate and decapsulate against X25519 are against DHKEM.",
 	}, summary.GroupBy(all, func(r primitiveRatio) [3]string { return [3]string{r.run.ID, r.algorithm, r.against} }), fields...)
 }

@@ -34,6 +34,7 @@ func primitiveStudy(t *testing.T, classicalBuild string, edits ...func(*studytes
 		for name, us := range map[string]float64{
 			"X25519 keygen": 20, "X25519 derive": 30, "X25519 encapsulate": 500, "X25519 decapsulate": 500,
 			"X25519MLKEM768 keygen": 55, "X25519MLKEM768 encapsulate": 80, "X25519MLKEM768 decapsulate": 50,
+			"X25519 respond": 55, "X25519MLKEM768 respond": 110,
 		} {
 			algorithm, operation, _ := strings.Cut(name, " ")
 			for pass, value := range []float64{9999, us, 2 * us} {
@@ -83,13 +84,31 @@ func TestPrimitivesDropTheFirstPassAndDivideWithinEach(t *testing.T) {
 	wantFigure(t, measuredAs(topic, "primitive_us", "algorithm=X25519", "operation=derive", "stability=unstable"), 45, 30, 60)
 	// X25519 counts as TLS uses it, and not as the DHKEM that speed times.
 	wantFigure(t, measuredAs(topic, "primitive_ratio", "operation=exchange", "stability=stable"), 1.85, 1.85, 1.85)
-	wantFigure(t, measuredAs(topic, "primitive_ratio", "operation=server"), 1.6, 1.6, 1.6)
-	wantFigure(t, measuredAs(topic, "primitives_explain_pct"), 50, 33.333, 66.667)
+	wantFigure(t, measuredAs(topic, "primitive_ratio", "operation=server"), 2, 2, 2)
+	wantFigure(t, measuredAs(topic, "primitives_explain_pct"), 91.667, 61.111, 122.222)
+	claimSays(t, strings.Join(topic.Findings, " "), "decoding included, explain 92%")
 	if got := measuredAs(topic, "primitive_us", "algorithm=ML-DSA-44"); len(got) > 0 {
 		t.Errorf("what is unsupported has figures: %v", got)
 	}
 	if text := topic.Tables[len(topic.Tables)-1].Terminal(); !strings.Contains(text, "not built") {
 		t.Errorf("the reason is not in\n%s", text)
+	}
+}
+
+func TestAStudyThatDidNotTimeDecodingSaysSo(t *testing.T) {
+	s := primitiveStudy(t, "new", func(r *studytest.Run) {
+		r.Record.Measurements = slices.DeleteFunc(r.Record.Measurements, func(m results.Measurement) bool { return m.Labels["operation"] == results.OpRespond })
+	})
+	topic := primitivesTopic(s)
+	share, ratio := measuredAs(topic, "primitives_explain_pct"), measuredAs(topic, "primitive_ratio", "operation=server")
+	wantFigure(t, share, 50, 33.333, 66.667)
+	wantFigure(t, ratio, 1.6, 1.6, 1.6)
+	findings := strings.Join(topic.Findings, " ")
+	for _, text := range []string{share[0].Caveat, ratio[0].Caveat, findings} {
+		claimSays(t, text, "leaves out the decoding")
+	}
+	if s.Verdict != verdict.Pass || strings.Contains(findings, "explain") {
+		t.Errorf("%s, with the findings %s", s.Verdict, findings)
 	}
 }
 

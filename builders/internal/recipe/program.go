@@ -10,6 +10,7 @@ import (
 
 	"github.com/pqlab/pqlab/builders/internal/command"
 	"github.com/pqlab/pqlab/builders/internal/store"
+	"github.com/pqlab/pqlab/builders/internal/toolchain"
 	"github.com/pqlab/pqlab/results"
 )
 
@@ -72,6 +73,37 @@ func (c Compiler) Program(ctx context.Context, b Build) (string, error) {
 		return "", err
 	}
 	return program, nil
+}
+
+// Linked returns a C program, linked with the same libcrypto as the build's server.
+func (c Compiler) Linked(ctx context.Context, b Build, code string) (string, error) {
+	link, err := c.link(ctx, b)
+	if err != nil {
+		return "", err
+	}
+	const name = "program"
+	entry := c.entry(b.Library, slices.Concat([]string{name, code}, link.facts)...)
+	entry.Title = "program linked with " + b.Library.Title()
+	dir, _, err := c.Store.Ensure(ctx, entry, func(out, work string) error {
+		args := []string{"-O2", "-o", filepath.Join(out, name), name + ".c"}
+		if !b.distro() {
+			lib, err := link.library()
+			if err != nil {
+				return err
+			}
+			args = append(args, "-I", filepath.Join(lib.dir, "include"), "-L", filepath.Join(lib.dir, "lib"))
+		}
+		if err := os.WriteFile(filepath.Join(work, name+".c"), []byte(code), 0o644); err != nil {
+			return err
+		}
+		executor := command.Executor{Dir: work, Env: append(link.env(), "TMPDIR="+work)}
+		_, err := executor.Run(ctx, toolchain.Compiler, slices.Concat(args, []string{"-lcrypto", "-ldl", "-pthread"}, b.library.linkFlags())...)
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("compiling a %s: %w", entry.Title, err)
+	}
+	return filepath.Join(dir, name), nil
 }
 
 // SystemProgram returns the first of the programs that loads the given

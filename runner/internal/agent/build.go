@@ -11,6 +11,7 @@ import (
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/primitives"
 	"github.com/pqlab/pqlab/runner/internal/job"
 )
 
@@ -51,6 +52,15 @@ func build(ctx context.Context, spec job.Build, f folder, journal *journal) (end
 		}
 		if slices.Contains(spec.OpenSSL, wanted.Name) {
 			if binary.OpenSSL, err = builder.OpenSSL(ctx, wanted); err != nil {
+				return end, err
+			}
+		}
+		if slices.Contains(spec.Timed, wanted.Name) && !binary.Supplied {
+			// The other operations can be timed without it, and the report says what is missing.
+			binary.Respond, err = builder.Link(ctx, wanted, primitives.RespondSource)
+			if _, refused := errors.AsType[*exec.ExitError](err); refused {
+				builder.Say(fmt.Sprintf("%s: the decoding of key shares will not be timed: %v", wanted.Name, err))
+			} else if err != nil {
 				return end, err
 			}
 		}

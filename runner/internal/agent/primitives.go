@@ -31,7 +31,8 @@ func timePrimitives(ctx context.Context, spec job.Serve, journal *journal) (resu
 	run := results.Run{TargetStart: start.UTC()}
 	err := progress()
 	if err == nil {
-		run.Measurements, err = primitives.Time(ctx, *spec.Run.Primitives, spec.Binaries[spec.Arms[i].Build].OpenSSL, progress)
+		binary := spec.Binaries[spec.Arms[i].Build]
+		run.Measurements, err = primitives.Time(ctx, *spec.Run.Primitives, primitives.Programs{OpenSSL: binary.OpenSSL, Respond: binary.Respond}, progress)
 	}
 	return run, err
 }

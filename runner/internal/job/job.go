@@ -80,6 +80,8 @@ type Build struct {
 	Sudo    bool
 	// OpenSSL names the builds whose own openssl program is needed.
 	OpenSSL []string
+	// Timed names the builds whose library's primitives are timed.
+	Timed []string
 	// CheckSupport lists the arms that their builds may be unable to serve.
 	CheckSupport []scenarios.Arm
 }
@@ -105,6 +107,8 @@ type Binary struct {
 	Server, Path, SHA256 string
 	// OpenSSL is the path of the build's own openssl program, if the plan needs it.
 	OpenSSL string
+	// Respond is the path of the program that times a server's key exchange, if there is one.
+	Respond string
 	// Libraries are the shared TLS libraries that it was recorded with.
 	Libraries []results.File
 	// Version is the server's, and Flags are those that it was built with.

@@ -53,7 +53,7 @@ func (s *study) buildOnce(ctx context.Context) error {
 	// The job is not pinned: nothing is measured yet, so it may use every CPU.
 	spec := job.Spec{Build: &job.Build{
 		Builds: builds, Cache: s.target.Cache, Sources: sources, Sudo: s.target.Sudo,
-		OpenSSL: s.buildsNeedingOpenSSL(), CheckSupport: s.armsToCheck(),
+		OpenSSL: s.buildsNeedingOpenSSL(), Timed: s.timedBuilds(), CheckSupport: s.armsToCheck(),
 	}}
 	asGiven := sourceNames(sources, s.Sources)
 	end, err := s.target.Do(ctx, buildJob, spec, func(u job.Update) { s.Display.Say("%s: %s", s.target.Name, asGiven.Replace(u.Say)) })

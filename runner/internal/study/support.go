@@ -20,12 +20,17 @@ func (s *study) armsOf(chosen func(scenarios.Run) bool) []scenarios.Arm {
 
 // buildsNeedingOpenSSL names the builds whose own openssl program the plan needs.
 func (s *study) buildsNeedingOpenSSL() []string {
-	var builds []string
+	builds := s.timedBuilds()
 	for _, arm := range s.armsOf(func(run scenarios.Run) bool { return run.Mode() != scenarios.ModePrimitives }) {
 		if builders.NeedsOpenSSL(arm.Certificate, arm.Issuers) {
 			builds = append(builds, arm.Build)
 		}
 	}
+	return builds
+}
+
+// timedBuilds names the builds whose library's primitives the plan times.
+func (s *study) timedBuilds() (builds []string) {
 	for _, arm := range s.armsOf(func(run scenarios.Run) bool {
 		return run.Mode() == scenarios.ModePrimitives && run.Primitives.Library == scenarios.LibraryOpenSSL
 	}) {

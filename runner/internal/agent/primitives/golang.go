@@ -17,17 +17,31 @@ func goOperations(algorithm string) []operation {
 	if generate == nil {
 		return nil
 	}
-	timed := func(name string, do func(key kemKey, ciphertext []byte) error) operation {
+	timed := func(name string, do func(key kemKey, share, ciphertext []byte) error) operation {
 		return operation{algorithm: algorithm, name: name, start: func(context.Context) (timer, error) {
 			key, ciphertext, err := exchange(generate)
-			return &goTimer{do: func() error { return do(key, ciphertext) }}, err
+			if err != nil {
+				return nil, err
+			}
+			share := key.share()
+			return &goTimer{do: func() error { return do(key, share, ciphertext) }}, nil
 		}}
 	}
 	return []operation{
-		timed(results.OpKeygen, func(kemKey, []byte) error { _, err := generate(); return err }),
-		timed(results.OpEncapsulate, func(key kemKey, _ []byte) error { _, _, err := key.encapsulate(); return err }),
-		timed(results.OpDecapsulate, func(key kemKey, ciphertext []byte) error { _, err := key.decapsulate(ciphertext); return err }),
+		timed(results.OpKeygen, func(kemKey, []byte, []byte) error { _, err := generate(); return err }),
+		timed(results.OpEncapsulate, func(key kemKey, _, _ []byte) error { _, _, err := key.encapsulate(); return err }),
+		timed(results.OpDecapsulate, func(key kemKey, _, ciphertext []byte) error { _, err := key.decapsulate(ciphertext); return err }),
+		timed(results.OpRespond, func(key kemKey, share, _ []byte) error { _, _, err := respond(key, share); return err }),
 	}
+}
+
+// respond encapsulates as a server does, to a key of that kind which it first decodes.
+func respond(kind kemKey, share []byte) (secret, ciphertext []byte, err error) {
+	peer, err := kind.decode(share)
+	if err != nil {
+		return nil, nil, err
+	}
+	return peer.encapsulate()
 }
 
 // exchange makes a key and a ciphertext, and checks that both sides agree.
@@ -35,7 +49,7 @@ func exchange(generate func() (kemKey, error)) (key kemKey, ciphertext []byte, e
 	if key, err = generate(); err != nil {
 		return nil, nil, err
 	}
-	sent, ciphertext, err := key.encapsulate()
+	sent, ciphertext, err := respond(key, key.share())
 	if err != nil {
 		return nil, nil, err
 	}

@@ -23,6 +23,10 @@ const (
 type kemKey interface {
 	encapsulate() (secret, ciphertext []byte, err error)
 	decapsulate(ciphertext []byte) (secret []byte, err error)
+	// share encodes the public key.
+	share() []byte
+	// decode reads the share of any key of this kind. The result can only encapsulate.
+	decode(share []byte) (kemKey, error)
 }
 
 // goKEM returns the algorithm's key generation, or nil.
@@ -47,11 +51,24 @@ func goKEM(algorithm string) func() (kemKey, error) {
 }
 
 // x25519Key is Diffie-Hellman as TLS uses it: the ciphertext is a new public key.
-type x25519Key struct{ *ecdh.PrivateKey }
+type x25519Key struct {
+	private *ecdh.PrivateKey
+	public  *ecdh.PublicKey
+}
 
 func newX25519() (x25519Key, error) {
 	key, err := ecdh.X25519().GenerateKey(rand.Reader)
-	return x25519Key{key}, err
+	if err != nil {
+		return x25519Key{}, err
+	}
+	return x25519Key{key, key.PublicKey()}, nil
+}
+
+func (k x25519Key) share() []byte { return k.public.Bytes() }
+
+func (x25519Key) decode(share []byte) (kemKey, error) {
+	public, err := ecdh.X25519().NewPublicKey(share)
+	return x25519Key{public: public}, err
 }
 
 func (k x25519Key) encapsulate() (secret, ciphertext []byte, err error) {
@@ -59,8 +76,8 @@ func (k x25519Key) encapsulate() (secret, ciphertext []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	secret, err = own.ECDH(k.PublicKey())
-	return secret, own.PublicKey().Bytes(), err
+	secret, err = own.private.ECDH(k.public)
+	return secret, own.share(), err
 }
 
 func (k x25519Key) decapsulate(ciphertext []byte) ([]byte, error) {
@@ -68,7 +85,7 @@ func (k x25519Key) decapsulate(ciphertext []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return k.ECDH(peer)
+	return k.private.ECDH(peer)
 }
 
 type mlkemKey struct {
@@ -83,6 +100,17 @@ func newMLKEM(private crypto.Decapsulator, err error) (mlkemKey, error) {
 	return mlkemKey{private, private.Encapsulator()}, nil
 }
 
+func (k mlkemKey) share() []byte { return k.public.Bytes() }
+
+func (mlkemKey) decode(share []byte) (kemKey, error) {
+	if len(share) == mlkem.EncapsulationKeySize1024 {
+		public, err := mlkem.NewEncapsulationKey1024(share)
+		return mlkemKey{public: public}, err
+	}
+	public, err := mlkem.NewEncapsulationKey768(share)
+	return mlkemKey{public: public}, err
+}
+
 func (k mlkemKey) encapsulate() (secret, ciphertext []byte, err error) {
 	secret, ciphertext = k.public.Encapsulate()
 	return secret, ciphertext, nil
@@ -94,9 +122,8 @@ func (k mlkemKey) decapsulate(ciphertext []byte) ([]byte, error) {
 
 // hybridKey is ML-KEM-768 and X25519. Secrets and ciphertexts are joined in that order.
 type hybridKey struct {
-	pq        mlkemKey
-	classical x25519Key
-	combine   func(secrets, ciphertext, classicalPublic []byte) ([]byte, error)
+	pq, classical kemKey
+	combine       func(secrets, ciphertext, classicalPublic []byte) ([]byte, error)
 }
 
 func newXWing(seed []byte) (hybridKey, error) {
@@ -106,10 +133,13 @@ func newXWing(seed []byte) (hybridKey, error) {
 		return hybridKey{}, err
 	}
 	classical, err := ecdh.X25519().NewPrivateKey(seeds[mlkem.SeedSize:])
-	return hybridKey{pq, x25519Key{classical}, func(secrets, ciphertext, public []byte) ([]byte, error) {
+	if err != nil {
+		return hybridKey{}, err
+	}
+	return hybridKey{pq, x25519Key{classical, classical.PublicKey()}, func(secrets, ciphertext, public []byte) ([]byte, error) {
 		sum := sha3.Sum256(slices.Concat(secrets, ciphertext[mlkem.CiphertextSize768:], public, []byte(xwingLabel)))
 		return sum[:], nil
-	}}, err
+	}}, nil
 }
 
 func newHKDFHybrid() (kemKey, error) {
@@ -123,14 +153,28 @@ func newHKDFHybrid() (kemKey, error) {
 	}}, err
 }
 
+func (k hybridKey) share() []byte { return append(k.pq.share(), k.classical.share()...) }
+
+func (k hybridKey) decode(share []byte) (kemKey, error) {
+	pq, err := k.pq.decode(share[:mlkem.EncapsulationKeySize768])
+	if err != nil {
+		return nil, err
+	}
+	classical, err := k.classical.decode(share[mlkem.EncapsulationKeySize768:])
+	return hybridKey{pq, classical, k.combine}, err
+}
+
 func (k hybridKey) encapsulate() (secret, ciphertext []byte, err error) {
-	first, ciphertext := k.pq.public.Encapsulate()
+	first, ciphertext, err := k.pq.encapsulate()
+	if err != nil {
+		return nil, nil, err
+	}
 	second, share, err := k.classical.encapsulate()
 	if err != nil {
 		return nil, nil, err
 	}
 	ciphertext = append(ciphertext, share...)
-	secret, err = k.combine(append(first, second...), ciphertext, k.classical.PublicKey().Bytes())
+	secret, err = k.combine(append(first, second...), ciphertext, k.classical.share())
 	return secret, ciphertext, err
 }
 
@@ -143,5 +187,5 @@ func (k hybridKey) decapsulate(ciphertext []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return k.combine(append(first, second...), ciphertext, k.classical.PublicKey().Bytes())
+	return k.combine(append(first, second...), ciphertext, k.classical.share())
 }

@@ -2,6 +2,7 @@ package primitives
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -26,17 +27,24 @@ const (
 	leastCPU = 2 * time.Millisecond
 )
 
+// RespondSource is a C program that does what speed cannot: speed encapsulates to
+// a key that is already decoded, and for ML-KEM decoding is half of the work.
+//
+//go:embed respond/respond.c
+var RespondSource string
+
 // loop is one of speed's loops. Its announcement holds mark. One without an
 // operation is only passed through.
 type loop struct{ operation, mark, note string }
 
-func opensslOperations(program, algorithm string) []operation {
+func opensslOperations(programs Programs, algorithm string) []operation {
 	var all []operation
 	add := func(name string, loops ...loop) {
 		for i, l := range loops {
 			if l.operation != "" {
 				all = append(all, operation{algorithm, l.operation, l.note, func(ctx context.Context) (timer, error) {
-					return startSpeed(ctx, program, name, loops[:i+1])
+					t, err := startLoop(ctx, loops[:i+1], programs.OpenSSL, "speed", "-mr", "-seconds", ownAlarm, name)
+					return t, explain(err, name)
 				}})
 			}
 		}
@@ -44,6 +52,7 @@ func opensslOperations(program, algorithm string) []operation {
 	kem := func(encapsulate, decapsulate string) {
 		add(algorithm, loop{results.OpKeygen, ":keygen:", ""},
 			loop{results.OpEncapsulate, ":encaps:", encapsulate}, loop{results.OpDecapsulate, ":decaps:", decapsulate})
+		all = append(all, respondOperation(programs.Respond, algorithm))
 	}
 	switch family, size, _ := strings.Cut(algorithm, "-"); {
 	case algorithm == "X25519":
@@ -63,16 +72,26 @@ func opensslOperations(program, algorithm string) []operation {
 	return all
 }
 
-// speedTimer is a speed process that stands in one of its loops.
+func respondOperation(program, algorithm string) operation {
+	return operation{algorithm, results.OpRespond, "a server's work on a key share, decoding included", func(ctx context.Context) (timer, error) {
+		if program == "" {
+			return nil, unsupported("it takes a program linked with the build's library, and pqlab could not compile one")
+		}
+		t, err := startLoop(ctx, []loop{{mark: ":respond:"}}, program, algorithm)
+		return t, explain(err, algorithm)
+	}}
+}
+
+// speedTimer is a speed or respond process that stands in one of its loops.
 type speedTimer struct {
 	*child
 	// began is its CPU time at the loop's announcement.
 	began time.Duration
 }
 
-// startSpeed brings a process to the announcement of the last of loops.
-func startSpeed(ctx context.Context, program, name string, loops []loop) (timer, error) {
-	c, err := startChild(ctx, []string{"OPENSSL_CONF=" + os.DevNull}, program, "speed", "-mr", "-seconds", ownAlarm, name)
+// startLoop brings a process to the announcement of the last of loops.
+func startLoop(ctx context.Context, loops []loop, program string, args ...string) (timer, error) {
+	c, err := startChild(ctx, []string{"OPENSSL_CONF=" + os.DevNull}, program, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +102,7 @@ func startSpeed(ctx context.Context, program, name string, loops []loop) (timer,
 		}
 		if err != nil {
 			c.close()
-			return nil, explain(err, name)
+			return nil, err
 		}
 	}
 	return t, nil
@@ -115,7 +134,7 @@ func (t *speedTimer) enter(l loop) error {
 func (t *speedTimer) take(turn time.Duration) error {
 	printed, err := t.runFor(turn)
 	if err == nil && printed != "" {
-		err = fmt.Errorf("openssl speed left its loop, saying %q", printed)
+		err = fmt.Errorf("the program left its loop, saying %q", printed)
 	}
 	return err
 }
@@ -144,15 +163,15 @@ func (t *speedTimer) finish() (int, time.Duration, error) {
 	field, _, _ := strings.Cut(rest, ":")
 	count, err := strconv.Atoi(field)
 	if err != nil || count < 1 {
-		return 0, 0, fmt.Errorf("openssl speed completed no operation, saying %q", line)
+		return 0, 0, fmt.Errorf("the program completed no operation, saying %q", line)
 	}
 	now, err := t.cpu()
 	return count, now - t.began, err
 }
 
-var errExited = errors.New("openssl speed ended")
+var errExited = errors.New("the program ended")
 
-// output is what openssl speed printed before an error.
+// output is what the program printed before an error.
 type output string
 
 func (o output) Error() string { return strconv.Quote(string(o)) }

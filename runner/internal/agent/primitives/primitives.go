@@ -20,6 +20,13 @@ import (
 // turn is long beside the time to warm a cache, and short beside any drift.
 const turn = 10 * time.Millisecond
 
+// Programs are the paths of a build's programs, for timing OpenSSL.
+type Programs struct {
+	OpenSSL string
+	// Respond is RespondSource, compiled. It is empty if that could not be done.
+	Respond string
+}
+
 // operation is one thing to time.
 type operation struct {
 	algorithm, name string
@@ -27,6 +34,16 @@ type operation struct {
 	note string
 	// start may return an unsupported.
 	start func(context.Context) (timer, error)
+}
+
+// share is the operation's part of a turn. Respond and encapsulate split one, since
+// a planned run's length, which a resumed study must match, allows for three
+// operations of a key exchange.
+func (op operation) share(turn time.Duration) time.Duration {
+	if op.name == results.OpRespond || op.name == results.OpEncapsulate {
+		return turn / 2
+	}
+	return turn
 }
 
 // timer repeats an operation, only while it has the turn.
@@ -42,15 +59,14 @@ type unsupported string
 
 func (u unsupported) Error() string { return string(u) }
 
-// Time makes the passes of spec. OpenSSL is the path of the program, for that
-// library. Progress is called after each round of turns.
-func Time(ctx context.Context, spec scenarios.Primitives, openssl string, progress func() error) ([]results.Measurement, error) {
+// Time makes the passes of spec. Progress is called after each round of turns.
+func Time(ctx context.Context, spec scenarios.Primitives, programs Programs, progress func() error) ([]results.Measurement, error) {
 	var operations []operation
 	for _, algorithm := range spec.Algorithms {
 		var more []operation
 		switch spec.Library {
 		case scenarios.LibraryOpenSSL:
-			more = opensslOperations(openssl, algorithm)
+			more = opensslOperations(programs, algorithm)
 		case scenarios.LibraryGo:
 			more = goOperations(algorithm)
 		}
@@ -98,7 +114,7 @@ func (p *pass) make(ctx context.Context, operations []operation, each time.Durat
 	order := rand.New(rand.NewPCG(uint64(p.number), 0))
 	for left := each; left > 0; left -= turn {
 		for _, i := range order.Perm(len(p.timers)) {
-			if err := p.timers[i].take(min(left, turn)); err != nil {
+			if err := p.timers[i].take(p.supported[i].share(min(left, turn))); err != nil {
 				return p.supported[i].failed(err)
 			}
 		}

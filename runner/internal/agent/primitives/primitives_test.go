@@ -24,10 +24,10 @@ import (
 
 // outline gives, for each algorithm, its operations in the order recorded: with
 // the pass if timed, and with "!" if unsupported.
-func outline(t *testing.T, library, program string, passes int, algorithms ...string) map[string]string {
+func outline(t *testing.T, library string, programs Programs, passes int, algorithms ...string) map[string]string {
 	t.Helper()
 	spec := scenarios.Primitives{Library: library, Algorithms: algorithms, Passes: passes, Time: 15 * time.Millisecond}
-	all, err := Time(t.Context(), spec, program, func() error { return nil })
+	all, err := Time(t.Context(), spec, programs, func() error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,14 +46,18 @@ func outline(t *testing.T, library, program string, passes int, algorithms ...st
 	return got
 }
 
-const kemOnce, signatureOnce = "keygen1 encapsulate1 decapsulate1", "sign1 verify1"
+const kemOnce, signatureOnce = "keygen1 encapsulate1 decapsulate1 respond1", "sign1 verify1"
+
+func programsOf(t *testing.T, build string) Programs {
+	return Programs{OpenSSL: labtest.OpenSSL(t, build), Respond: labtest.Linked(t, build, RespondSource)}
+}
 
 func TestGoTimesEveryOperationInEveryPass(t *testing.T) {
 	t.Parallel()
 	algorithms := []string{"X25519", "ML-KEM-768", "ML-KEM-1024", "X-Wing", "HKDF-hybrid"}
-	got := outline(t, scenarios.LibraryGo, "", 2, algorithms...)
+	got := outline(t, scenarios.LibraryGo, Programs{}, 2, algorithms...)
 	for _, algorithm := range algorithms {
-		if got[algorithm] != kemOnce+" keygen2 encapsulate2 decapsulate2" {
+		if got[algorithm] != kemOnce+" keygen2 encapsulate2 decapsulate2 respond2" {
 			t.Errorf("%s: %s", algorithm, got[algorithm])
 		}
 	}
@@ -68,7 +72,7 @@ func TestOpenSSL35TimesEveryFamily(t *testing.T) {
 	for _, signature := range []string{"ECDSA-P256", "ECDSA-P384", "RSA-2048", "ML-DSA-44", "SLH-DSA-SHA2-128f"} {
 		want[signature] = signatureOnce
 	}
-	got := outline(t, scenarios.LibraryOpenSSL, labtest.OpenSSL(t, "ossl35"), 1, slices.Sorted(maps.Keys(want))...)
+	got := outline(t, scenarios.LibraryOpenSSL, programsOf(t, "ossl35"), 1, slices.Sorted(maps.Keys(want))...)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -77,12 +81,20 @@ func TestOpenSSL35TimesEveryFamily(t *testing.T) {
 func TestWhatOpenSSL30CannotTimeIsUnsupportedOnce(t *testing.T) {
 	t.Parallel()
 	want := map[string]string{
-		"X25519": "keygen! encapsulate! decapsulate! derive1 derive2", "ML-KEM-768": "keygen! encapsulate! decapsulate!",
+		"X25519": "keygen! encapsulate! decapsulate! respond1 derive1 respond2 derive2", "ML-KEM-768": "keygen! encapsulate! decapsulate! respond!",
 		"ML-DSA-65": "sign! verify!", "ECDSA-P256": signatureOnce + " sign2 verify2", "RSA-2048": signatureOnce + " sign2 verify2",
 	}
-	got := outline(t, scenarios.LibraryOpenSSL, labtest.OpenSSL(t, "ossl30"), 2, slices.Sorted(maps.Keys(want))...)
+	got := outline(t, scenarios.LibraryOpenSSL, programsOf(t, "ossl30"), 2, slices.Sorted(maps.Keys(want))...)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestWithoutItsProgramOnlyRespondIsUnsupported(t *testing.T) {
+	t.Parallel()
+	got := outline(t, scenarios.LibraryOpenSSL, Programs{OpenSSL: labtest.OpenSSL(t, "ossl35")}, 1, "ML-KEM-768")
+	if got["ML-KEM-768"] != "respond! keygen1 encapsulate1 decapsulate1" {
+		t.Error(got)
 	}
 }
 
@@ -91,7 +103,7 @@ func TestABrokenProgramIsAnErrorAndNotUnsupported(t *testing.T) {
 	labtest.OpenSSL(t, "ossl30")
 	spec := scenarios.Primitives{Library: scenarios.LibraryOpenSSL, Algorithms: []string{"X25519"}, Passes: 1, Time: turn}
 	for _, program := range []string{"/bin/false", filepath.Join(t.TempDir(), "absent")} {
-		if all, err := Time(t.Context(), spec, program, func() error { return nil }); err == nil {
+		if all, err := Time(t.Context(), spec, Programs{OpenSSL: program}, func() error { return nil }); err == nil {
 			t.Errorf("%s gave %v", program, all)
 		}
 	}
@@ -112,7 +124,7 @@ func TestCancellingLeavesNoProcess(t *testing.T) {
 	defer cancel()
 	spec := scenarios.Primitives{Library: scenarios.LibraryOpenSSL, Algorithms: []string{"ECDSA-P256"}, Passes: 3, Time: time.Hour}
 	var during int
-	_, err := Time(ctx, spec, program, func() error { during = children(); cancel(); return nil })
+	_, err := Time(ctx, spec, Programs{OpenSSL: program}, func() error { during = children(); cancel(); return nil })
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

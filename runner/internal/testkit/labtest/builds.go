@@ -42,6 +42,16 @@ func OpenSSL(t testing.TB, name string) string {
 	return program
 }
 
+// Linked returns the path of a C program that is linked with the library of one of Builds.
+func Linked(t testing.TB, name, source string) string {
+	t.Helper()
+	program, err := builder(t).Link(t.Context(), nginx(t, name), source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return program
+}
+
 func nginx(t testing.TB, name string) scenarios.Build {
 	t.Helper()
 	openssl, ok := map[string][]scenarios.Version{
