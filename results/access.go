@@ -39,10 +39,13 @@ func ScanAccessLog(serverDir string, f func(Access) error) error {
 	})
 }
 
+// maxAccessLine is several times the length of any real line.
+const maxAccessLine = 200
+
 // parseAccess reads nginx's "$pid $status $ssl_curve $ssl_session_reused".
 func parseAccess(line []byte) (Access, bool) {
 	fields := bytes.Split(line, []byte{' '})
-	if len(fields) != 4 {
+	if len(fields) != 4 || len(line) > maxAccessLine {
 		return Access{}, false
 	}
 	pid, pidOK := parseInt(fields[0])

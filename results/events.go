@@ -27,14 +27,22 @@ func (w *EventWriter) Write(event Event) error {
 	return w.encoder.Encode(event)
 }
 
-// ReadEvents reads a run's events, in the order they were written.
-func ReadEvents(runDir string) ([]Event, error) {
-	var events []Event
-	err := scanLines(filepath.Join(runDir, EventsFile), func(r *lineReader, line []byte) error {
+// ScanEvents calls f on each of a run's events, in the order they were written, and
+// returns the first error from f as it is.
+func ScanEvents(runDir string, f func(Event) error) error {
+	return scanLines(filepath.Join(runDir, EventsFile), func(r *lineReader, line []byte) error {
 		var event Event
 		if err := json.Unmarshal(line, &event); err != nil {
 			return r.locate(err)
 		}
+		return f(event)
+	})
+}
+
+// ReadEvents reads all of a run's events into memory.
+func ReadEvents(runDir string) ([]Event, error) {
+	var events []Event
+	err := ScanEvents(runDir, func(event Event) error {
 		events = append(events, event)
 		return nil
 	})

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,11 +23,13 @@ const (
 	ErrorLogFile  = "error.log"
 )
 
+// The records that mark a build and a run as complete.
 const (
-	studyFile = "study.json"
-	buildFile = "build.json"
-	runFile   = "run.json"
+	BuildFile = "build.json"
+	RunFile   = "run.json"
 )
+
+const studyFile = "study.json"
 
 // WriteStudy writes dir/study.json, in this package's Format.
 func WriteStudy(dir string, study *Study) error {
@@ -35,11 +38,15 @@ func WriteStudy(dir string, study *Study) error {
 	}
 	stamped := *study
 	stamped.Format = Format
+	if study.Contents != nil {
+		stamped.Contents = new(*study.Contents)
+		stamped.Contents.SHA256 = study.checksum()
+	}
 	return writeJSON(filepath.Join(dir, studyFile), &stamped)
 }
 
 // ReadStudy reads dir/study.json. The error is fs.ErrNotExist if there is none.
-// The names in the result are safe as parts of a path.
+// The names in the result are safe as parts of a path, and its plan agrees with its matrix.
 func ReadStudy(dir string) (*Study, error) {
 	path := filepath.Join(dir, studyFile)
 	data, err := readFile(path)
@@ -63,8 +70,8 @@ func ReadStudy(dir string) (*Study, error) {
 	if err := decodeJSON(path, data, &study); err != nil {
 		return nil, err
 	}
-	if err := study.checkNames(); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err := cmp.Or(study.checkNames(), study.validate()); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w; restore it from a copy", path, err)
 	}
 	return &study, nil
 }
@@ -79,7 +86,7 @@ func WriteBuild(dir string, build *Build) error {
 	if err := checkName("build", build.Name); err != nil {
 		return err
 	}
-	return writeJSON(filepath.Join(BuildDir(dir, build.Name), buildFile), build)
+	return writeJSON(filepath.Join(BuildDir(dir, build.Name), BuildFile), build)
 }
 
 // ReadBuild reads a build's build.json. The error is fs.ErrNotExist if the
@@ -88,7 +95,7 @@ func ReadBuild(dir, name string) (*Build, error) {
 	if err := checkName("build", name); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(BuildDir(dir, name), buildFile)
+	path := filepath.Join(BuildDir(dir, name), BuildFile)
 	var build Build
 	if err := readJSON(path, &build); err != nil {
 		return nil, err
@@ -110,7 +117,7 @@ func WriteRun(dir string, run *Run) error {
 	if err := errors.Join(checkName("run", run.ID), run.checkNames()); err != nil {
 		return err
 	}
-	return writeJSON(filepath.Join(RunDir(dir, run.ID), runFile), run)
+	return writeJSON(filepath.Join(RunDir(dir, run.ID), RunFile), run)
 }
 
 // ReadRun reads a run's run.json. The error is fs.ErrNotExist if the run is not
@@ -119,7 +126,7 @@ func ReadRun(dir, id string) (*Run, error) {
 	if err := checkName("run", id); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(RunDir(dir, id), runFile)
+	path := filepath.Join(RunDir(dir, id), RunFile)
 	var run Run
 	if err := readJSON(path, &run); err != nil {
 		return nil, err

@@ -10,6 +10,8 @@ import (
 // What was asked for is the plan's run of the same ID.
 type Run struct {
 	ID string `json:"id"`
+	// Study is the Started of the study that made the run. It is zero in older records.
+	Study time.Time `json:"study,omitzero"`
 	// Start is the run's time zero, on the load host's clock.
 	Start time.Time `json:"start"`
 	// TargetStart is the target's time zero, on its own clock.

@@ -2,8 +2,10 @@ package results
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -57,10 +59,24 @@ func (w *SampleWriter) Flush() error {
 	return w.buffer.Flush()
 }
 
+// maxSamples keeps the samples of a run within 140 MB of memory.
+const maxSamples = 1_000_000
+
 // ReadSamples reads a run's samples, in the order they were written.
 func ReadSamples(runDir string) ([]Sample, error) {
-	var samples []Sample
-	err := scanTable(filepath.Join(runDir, SamplesFile), sampleColumns(), func(sample *Sample) error {
+	// Counting first refuses a huge file at once, and spares the copies of a growing slice.
+	path, lines := filepath.Join(runDir, SamplesFile), 0
+	err := scanLines(path, func(r *lineReader, _ []byte) error {
+		if lines = r.number; lines > maxSamples {
+			return fmt.Errorf("%s has more than the limit of %d lines", path, maxSamples)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	samples := slices.Grow([]Sample(nil), max(lines-1, 0))
+	err = scanTable(path, sampleColumns(), func(sample *Sample) error {
 		samples = append(samples, *sample)
 		return nil
 	})

@@ -35,6 +35,8 @@ type Study struct {
 	// Discarded and Renewals are in order of time.
 	Discarded []Discarded `json:"discarded,omitempty"`
 	Renewals  []Renewal   `json:"renewals,omitempty"`
+	// Contents is nil in older records.
+	Contents *Contents `json:"contents,omitempty"`
 }
 
 // Discarded is an attempt at a run that broke or was interrupted, and left no result.
@@ -116,6 +118,9 @@ func (l Lab) EffectiveKind() LabKind {
 	}
 	return LabHosts
 }
+
+// Exported reports whether the record is that of an export, which marks the lab's name.
+func (l Lab) Exported() bool { return strings.HasSuffix(l.Name, " (exported)") }
 
 // Host records one host of the lab.
 type Host struct {

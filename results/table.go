@@ -87,7 +87,7 @@ func flagColumn[T any](name string, field func(*T) *bool) column[T] {
 
 // textColumn holds text of one line, quoted where CSV needs it.
 func textColumn[T any, S ~string](name string, field func(*T) *S) column[T] {
-	var seen interner
+	seen := interner{}
 	return column[T]{
 		name: name,
 		format: func(row []byte, record *T) ([]byte, error) {
@@ -101,8 +101,9 @@ func textColumn[T any, S ~string](name string, field func(*T) *S) column[T] {
 			return append(row, `"`+strings.ReplaceAll(text, `"`, `""`)+`"`...), nil
 		},
 		parse: func(text []byte, record *T) error {
-			*field(record) = S(seen.intern(text))
-			return nil
+			word, err := seen.intern(text)
+			*field(record) = S(word)
+			return err
 		},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/analysis/report"
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/cli/progress"
 	"github.com/pqlab/pqlab/runner/internal/job/owner"
 	"github.com/pqlab/pqlab/runner/internal/study"
@@ -49,6 +50,11 @@ func (e *exportCommand) Run(c *call) error {
 	}
 	if err := report.Export(c.ctx, e.Dir, e.Out, e.Redact...); err != nil {
 		return usageError{err}
+	}
+	if study, err := results.ReadStudy(e.Dir); err == nil {
+		for _, damage := range study.Inspect(e.Dir) {
+			fmt.Fprintln(c.stderr, "warning: the copy cannot pass:", damage.Detail)
+		}
 	}
 	_, err := fmt.Fprintf(c.stdout, "exported to %s; the names that the matrix gives are kept, so read study.json before you publish\n", e.Out)
 	return err

@@ -162,6 +162,9 @@ func TestARenewedLabIsRecordedAndOtherHardwareRefused(t *testing.T) {
 	must(t, results.WriteBuild(out, build))
 
 	study := h.studyRecord()
+	edited, err := results.HashFile(filepath.Join(results.BuildDir(out, "ossl35"), results.BuildFile))
+	must(t, err)
+	study.Contents.Builds["ossl35"] = edited.SHA256
 	study.Lab.Target.CPUModel = "Abacus"
 	must(t, results.WriteStudy(out, study))
 	h.study().expect(2, "its target was Abacus")
@@ -206,14 +209,45 @@ func TestARunnerThatWasReplacedStopsWithoutInterfering(t *testing.T) {
 	second.expect(0, "verdict: pass (1 of 1 run passed)")
 }
 
-func TestAFullDiskHereLosesNoMeasurement(t *testing.T) {
-	env := newTestEnv(t, "  - {name: steady, arms: B, rates: 50, duration: 3s}\n")
+// smallDisk makes the results folder, with 8 MB of room.
+func (env *testEnv) smallDisk() string {
+	t := env.t
 	out := filepath.Join(env.dir, "out")
 	must(t, os.Mkdir(out, 0o755))
 	if said, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", out).CombinedOutput(); err != nil {
 		labtest.Skip(t, "cannot mount a small disk, which needs root: %v: %s", err, said)
 	}
 	t.Cleanup(func() { _ = syscall.Unmount(out, 0) })
+	return out
+}
+
+func TestAFullDiskHereLeavesNoServerWaitingForItsLoad(t *testing.T) {
+	env := newTestEnv(t, "  - {name: steady, arms: B, rates: 50, duration: 500ms}\n")
+	out := env.smallDisk()
+	r := env.study()
+	// The next write is the one that records the run as under way.
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if _, err := os.Stat(filepath.Join(out, "study.json")); err == nil {
+			break
+		}
+	}
+	must(t, r.Process.Signal(syscall.SIGSTOP))
+	filler := filepath.Join(out, "filler")
+	_ = os.WriteFile(filler, make([]byte, 8<<20), 0o600)
+	must(t, r.Process.Signal(syscall.SIGCONT))
+	r.expect(3, "this machine's disk is full")
+	if left := fmt.Sprint(env.labProcesses()); strings.Contains(left, "nginx") || strings.Contains(left, " work ") {
+		t.Errorf("these still run: %s", left)
+	}
+	must(t, os.Remove(filler))
+	if env.study().expect(0); env.summary().Retries != 0 {
+		t.Error("an attempt without load was counted")
+	}
+}
+
+func TestAFullDiskHereLosesNoMeasurement(t *testing.T) {
+	env := newTestEnv(t, "  - {name: steady, arms: B, rates: 50, duration: 3s}\n")
+	out := env.smallDisk()
 	r := env.study()
 	env.awaitLoad(r, "steady-B-50-1")
 	must(t, r.Process.Signal(syscall.SIGSTOP))

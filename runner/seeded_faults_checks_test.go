@@ -58,6 +58,9 @@ func (cs *chaosStudy) checkResults() {
 	if study.Finished.IsZero() {
 		cs.t.Error("the study is not finished")
 	}
+	if damage := study.Inspect(cs.out()); len(damage) > 0 || len(study.Contents.Runs) != len(cs.plan.Runs) {
+		cs.t.Errorf("got the damage %+v and the contents %+v, want none and every run", damage, study.Contents)
+	}
 	if len(study.Discarded) > 0 {
 		cs.t.Errorf("runs were made again: %+v", study.Discarded)
 	}

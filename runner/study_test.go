@@ -199,10 +199,18 @@ func TestADeletedRunOfAFinishedStudyIsMadeAgain(t *testing.T) {
 	if err := os.RemoveAll(results.RunDir(filepath.Join(env.dir, "out"), "lost-B-50-1")); err != nil {
 		t.Fatal(err)
 	}
-	env.study().expect(0, "1 of 2 runs are done", "verdict: pass")
+	env.study().expect(0, "1 of 2 runs are done", "had the verdict pass, and was deleted", "1 retry", "verdict: pass")
 	if again := env.summary().run(t, "kept"); again.P50 != kept.P50 {
 		t.Errorf("a whole run was repeated: %+v, then %+v", kept, again)
 	}
+}
+
+func TestADeletedFailureIsNotMadeAgain(t *testing.T) {
+	env := newTestEnv(t, "  - {name: wrong, arms: B, rates: 0, steps: [{reload: {expect: refused}}]}\n")
+	env.study().expect(1)
+	must(t, os.RemoveAll(filepath.Join(env.dir, "out", "runs")))
+	env.start("report", "out").expect(3, "runs/wrong-B-0-1 had the verdict fail, and has been deleted")
+	env.study().expect(2, "runs/wrong-B-0-1 had failed", "restore it")
 }
 
 func TestAMissingArchiveStopsAllBuildsAndNamesTheUsersFolder(t *testing.T) {

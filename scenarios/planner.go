@@ -115,6 +115,9 @@ func (p *Plan) add(e Experiment, m *Matrix, skipped *armSkipper) error {
 			run.Link = run.Link.seeded(seed, c.trial)
 		case ModeSaturate, ModePrimitives:
 		}
+		if err := run.checkSize(m); err != nil {
+			return err
+		}
 		p.Runs = append(p.Runs, run)
 	}
 	return nil

@@ -57,6 +57,9 @@ func differences(ctx context.Context, folders []folder, out string) ([]string, e
 			return nil, err
 		}
 		labs = append(labs, compare.Lab{Name: f.name, Summary: s})
+		for _, damage := range s.Damage {
+			raw = append(raw, f.dir+": "+damage)
+		}
 		raw, derived = append(raw, damagedRuns(f)...), append(derived, changed(f.out, files)...)
 		for _, problem := range publish.Broken(f.dir) {
 			sums = append(sums, f.dir+": "+problem)
@@ -72,17 +75,15 @@ func differences(ctx context.Context, folders []folder, out string) ([]string, e
 	return slices.Concat(raw, sums, derived), nil
 }
 
-// damagedRuns passes over a run that was never made: the summary says so.
+// damagedRuns passes over a run without a usable run.json: the summary says why.
 func damagedRuns(f folder) []string {
 	var problems []string
 	for _, plan := range f.study.Plan.Runs {
 		run, err := results.ReadRun(f.dir, plan.ID)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err == nil {
-			err = run.Verify(results.RunDir(f.dir, plan.ID))
-		}
 		if err != nil {
+			continue
+		}
+		if err := run.Verify(results.RunDir(f.dir, plan.ID)); err != nil {
 			problems = append(problems, strings.Split(err.Error(), "\n")...)
 		}
 	}
@@ -93,7 +94,7 @@ func changed(dir string, files []render.File) []string {
 	var problems []string
 	for _, file := range append(slices.Clone(files), withList(files)[0]) {
 		path := filepath.Join(dir, filepath.FromSlash(file.Name))
-		got, err := readWhole(path)
+		got, err := readUpTo(path, len(file.Data)+excerptBytes)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			problems = append(problems, path+" is missing")
@@ -106,13 +107,16 @@ func changed(dir string, files []render.File) []string {
 	return problems
 }
 
-func readWhole(path string) ([]byte, error) {
+// excerptBytes is how much more than expected is read of a file, to show a difference.
+const excerptBytes = 1000
+
+func readUpTo(path string, most int) ([]byte, error) {
 	file, err := results.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(file)
+	return io.ReadAll(io.LimitReader(file, int64(most)))
 }
 
 func firstDifference(got, want []byte) string {

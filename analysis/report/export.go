@@ -39,6 +39,10 @@ func Export(ctx context.Context, dir, out string, private ...string) (err error)
 	if err := publish.Copy(ctx, study, dir, out, append(ownNames(), private...)); err != nil {
 		return err
 	}
+	// An export without its checksums would be reported as damaged.
+	if err := publish.Seal(out, publish.MostBytes); err != nil {
+		return err
+	}
 	if _, err := Generate(ctx, out); err != nil {
 		return err
 	}

@@ -57,13 +57,22 @@ func Generate(ctx context.Context, dir string) (*Report, error) {
 }
 
 func derive(ctx context.Context, dir string, study *results.Study) (*summary.Summary, []render.File, error) {
-	dir, err := filepath.Abs(dir)
+	s, err := summarise(ctx, dir, study)
 	if err != nil {
 		return nil, nil, err
 	}
+	files, err := render.Files(s)
+	return s, files, err
+}
+
+func summarise(ctx context.Context, dir string, study *results.Study) (*summary.Summary, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
 	s, err := summary.Derive(ctx, dir, study)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	// Each stage may read what those before it added.
 	findings.Add(s)
@@ -71,8 +80,7 @@ func derive(ctx context.Context, dir string, study *results.Study) (*summary.Sum
 	claims.Add(s)
 	runbook.Add(s)
 	decision.Add(s)
-	files, err := render.Files(s)
-	return s, files, err
+	return s, nil
 }
 
 // ExitCode is 0 for a pass, 1 for a fail or a violated required claim, and 3 for

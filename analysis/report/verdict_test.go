@@ -256,9 +256,8 @@ func TestDamageCostsOnlyThatRun(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	dir := studytest.Write(t, studytest.Experiments(t, swap), busyHost)
-	must(t, os.RemoveAll(results.BuildDir(dir, "old")))
 	a := analyse(t, dir)
-	contains(t, a.printed, "build old has no usable record", "no run is a control", "other work kept the target's CPUs busy")
+	contains(t, a.printed, "no run is a control", "other work kept the target's CPUs busy")
 
 	a = analyse(t, studytest.Write(t, studytest.Experiments(t, control)))
 	if len(a.Warnings) > 0 || !slices.Contains(a.Findings, "The instrument can see an outage: 50 errors in 200 requests where errors were expected.") {

@@ -173,7 +173,7 @@ func TestEveryWayToADecision(t *testing.T) {
 		"only the change":    {rehearsal{options: scenarios.Options{Only: []string{"change"}}}, "undecided ?headroom ?control ?study"},
 		"only the control":   {rehearsal{options: scenarios.Options{Only: []string{"control"}}}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?latency ?evidence ?headroom ?study"},
 		"an arm left out":    {rehearsal{study: func(s *results.Study) { s.Plan.Unsupported = []scenarios.Unsupported{{Arm: "B"}} }}, "undecided ?study"},
-		"a run is missing":   {rehearsal{remove: "change-A-50-1"}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?latency ?evidence ?runs"},
+		"a run is missing":   {rehearsal{remove: "change-A-50-1"}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?latency ?evidence ?runs ?study"},
 		"a fault of the lab": {rehearsal{edit: fault(results.BlameLab)}, "undecided ?change ?post_quantum ?rollback ?errors ?stall ?latency ?evidence ?runs"},
 		"late requests":      {rehearsal{edit: in("cpu", late)}, "undecided ?errors ?stall ?latency ?headroom ?runs"},
 		"a blind control": {rehearsal{edit: in("control", func(r *studytest.Run) {

@@ -69,6 +69,10 @@ func (j judge) complete() check {
 	for _, o := range j.obstacles(c.Name) {
 		problems, cures = append(problems, o.What), append(cures, o.Cure)
 	}
+	if len(j.s.Damage) > 0 {
+		c.Measured = "its folder is not whole"
+		return unknown(c, "%s", j.s.Damage[0])
+	}
 	if len(problems) > 0 {
 		c.Measured = strings.Join(problems, "; ")
 		return unknown(c, "such a study never says go; %s", strings.Join(cures, ", and "))

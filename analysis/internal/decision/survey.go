@@ -56,8 +56,10 @@ func (r surveyRow) String() string {
 }
 
 // predatesSurveys reports whether the study is of a release that took none. Any
-// later one records a survey before its first run, even a survey that broke.
-func (j judge) predatesSurveys() bool { return j.s.Finished && len(j.s.Study.Surveys) == 0 }
+// later one lists its contents, and records a survey before its first run, even a survey that broke.
+func (j judge) predatesSurveys() bool {
+	return j.s.Finished && len(j.s.Study.Surveys) == 0 && j.s.Study.Contents == nil && len(j.s.Damage) == 0
+}
 
 // surveyOf has an Error if the arm has no answers.
 func (j judge) surveyOf(arm string) results.Survey {

@@ -32,24 +32,42 @@ type Block struct {
 type block struct {
 	scenarios.Segment
 	// round counts the measured rounds from 0; those of the warm-up are negative.
-	round            int
-	answers, errors  int
-	end              time.Duration
-	p50              float64
-	client           time.Duration
-	before, after    *results.Sample
-	pendingLatencies []float64
+	round           int
+	answers, errors int
+	end             time.Duration
+	p50             float64
+	client          time.Duration
+	before, after   *results.Sample
 }
 
-func (b *block) add(q *results.Request) {
+// mostExact is the number of requests in a block beyond which its median is a histogram's.
+const mostExact = 1 << 20
+
+// blockMedian holds the latencies of the one block that is being read.
+type blockMedian struct {
+	of    *block
+	exact []float64
+	large stats.Histogram
+}
+
+func (b *block) add(q *results.Request, median *blockMedian) {
 	b.end = max(b.end, q.Due+q.Total)
 	if q.Error != "" {
 		b.errors++
 		return
 	}
 	b.answers++
-	if b.pendingLatencies = append(b.pendingLatencies, micros(q.Total)); b.answers == b.Requests() {
-		b.p50, b.pendingLatencies = stats.Median(b.pendingLatencies), nil
+	if median.of != b {
+		*median = blockMedian{of: b, exact: median.exact[:0]}
+	}
+	if n := b.Requests(); n > mostExact {
+		if median.large.Add(q.Total); b.answers == n {
+			b.p50 = *median.large.Micros(50)
+		}
+	} else if b.answers <= n {
+		if median.exact = append(median.exact, micros(q.Total)); b.answers == n {
+			b.p50 = stats.Median(median.exact)
+		}
 	}
 }
 
@@ -85,9 +103,12 @@ func (src source) readInterleaved(ctx context.Context, rows []*Run) error {
 		}
 		byArm[segment.Arm] = append(byArm[segment.Arm], &blocks[i])
 	}
-	err := src.scan(ctx, len(blocks), func(q *results.Request) {
-		blocks[q.Segment].add(q)
-		tallies[blocks[q.Segment].Arm].add(q)
+	var median blockMedian
+	err := src.scan(ctx, plan.Segments, func(q *results.Request) *tally {
+		b := &blocks[q.Segment]
+		b.add(q, &median)
+		tallies[b.Arm].add(q)
+		return tallies[b.Arm]
 	})
 	if err != nil {
 		return err

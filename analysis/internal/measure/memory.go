@@ -14,17 +14,20 @@ import (
 // less, a few pages of warm-up would extrapolate to megabytes an hour.
 const MinSlopeSpan = 5 * time.Minute
 
+// memorySeries points to those samples of a series that read memory.
+type memorySeries []*results.Sample
+
 // memory is nil if no sample within span read memory.
 func (s series) memory(span interval) *Memory {
 	m := Memory{Trend: TooShort}
-	var within series
-	for _, sample := range s {
+	var within memorySeries
+	for i, sample := range s {
 		u := usage(sample)
 		if u.RSS == 0 {
 			continue
 		}
 		if span.contains(sample.At) {
-			within = append(within, sample)
+			within = append(within, &s[i])
 		}
 		if sample.Masters > 1 {
 			m.Overlap = peak(m.Overlap, u)
@@ -33,10 +36,10 @@ func (s series) memory(span interval) *Memory {
 	if len(within) == 0 {
 		return nil
 	}
-	first, last := within[0], within[len(within)-1]
+	first, last := *within[0], *within[len(within)-1]
 	byRSS := slices.Clone(within)
-	slices.SortStableFunc(byRSS, func(a, b results.Sample) int { return cmp.Compare(usage(a).RSS, usage(b).RSS) })
-	m.Start, m.Median, m.End = usage(first), usage(byRSS[len(byRSS)/2]), usage(last)
+	slices.SortStableFunc(byRSS, func(a, b *results.Sample) int { return cmp.Compare(usage(*a).RSS, usage(*b).RSS) })
+	m.Start, m.Median, m.End = usage(first), usage(*byRSS[len(byRSS)/2]), usage(last)
 	// Samples come slightly late, so a span of just the minimum may look shorter.
 	if length := last.At - first.At; length.Round(5*time.Second) >= MinSlopeSpan {
 		m.RSSSlope, m.PSSSlope = within.slopes(first.At + length/5)
@@ -49,12 +52,12 @@ func (s series) memory(span interval) *Memory {
 }
 
 // slopes fits RSS and PSS, in bytes an hour, to the samples after the warm-up.
-func (s series) slopes(warm time.Duration) (rss, pss *float64) {
+func (s memorySeries) slopes(warm time.Duration) (rss, pss *float64) {
 	const fewest = 10
 	var hours, rsses, psses []float64
 	for _, sample := range s {
 		if sample.At >= warm {
-			u := usage(sample)
+			u := usage(*sample)
 			hours, rsses, psses = append(hours, sample.At.Hours()), append(rsses, float64(u.RSS)), append(psses, float64(u.PSS))
 		}
 	}

@@ -19,9 +19,9 @@ import (
 
 // Read measures one planned run of the study in dir: as one Run, or as one for
 // each arm if it is interleaved. A run that is missing or damaged comes back
-// without figures, and its Evidence says why.
+// without figures, and its Evidence says why. Study.Inspect must have found its run.json usable.
 func Read(ctx context.Context, dir string, study *results.Study, plan scenarios.Run, serverOf func(arm string) catalog.Server) []*Run {
-	rows := blanks(plan, serverOf)
+	rows := Blanks(plan, serverOf)
 	record, err := results.ReadRun(dir, plan.ID)
 	if errors.Is(err, fs.ErrNotExist) {
 		for _, r := range rows {
@@ -39,7 +39,7 @@ func Read(ctx context.Context, dir string, study *results.Study, plan scenarios.
 		faults, err = record.Faults, src.read(ctx, rows)
 	}
 	if err != nil {
-		rows = blanks(plan, serverOf)
+		rows = Blanks(plan, serverOf)
 	}
 	for _, r := range rows {
 		r.Evidence.Faults = faults
@@ -50,10 +50,8 @@ func Read(ctx context.Context, dir string, study *results.Study, plan scenarios.
 	return rows
 }
 
-func blanks(plan scenarios.Run, serverOf func(arm string) catalog.Server) []*Run {
-	if len(plan.Arms) == 0 {
-		return []*Run{blank(plan, "")}
-	}
+// Blanks gives the rows of a planned run, without figures.
+func Blanks(plan scenarios.Run, serverOf func(arm string) catalog.Server) []*Run {
 	rows := make([]*Run, len(plan.Arms))
 	for i, arm := range plan.Arms {
 		rows[i] = blank(plan, arm)
@@ -101,12 +99,6 @@ func (src source) read(ctx context.Context, rows []*Run) (err error) {
 		rows[0].TargetCounters = counters(record.TargetCounters)
 		return nil
 	}
-	if arms := len(plan.Arms); arms == 0 || arms != len(record.Servers) || arms > 1 && plan.Mode() != scenarios.ModeInterleave {
-		return fmt.Errorf("it has %d arms and %d servers", arms, len(record.Servers))
-	}
-	if len(record.Steps) > len(plan.Steps) {
-		return fmt.Errorf("it records %d steps where the plan has %d", len(record.Steps), len(plan.Steps))
-	}
 	if src.samples, err = readSeries(src.dir, record.Shift()); err != nil {
 		return err
 	}
@@ -143,22 +135,27 @@ func (src source) readServer(r *Run) error {
 		if a.Status == http.StatusOK {
 			r.Evidence.Logged[Answer{a.PID, a.Group, a.Resumed}]++
 		}
+		if len(r.Evidence.Logged) > mostAnswers {
+			return errTooManyAnswers
+		}
 		return nil
 	})
 }
 
-// scan visits every request of a run that has the given number of segments.
-func (src source) scan(ctx context.Context, segments int, visit func(*results.Request)) error {
-	rows := 0
+// scan gives every request of a run to visit, which returns the tally that it added it to.
+func (src source) scan(ctx context.Context, segments []scenarios.Segment, visit func(*results.Request) *tally) error {
+	rows, planned := 0, scheduled(segments)
 	return results.ScanRequests(src.dir, func(q *results.Request) error {
-		if q.Segment < 0 || q.Segment >= segments {
-			return fmt.Errorf("a request is in segment %d, and the run has %d", q.Segment, segments)
+		if q.Segment < 0 || q.Segment >= len(segments) {
+			return fmt.Errorf("a request is in segment %d, and the run has %d", q.Segment, len(segments))
 		}
-		visit(q)
-		if rows++; rows%cancelEvery == 0 {
+		if rows++; rows > planned+spareRows {
+			return fmt.Errorf("%s has far more rows than the %d requests that were scheduled", results.RequestsFile, planned)
+		}
+		if rows%cancelEvery == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		return nil
+		return visit(q).checkSize()
 	})
 }
 
@@ -181,7 +178,7 @@ func (src source) readTimed(ctx context.Context, r *Run) error {
 		return err
 	}
 	t := newTally(r, span, interval{first.At, last.At})
-	if err := src.scan(ctx, len(r.Plan.Segments), t.add); err != nil {
+	if err := src.scan(ctx, r.Plan.Segments, func(q *results.Request) *tally { t.add(q); return t }); err != nil {
 		return err
 	}
 	t.finish(samples)
@@ -224,7 +221,7 @@ func (r *Run) readSignals(runDir string, shift time.Duration, samples series) er
 	if len(r.Plan.Steps) == 0 {
 		return nil
 	}
-	events, err := results.ReadEvents(runDir)
+	events, err := readEvents(runDir)
 	if err != nil {
 		return err
 	}
@@ -238,6 +235,29 @@ func (r *Run) readSignals(runDir string, shift time.Duration, samples series) er
 	}
 	slices.SortStableFunc(r.Windows, func(a, b Window) int { return cmp.Compare(a.At, b.At) })
 	return nil
+}
+
+// readEvents keeps the events that figures rest on, without their words.
+func readEvents(runDir string) (events []results.Event, err error) {
+	const longestSignal = 16
+	err = results.ScanEvents(runDir, func(e results.Event) error {
+		kept := results.Event{At: e.At, Kind: e.Kind, Step: e.Step, PID: e.PID}
+		switch {
+		case e.Kind == results.EventSignal && len(e.Signal) > longestSignal:
+			return fmt.Errorf("%s has the signal %.20q", results.EventsFile, e.Signal)
+		case e.Kind == results.EventSignal:
+			kept.Signal = e.Signal
+		case e.Kind == results.EventSpawn && e.Role == "worker", e.Kind == results.EventExit && e.Role == "master":
+			kept.Role = e.Role
+		default:
+			return nil
+		}
+		if events = append(events, kept); len(events) > mostEvents {
+			return beyond(mostEvents, "signals and processes")
+		}
+		return nil
+	})
+	return events, err
 }
 
 func (r *Run) clientCPU(load results.Load, threads int) {

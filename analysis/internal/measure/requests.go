@@ -1,6 +1,8 @@
 package measure
 
 import (
+	"cmp"
+	"math"
 	"sort"
 	"time"
 
@@ -22,6 +24,8 @@ type tally struct {
 
 	latency, quiet, late stats.Histogram
 	windows              []stats.Histogram
+	// closed counts the windows that no later request can fall in. Their histograms are freed.
+	closed int
 	// phases[i] ends at signal i; the last one ends with the run.
 	phases      []Share
 	postQuantum map[string]bool
@@ -77,9 +81,9 @@ func (t *tally) finish(samples series) {
 	}
 	r.QuietP99 = t.quiet.Micros(99)
 	r.LateP50, r.LateP99 = t.late.Micros(50), t.late.Micros(99)
+	t.closeWindows(math.MaxInt64)
 	for i := range r.Windows {
-		w := &r.Windows[i]
-		w.P99, w.Before, w.After = t.windows[i].Micros(99), t.phases[i], t.phases[i+1]
+		r.Windows[i].Before, r.Windows[i].After = t.phases[i], t.phases[i+1]
 	}
 	for answer, n := range r.Evidence.Answers {
 		r.Groups[answer.Group] += n
@@ -108,6 +112,9 @@ func (t *tally) add(q *results.Request) {
 		r.Resumed++
 	}
 	t.end = max(t.end, q.Due+q.Total)
+	if s := &t.stalls; len(t.behind) >= mostLate {
+		t.behind.compact(s.since, *cmp.Or(s.failing, &s.since), s.longest.from, s.longest.to, t.slowestOfAll.from, t.slowestOfAll.to)
+	}
 	t.behind.add(q)
 	if q.Due >= t.warm {
 		t.addWait(q)
@@ -186,6 +193,7 @@ func (t *tally) addToWindows(q *results.Request) (quiet bool) {
 	if len(windows) == 0 {
 		return true
 	}
+	t.closeWindows(q.Due)
 	share := t.share(q)
 	phase := sort.Search(len(windows), func(i int) bool { return windows[i].At > q.Due+q.Total })
 	if phase == 0 || q.Due >= t.settled(phase-1) {
@@ -205,6 +213,13 @@ func (t *tally) addToWindows(q *results.Request) (quiet bool) {
 		}
 	}
 	return quiet
+}
+
+// closeWindows closes those that have ended by the given time.
+func (t *tally) closeWindows(now time.Duration) {
+	for windows := t.run.Windows; t.closed < len(windows) && windows[t.closed].At+t.run.Plan.Window <= now; t.closed++ {
+		windows[t.closed].P99, t.windows[t.closed] = t.windows[t.closed].Micros(99), stats.Histogram{}
+	}
 }
 
 // settled is when the phase after signal i begins to count. A request in flight

@@ -17,11 +17,13 @@ func readSeries(runDir string, shift time.Duration) (map[string]series, error) {
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(samples, func(a, b results.Sample) int { return cmp.Compare(a.At, b.At) })
+	// Sorted in place, each server's samples need no copy.
+	slices.SortStableFunc(samples, func(a, b results.Sample) int { return cmp.Or(cmp.Compare(a.Server, b.Server), cmp.Compare(a.At, b.At)) })
 	byArm := map[string]series{}
-	for _, sample := range samples {
-		sample.At += shift
-		byArm[sample.Server] = append(byArm[sample.Server], sample)
+	for i := range samples {
+		samples[i].At += shift
+		arm := samples[i].Server
+		byArm[arm] = samples[i-len(byArm[arm]) : i+1]
 	}
 	return byArm, nil
 }

@@ -35,9 +35,6 @@ func (src source) readSearch(ctx context.Context, r *Run) error {
 	}
 	tallies := make([]*tally, len(segments))
 	for i, segment := range segments {
-		if segment.Rate <= 0 || segment.Length <= 0 {
-			return errors.New("the search for the ceiling recorded an empty probe")
-		}
 		r.Evidence.Scheduled += segment.Requests()
 		span := interval{segment.Start, segment.Start + segment.Length}
 		first, last := samples.inside(span)
@@ -47,11 +44,12 @@ func (src source) readSearch(ctx context.Context, r *Run) error {
 	}
 	// Counting is exact where a histogram's p99 could fall on the other side of the limit.
 	slow := make([]int, len(segments))
-	err := src.scan(ctx, len(segments), func(q *results.Request) {
+	err := src.scan(ctx, segments, func(q *results.Request) *tally {
 		tallies[q.Segment].add(q)
 		if q.Total > src.plan.Saturate.P99 {
 			slow[q.Segment]++
 		}
+		return tallies[q.Segment]
 	})
 	if err != nil {
 		return err

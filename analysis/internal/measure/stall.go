@@ -3,6 +3,7 @@ package measure
 import (
 	"container/heap"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/pqlab/pqlab/results"
@@ -23,6 +24,25 @@ func (l *lateness) add(q *results.Request) {
 	} else {
 		*l = append(*l, interval{q.Due, q.Due + q.Late})
 	}
+}
+
+// mostLate is the length at which a lateness is compacted.
+const mostLate = 4096
+
+// compact joins the times that no edge parts, into one of the same total length. What
+// during says stays the same for a wait whose ends are among the edges, or yet to come.
+func (l *lateness) compact(edges ...time.Duration) {
+	all := *l
+	joined, last := all[:1], all[len(all)-1]
+	for _, i := range all[1 : len(all)-1] {
+		before := &joined[len(joined)-1]
+		if slices.ContainsFunc(edges, interval{before.from, i.to}.contains) {
+			joined = append(joined, i)
+		} else {
+			before.to += i.length()
+		}
+	}
+	*l = append(joined, last)
 }
 
 // during says for how much of a wait the generator was behind.

@@ -121,7 +121,7 @@ func (h *coarseHistogram) percentile(percent, n int) time.Duration {
 }
 
 func (s series) readings() []Reading {
-	var all []Reading
+	all := make([]Reading, 0, len(s))
 	for _, sample := range s {
 		// A sample of live processes without memory read only CPU.
 		if u := usage(sample); u.RSS > 0 || sample.Masters+sample.Workers == 0 {

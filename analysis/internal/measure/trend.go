@@ -15,19 +15,19 @@ const (
 
 // trend looks at the second half of s: a leak still rises there, and a warm-up
 // has ended. A warm-up that has not ended counts as growth.
-func (s series) trend() Trend {
+func (s memorySeries) trend() Trend {
 	first, last := s[0], s[len(s)-1]
 	length := last.At - first.At
 	var hours, rsses []float64
 	for _, sample := range s[len(s)/2:] {
-		hours, rsses = append(hours, sample.At.Hours()), append(rsses, float64(usage(sample).RSS))
+		hours, rsses = append(hours, sample.At.Hours()), append(rsses, float64(usage(*sample).RSS))
 	}
 	noise := standsOut * stats.Scatter(hours, rsses)
 	counts := func(rise float64, over time.Duration) bool { return rise > max(noise, leastGrowth*over.Hours()) }
 	switch {
 	case counts(stats.Slope(hours, rsses)*(length/2).Hours(), length/2):
 		return Growth
-	case counts(stats.Median(rsses)-float64(usage(first).RSS), length):
+	case counts(stats.Median(rsses)-float64(usage(*first).RSS), length):
 		return WarmUp
 	}
 	return Flat

@@ -4,7 +4,7 @@ package publish
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
 )
 
@@ -24,12 +25,21 @@ import (
 // to, and edits study to match. Nothing else in from is copied. Beside the
 // names that the records give away, those in private are removed.
 func Copy(ctx context.Context, study *results.Study, from, to string, private []string) error {
+	// The copy gets new hashes, which would vouch for the damage. A lost run stays lost in it.
+	for _, damage := range Inspect(from, study) {
+		if damage.Lost == nil || damage.Lost.Verdict == string(verdict.Fail) {
+			return fmt.Errorf("%s cannot be exported: %s", from, damage.Detail)
+		}
+	}
 	s := &scrubber{}
 	s.learn(private...)
 	anonymise(study, s)
 	// A name that one file gives away may stand bare in an earlier one.
 	if err := (pass{ctx: ctx, from: from, edit: s.study}).all(study); err != nil {
 		return err
+	}
+	if len(s.names) > mostNames {
+		return fmt.Errorf("%s cannot be exported: its logs and --redact give more than the limit of %d names of users and hosts; look for what wrote them there", from, mostNames)
 	}
 	return pass{ctx: ctx, from: from, to: to, edit: s.text}.all(study)
 }
@@ -45,7 +55,7 @@ type pass struct {
 func (p pass) all(study *results.Study) error {
 	for _, build := range study.Plan.Builds(&study.Matrix) {
 		if err := p.build(build.Name); err != nil {
-			return err
+			return fmt.Errorf("build %s cannot be exported: %w; if a log is damaged, restore it, or move it away", build.Name, err)
 		}
 	}
 	for _, run := range study.Plan.Runs {
@@ -56,14 +66,31 @@ func (p pass) all(study *results.Study) error {
 	if p.edit.study(study); p.to == "" {
 		return nil
 	}
+	rehash(study.Contents, p.to)
 	return results.WriteStudy(p.to, study)
+}
+
+// rehash gives contents, which may be nil, the hashes of the edited records in dir.
+func rehash(contents *results.Contents, dir string) {
+	if contents == nil {
+		return
+	}
+	// A record that cannot be read gets no hash, which Inspect reports.
+	hash := func(folder, name string) string {
+		file, _ := results.HashFile(filepath.Join(folder, name))
+		return file.SHA256
+	}
+	for name := range contents.Builds {
+		contents.Builds[name] = hash(results.BuildDir(dir, name), results.BuildFile)
+	}
+	for i, run := range contents.Runs {
+		contents.Runs[i].SHA256 = hash(results.RunDir(dir, run.ID), results.RunFile)
+	}
 }
 
 func (p pass) build(name string) error {
 	build, err := results.ReadBuild(p.from, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(results.BuildDir(p.from, name))
@@ -123,64 +150,70 @@ func (p pass) run(id string) error {
 }
 
 func (p pass) events(runDir string) error {
-	events, err := results.ReadEvents(filepath.Join(p.from, runDir))
-	if err != nil {
-		return err
-	}
-	var out bytes.Buffer
-	w := results.NewEventWriter(&out)
-	for _, event := range events {
-		event.Detail = p.edit(event.Detail)
-		if err := w.Write(event); err != nil {
-			return err
-		}
-	}
-	if p.to == "" {
-		return nil
-	}
-	return results.WriteFile(filepath.Join(p.to, runDir, results.EventsFile), out.Bytes())
+	return p.write(filepath.Join(runDir, results.EventsFile), func(out io.Writer) error {
+		w := results.NewEventWriter(out)
+		return results.ScanEvents(filepath.Join(p.from, runDir), func(event results.Event) error {
+			event.Detail = p.edit(event.Detail)
+			return cmp.Or(p.ctx.Err(), w.Write(event))
+		})
+	})
 }
 
-// file edits a file line by line. Compressing it anew drops any name in its gzip header.
-func (p pass) file(name string, e edit) (err error) {
+// longestLine bounds the memory that editing a file takes.
+const longestLine = 1 << 20
+
+// file edits a file line by line.
+func (p pass) file(name string, e edit) error {
 	source, err := results.Open(filepath.Join(p.from, name))
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	var in io.Reader = source
-	out := io.Discard
-	if p.to != "" {
-		target := filepath.Join(p.to, name)
-		if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
-			return err
+	return p.write(name, func(out io.Writer) error {
+		var in io.Reader = source
+		if path.Ext(name) == ".gz" {
+			if in, err = gzip.NewReader(source); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
 		}
-		file, createErr := os.Create(target)
-		if createErr != nil {
-			return createErr
+		for number, lines := 1, bufio.NewReaderSize(in, longestLine); p.ctx.Err() == nil; number++ {
+			line, err := lines.ReadSlice('\n')
+			if errors.Is(err, bufio.ErrBufferFull) {
+				return fmt.Errorf("%s:%d: the line is longer than the limit of %d bytes", name, number, longestLine)
+			} else if err != nil && !errors.Is(err, io.EOF) {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			if _, failed := io.WriteString(out, e(string(line))); failed != nil || err != nil {
+				return failed
+			}
 		}
-		defer func() { err = errors.Join(err, file.Close()) }()
-		out = file
+		return p.ctx.Err()
+	})
+}
+
+// write has fill write a file of the copy, if this pass makes one. Compressing it anew
+// drops any name in its gzip header.
+func (p pass) write(name string, fill func(io.Writer) error) (err error) {
+	if p.to == "" {
+		return fill(io.Discard)
 	}
+	target := filepath.Join(p.to, name)
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	file, err := os.Create(target)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	var out io.Writer = file
 	if path.Ext(name) == ".gz" {
-		if in, err = gzip.NewReader(source); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		zip := gzip.NewWriter(out)
+		zip := gzip.NewWriter(file)
 		defer func() { err = errors.Join(err, zip.Close()) }()
 		out = zip
 	}
-	lines, buffer := bufio.NewReader(in), bufio.NewWriterSize(out, 64<<10)
-	for p.ctx.Err() == nil {
-		line, err := lines.ReadString('\n')
-		_, _ = buffer.WriteString(e(line)) // Flush reports the error.
-		if errors.Is(err, io.EOF) {
-			return buffer.Flush()
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	return p.ctx.Err()
+	buffer := bufio.NewWriterSize(out, 64<<10)
+	return cmp.Or(fill(buffer), buffer.Flush())
 }

@@ -37,14 +37,18 @@ type scrubber struct {
 	names []string
 }
 
-// learn adds names that have no shape to know them by. Longer ones go first.
+// mostNames bounds the time that scrubbing a line takes. A study gives away a handful.
+const mostNames = 1000
+
+// learn adds names that have no shape to know them by. Longer ones go first. It
+// stops at one more than mostNames.
 func (s *scrubber) learn(names ...string) {
 	for _, name := range names {
-		if len(name) > 1 && !slices.Contains(s.names, name) && !slices.Contains([]string{anAddress, aHost, aName, aPath, aURL}, name) {
-			s.names = append(s.names, name)
+		i, known := slices.BinarySearchFunc(s.names, name, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+		if len(name) > 1 && !known && len(s.names) <= mostNames && !slices.Contains([]string{anAddress, aHost, aName, aPath, aURL}, name) {
+			s.names = slices.Insert(s.names, i, strings.Clone(name))
 		}
 	}
-	slices.SortFunc(s.names, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 }
 
 // learnHost adds a host's name, with and without its domain.
@@ -152,15 +156,20 @@ func replaceWord(text, word, with string) string {
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(text) && (text[i]-'0' <= 9 || (text[i]|0x20)-'a' <= 'z'-'a')
 	}
-	for from := 0; ; {
+	var edited strings.Builder
+	for from, copied := 0, 0; ; {
 		i := strings.Index(text[from:], word)
-		if i < 0 {
+		switch {
+		case i < 0 && copied == 0:
 			return text
+		case i < 0:
+			return edited.String() + text[copied:]
 		}
 		if i += from; inWord(i-1) || inWord(i+len(word)) {
 			from = i + 1
 			continue
 		}
-		text, from = text[:i]+with+text[i+len(word):], i+len(with)
+		edited.WriteString(text[copied:i] + with)
+		from, copied = i+len(word), i+len(word)
 	}
 }

@@ -16,8 +16,7 @@ func (s *Summary) readBuilds(dir string) {
 	for _, planned := range s.Study.Plan.Builds(&s.Study.Matrix) {
 		build, err := results.ReadBuild(dir, planned.Name)
 		if err != nil {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("build %s has no usable record: %s", planned.Name, relative(err.Error(), dir)))
-			continue
+			continue // That is among the Damage.
 		}
 		s.Builds = append(s.Builds, *build)
 		for _, note := range build.Notes {

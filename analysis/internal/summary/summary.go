@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -68,6 +69,8 @@ type Summary struct {
 	Withheld []Measurement `json:"-"`
 
 	Study *results.Study `json:"-"`
+	// Damage says how the folder is not the whole of one study. Each is also among some Reasons.
+	Damage []string `json:"-"`
 }
 
 // Derive measures and judges the runs of study, whose folder is dir, and draws the
@@ -84,12 +87,20 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 		Measurements: []Measurement{},
 	}
 	s.readBuilds(dir)
+	unusable := s.inspect(dir)
 	rows := make([][]Run, len(study.Plan.Runs))
 	var group errgroup.Group
+	var large sync.Mutex
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
 	for i, plan := range study.Plan.Runs {
 		group.Go(func() error {
-			if ctx.Err() == nil {
+			if measure.Large(plan) {
+				large.Lock()
+				defer large.Unlock()
+			}
+			if why := unusable[plan.ID]; why != "" {
+				rows[i] = s.unusableRun(plan, why)
+			} else if ctx.Err() == nil {
 				for _, r := range measure.Read(ctx, dir, study, plan, s.ServerOf) {
 					r.Evidence.Unreadable = relative(r.Evidence.Unreadable, dir)
 					rows[i] = append(rows[i], Run{Run: r, Judgement: verdict.Judge(r)})

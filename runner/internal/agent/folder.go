@@ -6,14 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"syscall"
 
-	"github.com/gofrs/flock"
-
-	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/runner/internal/job"
 )
@@ -24,7 +19,6 @@ const (
 	ownerFile   = "owner.json"
 	journalFile = "journal.jsonl"
 	logFile     = "agent.log"
-	lockFile    = "lock"
 	serversDir  = "servers"
 )
 
@@ -43,51 +37,14 @@ func (f folder) owner() (process, bool) {
 	return p, p.running()
 }
 
-// launch starts the job in a session of its own, unless it was started before.
-func (f folder) launch(prefix []string, spec job.Spec) error {
-	if err := os.MkdirAll(f.out(), 0o700); err != nil {
-		return err
-	}
-	// A launch that lost its SSH connection may still be at work beside its repeat.
-	lock := flock.New(f.path(lockFile))
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
-	if _, err := os.Stat(f.path(specFile)); err == nil {
-		return nil
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	log, err := os.Create(f.path(logFile))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	if err := errors.Join(os.WriteFile(f.path(journalFile), nil, 0o600), writeJSON(f.path(specFile), spec)); err != nil {
-		return err
-	}
-	cmd := exec.Command(self, slices.Concat(prefix, []string{commandWork, f.hostDir, f.id})...)
-	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := startPinned(cmd, spec.CPUs); err != nil {
-		return err
-	}
-	child, err := sample.Find(cmd.Process.Pid)
-	if err == nil {
-		err = writeJSON(f.path(ownerFile), process{child.PID, child.Start, sample.BootID()})
-	}
-	if err != nil {
-		// Nobody could find the job to stop it.
-		return errors.Join(err, cmd.Process.Kill())
-	}
-	return nil
-}
-
 // stop ends the job's process, if it has one.
 func (f folder) stop() error {
+	lock, _ := takeTurn(f.hostDir) // A full disk must not keep a job running.
+	defer lock.Close()
+	return f.stopOwner()
+}
+
+func (f folder) stopOwner() error {
 	p, _ := f.owner()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		if err := p.stop(signal); err != nil {
@@ -100,9 +57,15 @@ func (f folder) stop() error {
 	return nil
 }
 
-// remove ends the job and its servers, then deletes the folder.
-func (f folder) remove() error {
-	if err := f.stop(); err != nil {
+// remove ends the job and its servers, then deletes the folder. No launch with that
+// ticket, if there is one, starts it afterwards.
+func (f folder) remove(ticket string) error {
+	lock, _ := takeTurn(f.hostDir) // A full disk must not keep a job running.
+	defer lock.Close()
+	if ticket != "" {
+		_ = os.WriteFile(f.withdrawal(ticket), nil, 0o600)
+	}
+	if err := f.stopOwner(); err != nil {
 		return err
 	}
 	if err := f.killLeftovers(); err != nil {

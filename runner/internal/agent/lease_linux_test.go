@@ -70,7 +70,7 @@ func TestWhoGetsAHost(t *testing.T) {
 			if c.granted {
 				want = 0
 			}
-			if got := Main(nil, []string{job.TokenFlag + c.request.Token, job.CommandRemove, dir, "job"}, nil, io.Discard, io.Discard); got != want {
+			if got := Main(nil, []string{job.TokenFlag + c.request.Token, job.CommandRemove, dir, "job"}, strings.NewReader(""), io.Discard, io.Discard); got != want {
 				t.Errorf("its command exits with %d, want %d", got, want)
 			}
 		})

@@ -50,7 +50,7 @@ func Main(prefix, args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	if len(args) == 2 {
 		err = hostCommand(args[0], args[1], stdin, stdout)
 	} else {
-		err = jobCommand(prefix, args[0], args[1], args[2], stdin, stdout)
+		err = jobCommand(prefix, token, args[0], args[1], args[2], stdin, stdout)
 	}
 	if err != nil {
 		fmt.Fprintln(stderr, err)
@@ -93,7 +93,7 @@ func hostCommand(command, dir string, stdin io.Reader, stdout io.Writer) error {
 	return fmt.Errorf("unknown command %q", command)
 }
 
-func jobCommand(prefix []string, command, dir, id string, stdin io.Reader, stdout io.Writer) error {
+func jobCommand(prefix []string, token, command, dir, id string, stdin io.Reader, stdout io.Writer) error {
 	if !filepath.IsLocal(id) || id != filepath.Base(id) || id == "." {
 		return fmt.Errorf("%q is not a job's ID", id)
 	}
@@ -104,8 +104,11 @@ func jobCommand(prefix []string, command, dir, id string, stdin io.Reader, stdou
 		if err := json.NewDecoder(stdin).Decode(&spec); err != nil {
 			return err
 		}
-		return f.explain(f.launch(prefix, spec))
+		return f.explain(f.launch(prefix, token, spec))
 	case commandWork:
+		if err := f.awaitLaunch(); err != nil {
+			return err
+		}
 		return f.work()
 	case commandEnter:
 		return f.enter()
@@ -119,7 +122,8 @@ func jobCommand(prefix []string, command, dir, id string, stdin io.Reader, stdou
 		}
 		return json.NewEncoder(stdout).Encode(f.stopped())
 	case job.CommandRemove:
-		return f.remove()
+		ticket, err := io.ReadAll(stdin)
+		return errors.Join(err, f.remove(string(ticket)))
 	}
 	return fmt.Errorf("unknown command %q", command)
 }
@@ -131,14 +135,19 @@ func list(dir string) ([]job.State, error) {
 	}
 	var states []job.State
 	for _, entry := range entries {
-		_, running := folder{hostDir: dir, id: entry.Name()}.owner()
-		states = append(states, job.State{ID: entry.Name(), Running: running})
+		f := folder{hostDir: dir, id: entry.Name()}
+		// In this order, a launch in between cannot make the job look ended.
+		started := f.started()
+		_, running := f.owner()
+		states = append(states, job.State{ID: f.id, Running: running, Unstarted: !started})
 	}
 	return states, nil
 }
 
 func leave(dir string) error {
-	if err := os.RemoveAll(filepath.Join(dir, leaseFile)); err != nil {
+	lock, _ := takeTurn(dir) // A full disk must not keep the lease.
+	defer lock.Close()
+	if err := errors.Join(os.RemoveAll(filepath.Join(dir, leaseFile)), os.RemoveAll(filepath.Join(dir, launchesDir))); err != nil {
 		return err
 	}
 	if states, err := list(dir); err != nil || len(states) > 0 {

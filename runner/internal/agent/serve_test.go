@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -50,6 +51,20 @@ func prepared(t *testing.T, spec job.Spec) folder {
 	return f
 }
 
+// adopted starts cmd as a launch starts a job's process. It is killed with the test.
+func adopted(t *testing.T, f folder, cmd *exec.Cmd) {
+	t.Helper()
+	lock, err := takeTurn(f.hostDir)
+	defer lock.Close()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Process.Kill() })
+	if err := f.setOwner(cmd.Process.Pid); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // await returns the job's first update that announces servers or an end.
 func await(t *testing.T, f folder) job.Update {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(pollTime) {
@@ -83,8 +98,11 @@ func TestTheArm64AgentGeneratesLoad(t *testing.T) {
 	}
 	// Without a binfmt handler the agent cannot start itself, so qemu runs the work.
 	load := prepared(t, job.Spec{Load: &job.Load{Run: spec.Serve.Run, Host: "127.0.0.1", Ready: *ready.Ready}})
-	if output, err := exec.Command(qemu, binary.Path, commandWork, load.hostDir, load.id).CombinedOutput(); err != nil {
-		t.Errorf("%v: %s", err, output)
+	work := exec.Command(qemu, binary.Path, commandWork, load.hostDir, load.id)
+	work.Stderr = t.Output()
+	adopted(t, load, work)
+	if err := work.Wait(); err != nil {
+		t.Error(err)
 	}
 	if err := <-served; err != nil {
 		t.Fatal(err)

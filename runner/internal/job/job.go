@@ -29,7 +29,8 @@ const (
 	CommandWatch = "watch"
 	// CommandStop stops the job, keeps its folder, and prints a Stopped.
 	CommandStop = "stop"
-	// CommandRemove stops the job and its servers, and removes its folder.
+	// CommandRemove reads the Ticket of the job's launch, if any, stops the job and its
+	// servers, and removes its folder.
 	CommandRemove = "remove"
 	// CommandLease reads a LeaseRequest and prints a LeaseReply.
 	CommandLease = "lease"
@@ -61,11 +62,15 @@ type Place struct {
 type State struct {
 	ID      string
 	Running bool
+	// Unstarted is set while a launch is under way, and after one that died.
+	Unstarted bool
 }
 
 // Spec describes a job. One of Build, Survey, Serve and Load is set.
 type Spec struct {
 	Place
+	// Ticket names this launch and its repeats, so that a removal can withdraw them.
+	Ticket string  `json:",omitempty"`
 	Build  *Build  `json:",omitempty"`
 	Survey *Survey `json:",omitempty"`
 	Serve  *Serve  `json:",omitempty"`

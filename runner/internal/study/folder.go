@@ -32,6 +32,8 @@ type Folder struct {
 	// Previous is the study to continue, or nil.
 	Previous *results.Study
 
+	// deleted has the runs that were complete, and are to be made again.
+	deleted []results.Completed
 	// lock is nil unless the folder is open.
 	lock *flock.Flock
 }
@@ -50,7 +52,11 @@ func folderErrorf(format string, args ...any) error {
 // on the same lab, unless fresh is set; or else a new one.
 func FindFolder(out string, fresh bool, m *scenarios.Matrix, plan *scenarios.Plan, labName string) (*Folder, error) {
 	if out != "" {
-		return givenFolder(out, fresh, m, plan)
+		f, err := givenFolder(out, fresh, m, plan)
+		if err != nil {
+			return nil, err
+		}
+		return f.inspected()
 	}
 	entries, _ := os.ReadDir(defaultParent)
 	for _, entry := range slices.Backward(entries) {
@@ -59,13 +65,29 @@ func FindFolder(out string, fresh bool, m *scenarios.Matrix, plan *scenarios.Pla
 		}
 		f, err := givenFolder(filepath.Join(defaultParent, entry.Name()), false, m, plan)
 		if err == nil && f.Previous != nil && !finished(f.Dir, f.Previous) && f.Previous.Lab.Name == labName {
-			return f, nil
+			return f.inspected()
 		}
 	}
 	name := filepath.Join(defaultParent, m.Name+time.Now().Format("-20060102-150405"))
 	f := &Folder{Dir: name}
 	for n := 2; exists(f.Dir); n++ {
 		f.Dir = fmt.Sprintf("%s-%d", name, n)
+	}
+	return f, nil
+}
+
+// inspected returns f, unless it has a study that is too damaged to continue.
+func (f *Folder) inspected() (*Folder, error) {
+	if f.Previous == nil {
+		return f, nil
+	}
+	// Previous may have gained runs that the folder never had.
+	saved, err := results.ReadStudy(f.Dir)
+	if err == nil {
+		_, err = checkWhole(f.Dir, saved)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return f, nil
 }
@@ -153,6 +175,9 @@ func (f *Folder) reread() error {
 	case f.Previous == nil || !now.Started.Equal(f.Previous.Started):
 		return folderErrorf("another pqlab has just begun a study in %s; repeat the command to continue it, or give another --out", f.Dir)
 	}
+	if f.deleted, err = checkWhole(f.Dir, now); err != nil {
+		return err
+	}
 	// FindFolder may have added to these.
 	now.Matrix, now.Plan = f.Previous.Matrix, f.Previous.Plan
 	f.Previous, now.Finished = now, time.Time{}
@@ -174,7 +199,7 @@ func (f *Folder) HasStudy() bool {
 	return err == nil
 }
 
-// Verify checks that the study is finished, and that every file of every run is
+// Verify checks that the study is finished and whole, and that every file of every run is
 // here with its recorded hash.
 func (f *Folder) Verify() error {
 	study, err := results.ReadStudy(f.Dir)
@@ -183,6 +208,9 @@ func (f *Folder) Verify() error {
 	}
 	if study.Finished.IsZero() {
 		return errors.New("the study is not finished")
+	}
+	if damage := study.Inspect(f.Dir); len(damage) > 0 {
+		return errors.New(damage[0].Detail)
 	}
 	for _, planned := range study.Plan.Runs {
 		run, err := results.ReadRun(f.Dir, planned.ID)

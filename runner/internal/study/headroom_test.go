@@ -1,7 +1,9 @@
 package study
 
 import (
+	"errors"
 	"testing"
+	"time"
 
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
@@ -31,7 +33,10 @@ decision: {from: A, to: B, peak_rate: 2000, cores: 8, own_certificate: true}
 	for _, only := range [][]string{nil, {"cpu"}, {"change"}} {
 		released, dir, plan := *m, t.TempDir(), planOf(m, only)
 		released.Experiments = m.Experiments[:3]
-		if err := results.WriteStudy(dir, &results.Study{Matrix: released, Plan: *planOf(&released, only)}); err != nil {
+		host := results.Host{Threads: 1}
+		study := &results.Study{Started: time.Now(), Matrix: released, Plan: *planOf(&released, only), Lab: results.Lab{Target: host, Load: host}}
+		build := &results.Build{Name: "new", Server: results.Source{Name: "nginx", Version: "1.26.3"}, OpenSSL: results.Source{Version: "3.5.7"}}
+		if err := errors.Join(results.WriteStudy(dir, study), results.WriteBuild(dir, build)); err != nil {
 			t.Fatal(err)
 		}
 		f, err := FindFolder(dir, false, m, plan, "local")

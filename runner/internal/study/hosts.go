@@ -155,6 +155,16 @@ func (h *hosts) remove(id string, on ...*host.Host) {
 	}
 }
 
+// stop is remove, but keeps the job's files.
+func (h *hosts) stop(id string, on ...*host.Host) {
+	for _, each := range on {
+		h.cleanUp(func(ctx context.Context) error {
+			_, err := each.Stop(ctx, id)
+			return err
+		})
+	}
+}
+
 func (h *hosts) cleanUp(op func(context.Context) error) {
 	if h.leased.Err() != nil {
 		return

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -21,9 +22,15 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 	id := s.jobID(run.ID)
 	// A run is under way only once the target has its job, so that a runner killed
 	// before that leaves no attempt to count.
+	var unsaved error
 	ready := func() error {
-		s.record.UnderWay = run.ID
-		return s.save()
+		if s.record.UnderWay != run.ID {
+			s.record.UnderWay = run.ID
+			if unsaved = s.save(); unsaved != nil {
+				s.record.UnderWay = ""
+			}
+		}
+		return unsaved
 	}
 	seen := observed{resumed: s.record.UnderWay == run.ID}
 	s.Display.StartRun(index, run.ID, run.Length)
@@ -48,7 +55,10 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 	var recordErr error
 	switch {
 	case err == nil:
-		recordErr = s.collect(ctx, id, run, served, loaded)
+		if recordErr = s.collect(ctx, id, run, served, loaded); recordErr == nil {
+			// A runner that is killed before this leaves a run that names its study, and the next lists it.
+			recordErr = cmp.Or(s.listContents(ctx), s.save())
+		}
 	case s.leased.Err() != nil:
 		return context.Cause(s.leased)
 	case broke:
@@ -57,13 +67,16 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 		s.Display.Say("run %s stays on the hosts, where it ends by itself; continuing the study collects it", run.ID)
 		return err
 	case ctx.Err() != nil:
-		// The servers are stopped even if the record cannot be written.
-		err = errors.Join(err, s.discard(run.ID, "the runner was interrupted", seen, served))
+		recordErr = s.discard(run.ID, "the runner was interrupted", seen, served)
+	case unsaved != nil && errors.Is(err, unsaved):
+		// No load has started, so nothing is lost with the servers that wait for it.
 	default:
 		return err
 	}
 	if recordErr != nil {
-		return recordErr
+		// The jobs' files are all that there is of the attempt, until the study is continued.
+		s.stop(id, s.both()...)
+		return errors.Join(ctx.Err(), recordErr)
 	}
 	s.remove(id, s.both()...)
 	return err
@@ -103,9 +116,7 @@ func (s *study) measure(ctx context.Context, id string, run scenarios.Run, ready
 		served, serveErr = s.target.Do(ctx, id, job.Spec{Place: s.target.Place(), Serve: &serve}, func(u job.Update) {
 			if u.Progress != nil {
 				// Only a target that works alone reports progress, and it announces no servers.
-				if s.record.UnderWay != run.ID {
-					_ = ready() // A record that cannot be saved is reported when the run is collected.
-				}
+				_ = ready() // A record that cannot be saved is reported when the run is collected.
 				show(u)
 			}
 			if u.Failure != "" {
@@ -168,7 +179,7 @@ func (s *study) collect(ctx context.Context, id string, run scenarios.Run, serve
 		return err
 	}
 	record := served.Run
-	record.ID, record.Start, record.Files = run.ID, record.TargetStart, served.Files
+	record.ID, record.Study, record.Start, record.Files = run.ID, s.record.Started, record.TargetStart, served.Files
 	if loaded != nil {
 		if err := s.load.Fetch(ctx, id, loaded.Files, dir); err != nil {
 			return err

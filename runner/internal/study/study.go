@@ -92,6 +92,9 @@ func (s *study) execute(ctx context.Context) error {
 	if err := s.CheckTimeLeft(); err != nil {
 		return err
 	}
+	if err := s.listContents(ctx); err != nil {
+		return err
+	}
 	// From here on job IDs contain the study's start time, which a later runner must find.
 	if err := s.save(); err != nil {
 		return err
@@ -132,7 +135,11 @@ func (s *study) begin(ctx context.Context) error {
 		s.warn("%s", warning)
 	}
 	if s.record = s.Folder.Previous; s.record != nil {
-		return s.Folder.checkLab(s.record.Lab, s.currentLab)
+		if err := s.Folder.checkLab(s.record.Lab, s.currentLab); err != nil {
+			return err
+		}
+		s.discardDeleted()
+		return s.listContents(ctx)
 	}
 	s.record = &results.Study{
 		Started: time.Now().UTC(), Seed: s.Matrix.Seed, Matrix: *s.Matrix, Plan: *s.Plan,

@@ -14,6 +14,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/pqlab/pqlab/infra/lab"
@@ -42,6 +43,8 @@ type Host struct {
 	conn *redialer
 	// agent is the command line that starts it.
 	agent []string
+	// tickets has the job.Spec.Ticket of each job, by its ID.
+	tickets sync.Map
 }
 
 // Options say how to reach a host.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,6 +37,7 @@ func (h *Host) Jobs(ctx context.Context) ([]job.State, error) {
 // Do starts a job, unless the host has one of that ID, and follows it to its
 // end. Each update before that goes to onUpdate, once.
 func (h *Host) Do(ctx context.Context, id string, spec job.Spec, onUpdate func(job.Update)) (*job.End, error) {
+	spec.Ticket = h.ticket(id)
 	input, err := json.Marshal(spec)
 	if err != nil {
 		return nil, err
@@ -121,6 +123,13 @@ func (h *Host) Stop(ctx context.Context, id string) (stopped job.Stopped, err er
 
 // Remove stops a job and its servers, and deletes its files. The job need not exist.
 func (h *Host) Remove(ctx context.Context, id string) error {
-	_, err := h.call(ctx, nil, job.CommandRemove, id)
+	defer h.tickets.Delete(id)
+	_, err := h.call(ctx, []byte(h.ticket(id)), job.CommandRemove, id)
 	return err
+}
+
+// ticket is the same for every launch of a job until it is removed.
+func (h *Host) ticket(id string) string {
+	ticket, _ := h.tickets.LoadOrStore(id, rand.Text())
+	return fmt.Sprint(ticket)
 }
