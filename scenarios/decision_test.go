@@ -91,7 +91,7 @@ func TestMistakesInARehearsalNameTheirCure(t *testing.T) {
 		{", {swap: A}", "", "a rollback from B to A"},
 		{"{swap: A}", "{reload: A}", "a rollback from B to A"},
 		{"{swap: A}", "{swap: {to: A, expect: refused}}", "a rollback from B to A"},
-		{"to: B,", "to: B, may_drop: [clasical],", `did you mean "classical"`},
+		{"to: B,", "to: B, may_drop: [classicl],", `did you mean "classical"`},
 		{"to: B,", "to: B, may_drop: [tls1.2, TLS1.2],", "in the list twice"},
 		{"to: B,", "to: B, may_drop: pq-browser,", "cannot be dropped"},
 		{"rates: 50", "rates: 1", "see a stall of 1s"},
