@@ -1,6 +1,10 @@
 package scenarios
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Decision makes a study a rehearsal: it states the limits by which the analysis
 // says whether to move production from one arm to another.
@@ -11,6 +15,9 @@ type Decision struct {
 	Today string `json:"today,omitempty"`
 	// MayDrop names those of [SurveyClients] that the change may lock out.
 	MayDrop []string `json:"may_drop,omitempty"`
+	// Exempt names a twin's listeners, as its survey does, that may stay without post-quantum
+	// key exchange or go unsurveyed. A port alone stands for all of its addresses.
+	Exempt []string `json:"exempt,omitempty"`
 	// Errors is the most requests that may fail, controls left out.
 	Errors int           `json:"errors"`
 	Stall  time.Duration `json:"stall_ns"`
@@ -26,6 +33,11 @@ type Decision struct {
 	NotRehearsed []string `json:"not_rehearsed,omitempty"`
 	// Warnings are about production's server. Some kinds bar a go.
 	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+// Exempts reports whether the listener, an address with a port, is among the exempt ones.
+func (d *Decision) Exempts(listener string) bool {
+	return slices.ContainsFunc(d.Exempt, func(exempt string) bool { return exempt == listener || strings.HasSuffix(listener, ":"+exempt) })
 }
 
 // Crossings gives the indexes of the steps by which a run is planned to complete

@@ -141,6 +141,8 @@ type Experiment struct {
 	Saturate   *Saturate   `json:"saturate,omitempty"`
 	Trace      *Trace      `json:"trace,omitempty"`
 	Primitives *Primitives `json:"primitives,omitempty"`
+	// Twin is set only by NewTwinMatrix.
+	Twin *Twin `json:"twin,omitempty"`
 	// Link is set with Trace.
 	Link *Link `json:"link,omitempty"`
 	Method

@@ -13,24 +13,27 @@ const (
 	ModeSaturate
 	ModeTrace
 	ModePrimitives
+	ModeTwin
 )
 
 // TargetOnly reports whether the target works alone, with no load host.
-func (m Mode) TargetOnly() bool { return m == ModeTrace || m == ModePrimitives }
+func (m Mode) TargetOnly() bool { return m == ModeTrace || m == ModePrimitives || m == ModeTwin }
 
 // key is the experiment's key that selects the mode.
 func (m Mode) key() string {
-	return [...]string{ModeSteps: "steps", ModeInterleave: "interleave", ModeSaturate: "saturate", ModeTrace: "trace", ModePrimitives: "primitives"}[m]
+	return [...]string{ModeSteps: "steps", ModeInterleave: "interleave", ModeSaturate: "saturate", ModeTrace: "trace", ModePrimitives: "primitives", ModeTwin: "twin"}[m]
 }
 
 // Mode is the way in which the experiment's runs measure.
 func (e Experiment) Mode() Mode {
-	return Run{Interleave: e.Interleave, Saturate: e.Saturate, Trace: e.Trace, Primitives: e.Primitives}.Mode()
+	return Run{Interleave: e.Interleave, Saturate: e.Saturate, Trace: e.Trace, Primitives: e.Primitives, Twin: e.Twin}.Mode()
 }
 
 // Mode is the way in which the run measures.
 func (r Run) Mode() Mode {
 	switch {
+	case r.Twin != nil:
+		return ModeTwin
 	case r.Trace != nil:
 		return ModeTrace
 	case r.Primitives != nil:

@@ -56,6 +56,9 @@ type Run struct {
 	Trace      *Trace      `json:"trace,omitempty"`
 	Link       *Link       `json:"link,omitempty"`
 	Primitives *Primitives `json:"primitives,omitempty"`
+	// With Twin the target also works alone, and Length is an estimate. It makes its own
+	// load at Rate, which goes on for Window after each step.
+	Twin *Twin `json:"twin,omitempty"`
 	Method
 }
 

@@ -113,7 +113,7 @@ func (p *Plan) add(e Experiment, m *Matrix, skipped *armSkipper) error {
 			run.Segments = run.Interleave.segments(e.Arms, run.Rate, fmt.Sprintf("%d/%s", seed, run.ID))
 		case ModeTrace:
 			run.Link = run.Link.seeded(seed, c.trial)
-		case ModeSaturate, ModePrimitives:
+		case ModeSaturate, ModePrimitives, ModeTwin:
 		}
 		if err := run.checkSize(m); err != nil {
 			return err
@@ -171,6 +171,8 @@ func schedule(e Experiment, timeScale float64) (Run, error) {
 		run.trace(*e.Trace, *e.Link, timeScale)
 	case ModePrimitives:
 		run.timePrimitives(*e.Primitives, scale(e.Primitives.Time))
+	case ModeTwin:
+		run.Twin = e.Twin
 	}
 	switch {
 	case run.Length > maxLength:

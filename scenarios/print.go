@@ -58,7 +58,7 @@ func (r Run) describe() string {
 	}
 	text := fmt.Sprintf("%s %s for %s", strings.Join(r.Arms, ", "), load, formatDuration(r.Length))
 	switch r.Mode() {
-	case ModeSteps:
+	case ModeSteps, ModeTwin:
 	case ModeInterleave:
 		i := r.Interleave
 		text += fmt.Sprintf(", interleaved in %s (and %d to warm up) of %s blocks, %s apart",

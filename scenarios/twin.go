@@ -1,0 +1,110 @@
+package scenarios
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pqlab/pqlab/scenarios/yamlfile"
+)
+
+// Twin describes a rehearsal on a copy of the user's own server. With neither Root
+// nor Image, that is the server in the target's own root.
+type Twin struct {
+	// Root is a folder on the target.
+	Root  string `json:"root,omitempty"`
+	Image *Input `json:"image,omitempty"`
+	// Add has folders to lay over the root before the start.
+	Add []Input `json:"add,omitempty"`
+	// To is the new server. It is empty for a change of the config alone.
+	To []Input `json:"to,omitempty"`
+	// Patch is nil if pqlab is to propose one.
+	Patch *Input `json:"patch,omitempty"`
+	// Server, Config and Unit choose among several servers in the root.
+	Server string `json:"server,omitempty"`
+	Config string `json:"config,omitempty"`
+	Unit   string `json:"unit,omitempty"`
+}
+
+// Input identifies a file or folder that the user gave.
+type Input struct {
+	// Name has no folder.
+	Name string    `json:"name"`
+	Kind InputKind `json:"kind"`
+	// SHA256 is that of the file, or of the folder as a tar archive.
+	SHA256 string `json:"sha256"`
+}
+
+// InputKind says what an input holds.
+type InputKind string
+
+// The kinds of input.
+const (
+	InputBinary InputKind = "binary"
+	InputFolder InputKind = "folder"
+	InputDeb    InputKind = "deb"
+	InputRPM    InputKind = "rpm"
+	InputImage  InputKind = "image"
+	InputPatch  InputKind = "patch"
+)
+
+// Inputs lists all that the user gave.
+func (t *Twin) Inputs() []Input {
+	inputs := slices.Concat(t.Add, t.To)
+	for _, input := range []*Input{t.Image, t.Patch} {
+		if input != nil {
+			inputs = append(inputs, *input)
+		}
+	}
+	return inputs
+}
+
+// A matrix with a twin has no builds and no arms. These stand for arms in its decision.
+const (
+	TwinBefore = "before"
+	TwinAfter  = "after"
+)
+
+const (
+	// twinRate is shared by all that the load asks for. It is low, since a live server may be near.
+	twinRate = 100
+	// twinLength is an estimate: the steps take as long as the server does.
+	twinLength = time.Minute
+)
+
+// NewTwinMatrix returns the matrix that rehearses a change on a twin. Of the limits it
+// reads MayDrop, Exempt, Errors, Stall, PeakRate, Cores and HeadroomPct, and fills in defaults.
+func NewTwinMatrix(twin Twin, limits Decision) (*Matrix, error) {
+	d := &Decision{
+		From: TwinBefore, To: TwinAfter, OwnCertificate: true, Exempt: limits.Exempt,
+		Errors: limits.Errors, Stall: cmp.Or(limits.Stall, defaultStall), PeakRate: limits.PeakRate, Cores: limits.Cores,
+	}
+	if d.PeakRate > 0 {
+		d.HeadroomPct = cmp.Or(limits.HeadroomPct, defaultHeadroomPct)
+	}
+	droppable := slices.DeleteFunc(SurveyClients(), func(client string) bool { return client == ClientPQBrowser || client == ClientSplitHello })
+	for _, client := range limits.MayDrop {
+		name, _ := CanonicalGroup(client)
+		i := indexFolded(droppable, name)
+		if i < 0 {
+			return nil, fmt.Errorf("%.60q is not a client that a change may drop (%s)", client, yamlfile.Hint(name, droppable))
+		}
+		d.MayDrop = append(d.MayDrop, droppable[i])
+	}
+	method := defaultMethod()
+	method.Window = time.Second
+	method.Client.Timeout = max(method.Client.Timeout, 2*d.Stall)
+	return &Matrix{Name: "rehearsal", Seed: 1, Decision: d, Experiments: []Experiment{{
+		Name: "rehearsal", Arms: []string{"twin"}, Rates: []int{twinRate}, Trials: 1, Duration: twinLength,
+		Order: orderListed, Twin: &twin, Method: method,
+	}}}, nil
+}
+
+// Twin is nil unless the matrix rehearses on one.
+func (m *Matrix) Twin() *Twin {
+	if len(m.Experiments) == 0 {
+		return nil
+	}
+	return m.Experiments[0].Twin
+}
