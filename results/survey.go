@@ -20,4 +20,14 @@ type SurveyAnswer struct {
 	Refused bool `json:"refused,omitempty"`
 	// Error says why it is not known whether the server takes the client.
 	Error string `json:"error,omitempty"`
+	// Certificate is the one that a served client got. Only a twin's survey notes it.
+	Certificate Certificate `json:"certificate,omitzero"`
+}
+
+// Certificate describes a server's leaf certificate.
+type Certificate struct {
+	// Key is the kind of key, as in "ECDSA P-256" or "RSA 2048".
+	Key string `json:"key"`
+	// Subject is its common name or, without one, its first DNS name.
+	Subject string `json:"subject"`
 }
