@@ -33,6 +33,8 @@ type Request struct {
 	// Dismissed is set when the response said that the server would close a
 	// connection which the client meant to keep.
 	Dismissed bool
+	// Upstream names the stub that answered, in a twin. It is empty if the server did.
+	Upstream string
 }
 
 // ErrorClass says how a request failed.

@@ -77,7 +77,7 @@ func TestRequestsRoundTrip(t *testing.T) {
 	forExamples(t, rapid.SliceOf(rapid.Make[Request]()), func(rows []Request) {
 		for i := range rows {
 			rows[i].Group, rows[i].Error = oneLine(rows[i].Group), ErrorClass(oneLine(string(rows[i].Error)))
-			rows[i].Client, rows[i].Protocol = oneLine(rows[i].Client), oneLine(rows[i].Protocol)
+			rows[i].Client, rows[i].Protocol, rows[i].Upstream = oneLine(rows[i].Client), oneLine(rows[i].Protocol), oneLine(rows[i].Upstream)
 		}
 		got, err := readRequests(holding(t, RequestsFile, requestsFile(t, rows)))
 		for i := range rows {
@@ -124,11 +124,11 @@ const requiredColumns = "due_ns,segment,late_us,connect_us,handshake_us,total_us
 func TestRequestsAreOrdinaryCompressedCSV(t *testing.T) {
 	const us = time.Microsecond
 	row := Request{Due: 1, Segment: 2, Late: 3 * us, Connect: 4 * us, Handshake: 5 * us, Total: 6 * us, Status: 503, Group: "X25519", WorkerPID: 7, Error: ErrHTTP, Resumed: true, Retried: true,
-		Client: "old", Protocol: "TLSv1.2", Dismissed: true}
+		Client: "old", Protocol: "TLSv1.2", Dismissed: true, Upstream: "app"}
 	r, err := gzip.NewReader(bytes.NewReader(requestsFile(t, []Request{row})))
 	must(t, err)
 	got, err := io.ReadAll(r)
-	if want := requiredColumns + ",resumed,reused,retried,client,protocol,dismissed\n1,2,3,4,5,6,503,X25519,7,http,1,0,1,old,TLSv1.2,1\n"; err != nil || string(got) != want {
+	if want := requiredColumns + ",resumed,reused,retried,client,protocol,dismissed,upstream\n1,2,3,4,5,6,503,X25519,7,http,1,0,1,old,TLSv1.2,1,app\n"; err != nil || string(got) != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 	wantError(t, NewRequestWriter(io.Discard).Write(&Request{Group: "a\nb"}), "line break")

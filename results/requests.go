@@ -27,6 +27,7 @@ func requestColumns() []column[Request] {
 		textColumn("client", func(r *Request) *string { return &r.Client }).orZero(),
 		textColumn("protocol", func(r *Request) *string { return &r.Protocol }).orZero(),
 		flagColumn("dismissed", func(r *Request) *bool { return &r.Dismissed }).orZero(),
+		textColumn("upstream", func(r *Request) *string { return &r.Upstream }).orZero(),
 	}
 }
 

@@ -22,6 +22,9 @@ type SurveyAnswer struct {
 	Error string `json:"error,omitempty"`
 	// Certificate is the one that a served client got. Only a twin's survey notes it.
 	Certificate Certificate `json:"certificate,omitzero"`
+	// Upstream names the stub to which a twin's server passed the connection through.
+	// The group and the certificate are then the stub's, and say nothing of the server.
+	Upstream string `json:"upstream,omitempty"`
 }
 
 // Certificate describes a server's leaf certificate.

@@ -120,6 +120,8 @@ type TwinTarget struct {
 	Listener string `json:"listener"`
 	Name     string `json:"name"`
 	Path     string `json:"path"`
+	// Unanswered is how it failed before the change, if it got no HTTP answer. It then has no requests.
+	Unanswered ErrorClass `json:"unanswered,omitempty"`
 }
 
 // CPUBlock is the server's CPU time for a few full handshakes. The blocks of one
