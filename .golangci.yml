@@ -85,7 +85,7 @@ linters:
           deny:
             - {pkg: github.com/pqlab/pqlab, desc: "of infra the runner knows only lab, and of analysis only report"}
         # The runner has two sides. cli, study, labs and draft run on the user's machine, and agent
-        # on the hosts. They share the rest: job, tls and sleep. Tests may cross, to set up the other side.
+        # on the hosts. They share the rest: job, nginxconf, tls and sleep. Tests may cross, to set up the other side.
         agent-importers:
           list-mode: lax
           files:
@@ -105,6 +105,7 @@ linters:
             - "${config-path}/runner/agent/**"
             - "${config-path}/runner/internal/agent/**"
             - "${config-path}/runner/internal/job/**"
+            - "${config-path}/runner/internal/nginxconf/**"
             - "${config-path}/runner/internal/sleep/**"
             - "${config-path}/runner/internal/tls/**"
           deny:

@@ -3,7 +3,7 @@ package draft
 import (
 	"fmt"
 
-	"github.com/pqlab/pqlab/runner/internal/draft/nginxconf"
+	"github.com/pqlab/pqlab/runner/internal/nginxconf"
 )
 
 // These limits, and those of package nginxconf, keep a draft linear in time and under

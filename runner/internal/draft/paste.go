@@ -13,7 +13,7 @@ import (
 	"github.com/acarl005/stripansi"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/pqlab/pqlab/runner/internal/draft/nginxconf"
+	"github.com/pqlab/pqlab/runner/internal/nginxconf"
 )
 
 var (

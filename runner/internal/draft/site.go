@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pqlab/pqlab/runner/internal/draft/nginxconf"
+	"github.com/pqlab/pqlab/runner/internal/nginxconf"
 )
 
 type (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pqlab/pqlab/runner/internal/draft/nginxconf"
+	"github.com/pqlab/pqlab/runner/internal/nginxconf"
 )
 
 // sanitize makes a name from the input safe in a terminal, a comment and a quoted string.

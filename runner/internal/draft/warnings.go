@@ -3,7 +3,7 @@ package draft
 import (
 	"slices"
 
-	"github.com/pqlab/pqlab/runner/internal/draft/nginxconf"
+	"github.com/pqlab/pqlab/runner/internal/nginxconf"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
