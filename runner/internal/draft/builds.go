@@ -76,7 +76,7 @@ func (d *drafter) opensslChoices() []string {
 		series = catalog.OpenSSL().MLKEMSince()
 	}
 	pinned := pinnedOpenSSL(series)
-	if theirs := d.library.openssl; seriesOf(theirs) != series && !d.library.knows("/") {
+	if theirs := d.library.OpenSSL; seriesOf(theirs) != series && !d.library.Knows("/") {
 		if b != nil {
 			name := strings.TrimSpace(b.library + " " + theirs)
 			d.note("pqlab has no source for " + name + ", so OpenSSL " + series + " is substituted. The steps carry over, but the CPU of your own library is not measured.")

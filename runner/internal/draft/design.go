@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/pqlab/pqlab/runner/internal/nginxconf"
 	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
@@ -38,7 +38,6 @@ func (d *drafter) design() matrix {
 const (
 	// These are the limits of a matrix.
 	maxWorkers, maxCiphers, maxGroups = 1024, 2000, 16
-	maxShutdown                       = 7 * 24 * time.Hour
 )
 
 var cipherList = regexp.MustCompile(`^[\w!+@=.-]+(?::[\w!+@=.-]+)*$`)
@@ -46,27 +45,27 @@ var cipherList = regexp.MustCompile(`^[\w!+@=.-]+(?::[\w!+@=.-]+)*$`)
 // copySettings takes all settings but the groups, which it returns.
 func (d *drafter) copySettings(m *matrix) groups {
 	s, main := d.site.rehearsed, d.site.Main
-	host := s.defaultServer
+	host := s.Default
 	if d.site.guessed {
 		d.note("No server in the config listens for TLS, so the settings are those at " + place(host.Place) + " and nginx's defaults.")
 	}
 	m.Source = place(host.Place)
-	p := host.protocols(d.build)
-	m.TLS12, m.TLS13Off = p.tls12 || !p.tls13, !p.tls13
-	m.Reuseport, m.HTTP2 = s.option("reuseport") != nil, s.http2()
-	m.ServerOrder = host.serverOrder() || d.ruler(s, s.serving()).serverOrder()
-	m.Tickets, m.SessionCache = host.tickets(), host.sharedCache()
-	m.TicketKey = m.Tickets && host.get("ssl_session_ticket_key") != nil
+	p := host.Protocols(defaultProtocols(d.build))
+	m.TLS12, m.TLS13Off = p.TLS12 || !p.TLS13, !p.TLS13
+	m.Reuseport, m.HTTP2 = s.Option("reuseport") != nil, speaksHTTP2(s)
+	m.ServerOrder = host.ServerOrder() || d.ruler(s, s.Serving()).ServerOrder()
+	m.Tickets, m.SessionCache = host.Tickets(), host.SharedCache()
+	m.TicketKey = m.Tickets && host.Get("ssl_session_ticket_key") != nil
 	m.Workers = "1"
 	if workers := d.site.workers.Arg(0); workers == "auto" || len(main.All("events")) == 0 && workers == "" {
 		m.Workers = "auto"
 	} else if n, err := strconv.Atoi(workers); err == nil {
 		m.Workers = strconv.Itoa(min(max(n, 1), maxWorkers))
 	}
-	if limit := duration(main.All("worker_shutdown_timeout").Last().Arg(0)); limit > 0 {
+	if limit := nginxconf.Duration(main.All("worker_shutdown_timeout").Last().Arg(0)); limit > 0 {
 		m.ShutdownTimeout = limit.String()
 	}
-	if at := s.serving().get("ssl_ciphers"); at != nil && m.TLS12 && !s.serving().failsHandshakes() {
+	if at := s.Serving().Get("ssl_ciphers"); at != nil && m.TLS12 && !s.Serving().FailsHandshakes() {
 		ciphers := strings.Join(strings.FieldsFunc(strings.Join(at.Args, ""), func(r rune) bool { return strings.ContainsRune(": ,\t\n", r) }), ":")
 		if cipherList.MatchString(ciphers) && len(ciphers) <= maxCiphers && !strings.Contains(ciphers, "PROFILE=") {
 			m.Ciphers = ciphers
@@ -77,28 +76,13 @@ func (d *drafter) copySettings(m *matrix) groups {
 	if m.TLS13Off {
 		d.leaveOut("the change from TLS 1.3 off in one step: first add TLSv1.3 to your protocols, or the change gives no PQ")
 	}
-	if at := host.listAt; at != nil && at.Name == "ssl_conf_command" {
+	if at := host.GroupsAt; at != nil && at.Name == "ssl_conf_command" {
 		d.leaveOut("groups set by ssl_conf_command: change that line, since it overrides the lab's ssl_ecdh_curve")
 	}
-	if len(host.list) == 0 && d.build.usesCryptoPolicy() {
+	if len(host.Groups) == 0 && d.build.usesCryptoPolicy() {
 		d.leaveOut("your system's crypto policy, for which a classical list of groups stands")
 	}
 	return d.groupsOf(s)
-}
-
-var timePart = regexp.MustCompile(`(\d{1,7})\s*(ms|[smhdwMy]|)`)
-
-// duration reads nginx's notation for times.
-func duration(text string) (total time.Duration) {
-	const day = 24 * time.Hour
-	units := map[string]time.Duration{"ms": time.Millisecond, "": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": day}
-	for _, part := range timePart.FindAllStringSubmatch(text, -1) {
-		n, _ := strconv.Atoi(part[1])
-		unit := cmp.Or(units[part[2]], maxShutdown)
-		n = min(n, int(maxShutdown/unit))
-		total = min(total+time.Duration(n)*unit, maxShutdown)
-	}
-	return total
 }
 
 // chooseKeys sets the chain, and a rate that one core can sign for with room to spare.

@@ -1,55 +1,59 @@
 package draft
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pqlab/pqlab/runner/internal/tls/grouplist"
+)
 
 // chooseGroups sets the lists before and after the change.
 func (d *drafter) chooseGroups(m *matrix, theirs groups) {
 	var unknown []string
-	for _, g := range theirs.keep(func(g group) bool { return !g.known }) {
-		unknown = append(unknown, sanitize(g.name))
+	for _, g := range theirs.Keep(func(g group) bool { return !g.Known }) {
+		unknown = append(unknown, sanitize(g.Name))
 	}
 	if len(unknown) > 0 {
 		d.leaveOut("groups that pqlab does not know: " + listAtMost(unknown, 10))
 	}
-	served, ok := d.library.load(theirs)
+	served, ok := d.library.Load(theirs)
 	if !ok {
-		served, _ = library{tookConfig: true, mlkem: true}.load(theirs)
+		served, _ = library{TookConfig: true, MLKEM: true}.Load(theirs)
 	}
 	on := d.onAfterUpgrade(theirs, m.ServerOrder)
-	before, after := served.classical(), theirs
+	before, after := served.Classical(), theirs
 	if !on {
 		after = d.withHybrid(theirs)
 	}
 	// The load's client needs one of its groups.
-	if newLibrary().gives(classicalClient(), before, false) == "" || len(before) == 0 {
+	if newLibrary().Gives(classicalClient(), before, false) == "" || len(before) == 0 {
 		if before = usualGroups(); !on {
 			after = slices.Concat(after, before)
 		}
 		d.leaveOut("a list without any of X25519, P-256, P-384 and P-521: the lab adds the first two, which its load needs")
 	}
 	after = forTheLab(after)
-	m.Before, m.Upgraded, m.After = before.yaml(), before.yaml(), after.yaml()
+	m.Before, m.Upgraded, m.After = yamlOf(before), yamlOf(before), yamlOf(after)
 	if len(theirs) == 0 && !m.Reload {
-		m.Before = theirs.yaml()
+		m.Before = yamlOf(theirs)
 	}
 	if m.Reload && m.TLS13Off && on {
 		m.Today = m.After
 	}
-	if m.Reload && served.namesPostQuantum() && !on {
+	if m.Reload && served.NamesPostQuantum() && !on {
 		d.leaveOut("the post-quantum groups that you serve today: the arm before the change has only classical ones")
 	}
 	m.TwoSteps, m.Refused = !m.Reload && !on, d.refusedByOldBinary(after)
-	classical := newLibrary().gives(loadClient(), before, m.ServerOrder)
+	classical := newLibrary().Gives(loadClient(), before, m.ServerOrder)
 	m.X25519, m.DearGroups = classical == "X25519", classical == "P-384" || classical == "P-521"
-	m.SureOfHybrid = newLibrary().gives(loadClient(), after, m.ServerOrder) == hybrid
+	m.SureOfHybrid = newLibrary().Gives(loadClient(), after, m.ServerOrder) == hybrid
 	d.explainGroups(m, theirs, on)
 }
 
 // forTheLab leaves out the groups that pqlab does not know, and writes out a list that an arm cannot take.
 func forTheLab(list groups) groups {
-	if list = list.keep(func(g group) bool { return g.known }); len(list) > maxGroups || !newLibrary().takes(list) {
-		served, _ := newLibrary().load(list.keep(func(g group) bool { return g.canonical != builtIn || g.marks == "" }))
-		return served.keep(func(g group) bool { return g.known })
+	if list = list.Keep(func(g group) bool { return g.Known }); len(list) > maxGroups || !newLibrary().Takes(list) {
+		served, _ := newLibrary().Load(list.Keep(func(g group) bool { return g.Canonical != grouplist.BuiltIn || g.Marks == "" }))
+		return served.Keep(func(g group) bool { return g.Known })
 	}
 	return list
 }
@@ -76,7 +80,7 @@ func (d *drafter) explainGroups(m *matrix, theirs groups, on bool) {
 		d.note(library + ", so only the config need change: the matrix rehearses a reload, not a swap.")
 	case len(theirs) == 0 && !m.TLS13Off:
 		d.note("The server at " + m.Source + " leaves the groups to OpenSSL, so the upgrade alone turns PQ on there" + unless + ". The old binary alone turns it off.")
-	case theirs.namesPostQuantum():
+	case theirs.NamesPostQuantum():
 		d.note("The config names post-quantum groups that OpenSSL 3.0 lacks, so the arm before the change goes without them.")
 	}
 }

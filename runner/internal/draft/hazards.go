@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pqlab/pqlab/runner/internal/nginxconf"
+	"github.com/pqlab/pqlab/runner/internal/tls/grouplist"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -46,14 +48,14 @@ func (d *drafter) checkUnseen() {
 }
 
 func (d *drafter) checkHTTP3(s *socket) {
-	if listen := s.option("quic"); listen != nil {
+	if listen := s.Option("quic"); listen != nil {
 		d.report(listen, finding{kind: scenarios.DisturbsHTTP3, text: "a reload or swap disturbs HTTP/3, which the lab does not load: while an old worker finishes a request, " +
 			"it takes packets of new QUIC connections, and those time out. TCP is not affected. Withdraw Alt-Svc beforehand, or make the change off peak with a short worker_shutdown_timeout."})
 	}
 }
 
 func (d *drafter) checkReuseport(s *socket) {
-	listen, workers := s.option("reuseport"), d.site.workers
+	listen, workers := s.Option("reuseport"), d.site.workers
 	if listen == nil || workers == nil || workers.Arg(0) == "1" {
 		return
 	}
@@ -65,20 +67,20 @@ func (d *drafter) checkReuseport(s *socket) {
 }
 
 func (d *drafter) checkSessions(s *socket) {
-	host, step := s.defaultServer, "swap"
+	host, step := s.Default, "swap"
 	if d.reloads() {
 		step = "reload"
 	}
 	// Shared memory outlives a reload, and since this release holds the keys of tickets.
-	kept := step == "reload" && host.sharedCache() && (!host.tickets() || !d.build.older("1.23.2"))
+	kept := step == "reload" && host.SharedCache() && (!host.Tickets() || !d.build.older("1.23.2"))
 	harm := "every client makes a full handshake after the " + step + ", and CPU rises for a while."
 	switch {
 	case kept || d.site.guessed:
-	case host.tickets() && host.get("ssl_session_ticket_key") == nil:
-		d.warn(cmp.Or(host.get("ssl_session_tickets"), host.directive), "there is no ssl_session_ticket_key, so "+harm+
+	case host.Tickets() && host.Get("ssl_session_ticket_key") == nil:
+		d.warn(cmp.Or(host.Get("ssl_session_tickets"), host.Directive), "there is no ssl_session_ticket_key, so "+harm+
 			" Set one beforehand and rotate it, or make the change off peak.")
-	case !host.tickets() && host.sharedCache():
-		d.warn(host.get("ssl_session_cache"), "a new master starts with an empty session cache, so "+harm+" Make the change off peak.")
+	case !host.Tickets() && host.SharedCache():
+		d.warn(host.Get("ssl_session_cache"), "a new master starts with an empty session cache, so "+harm+" Make the change off peak.")
 	}
 }
 
@@ -86,7 +88,7 @@ func (d *drafter) checkSessions(s *socket) {
 var longTime = regexp.MustCompile(`^(?:\d+[hdwMy].*|(?:[5-9]|\d{2,})m(?:\d.*)?|(?:[3-9]\d\d|\d{4,})s?)$`)
 
 func (d *drafter) checkLongConnections() {
-	if limit := d.site.Main.All("worker_shutdown_timeout").Last(); limit != nil && duration(limit.Arg(0)) > 0 {
+	if limit := d.site.Main.All("worker_shutdown_timeout").Last(); limit != nil && nginxconf.Duration(limit.Arg(0)) > 0 {
 		return
 	}
 	for _, at := range d.site.Main.Find(func(at *directive) bool {
@@ -118,7 +120,7 @@ func (d *drafter) checkLog() {
 
 func (d *drafter) checkMaster() {
 	for _, at := range d.site.Main {
-		if (at.Name == "daemon" || at.Name == "master_process") && isOff(at) {
+		if (at.Name == "daemon" || at.Name == "master_process") && nginxconf.IsOff(at) {
 			d.report(at, finding{kind: scenarios.NoLiveSwap, text: "only a master that is a daemon can be swapped live: this one ignores the signals, " +
 				"and its supervisor takes its exit for the end. For a new binary, replace the instance or container."})
 		}
@@ -138,7 +140,7 @@ func upstreamModule(at *directive) string {
 	switch {
 	case passes && slices.Contains([]string{"https", "grpcs", "suwsgi", "$scheme"}, scheme):
 		return sanitize(module)
-	case at.Name == "proxy_ssl" && isOn(at):
+	case at.Name == "proxy_ssl" && nginxconf.IsOn(at):
 		return "proxy"
 	}
 	return ""
@@ -163,7 +165,7 @@ func (d *drafter) checkUpstreams(b block, fixed []string) {
 		if module := upstreamModule(at); module != "" && !slices.Contains(fixed, module) {
 			d.warn(at, fmt.Sprintf("with OpenSSL 3.5 nginx offers the hybrid to this upstream, whatever ssl_ecdh_curve says. The ClientHello then takes two packets, "+
 				"and an upstream or middlebox that reads only one turns every request into a 502. Check the upstream with pqlab probe, or write %s_ssl_conf_command Groups %s beforehand.",
-				module, classicalDefault()))
+				module, grouplist.ClassicalDefault()))
 		}
 		d.checkUpstreams(at.Block, fixed)
 	}

@@ -11,18 +11,18 @@ import (
 
 func (d *drafter) checkProtocols(s *socket) {
 	const harm = "and post-quantum key exchange needs it, so no client will get any here. "
-	for _, host := range s.servers {
+	for _, host := range s.Servers {
 		if d.ruler(s, host) != host {
 			continue
 		}
-		for _, at := range host.protocols(d.build).off {
+		for _, at := range host.Protocols(defaultProtocols(d.build)).Off {
 			f := finding{kind: scenarios.Advice, text: "TLS 1.3 is off, " + harm}
 			switch {
 			case at.Name == "ssl_protocols":
 				f.add, f.text = " TLSv1.3", f.text+"Add TLSv1.3 to ssl_protocols."
 			case at.Name != "ssl_conf_command":
 				f.text = "TLS 1.3 is off by default before nginx 1.23.4, unless your distro patched that, " + harm + "Add ssl_protocols TLSv1.2 TLSv1.3."
-			case at == host.commands("maxprotocol").Last():
+			case at == host.Commands("maxprotocol").Last():
 				f.write = "ssl_conf_command MaxProtocol TLSv1.3"
 				f.text += "Write " + f.write + "."
 			default:
@@ -40,7 +40,7 @@ func (d *drafter) checkSyntax() {
 			"Give the output of nginx -V and nginx -T from the same server, as it is today."})
 	}
 	for _, at := range d.site.listed {
-		if syntax, since := d.library.lacks(d.site.lists[at]); syntax != "" && d.library.takes(d.site.lists[at]) {
+		if syntax, since := d.library.Lacks(d.site.lists[at]); syntax != "" && d.library.Takes(d.site.lists[at]) {
 			d.warn(at, fmt.Sprintf("OpenSSL before %s does not know %q, and silently drops the groups beside it. The upgrade will turn them on, and a rollback off again.", since, syntax))
 		}
 	}
@@ -48,27 +48,27 @@ func (d *drafter) checkSyntax() {
 
 // advise reports a list to write in place of the one at a directive. The text has a %s for it.
 func (d *drafter) advise(at *directive, list groups, text string) {
-	write := "ssl_ecdh_curve " + list.String()
+	write := "ssl_ecdh_curve " + spell(list)
 	if at.Name == "ssl_conf_command" {
-		write = "ssl_conf_command Groups " + list.String()
+		write = "ssl_conf_command Groups " + spell(list)
 	}
 	d.report(at, finding{kind: scenarios.Advice, text: fmt.Sprintf(text, write), write: write})
 }
 
 func (d *drafter) checkGroups(s *socket) {
-	host, list := s.defaultServer, d.groupsOf(s)
-	at := host.listAt
-	if curve := host.get("ssl_ecdh_curve"); curve != nil && curve != at {
+	host, list := s.Default, d.groupsOf(s)
+	at := host.GroupsAt
+	if curve := host.Get("ssl_ecdh_curve"); curve != nil && curve != at {
 		d.report(curve, finding{kind: scenarios.Advice, see: place(at.Place),
 			text: "this list has no effect, and nor will a change to it: an ssl_conf_command overrides it. Keep only one of the two."})
 	}
 	switch {
 	case len(list) == 0:
-	case len(host.list) == 0 && d.build.usesCryptoPolicy():
-		d.advise(cmp.Or(at, host.directive), d.withHybrid(list), "the groups are left to the system's crypto policy, and on RHEL 9 the default one keeps PQ off even with OpenSSL 3.5. "+
+	case len(host.Groups) == 0 && d.build.usesCryptoPolicy():
+		d.advise(cmp.Or(at, host.Directive), d.withHybrid(list), "the groups are left to the system's crypto policy, and on RHEL 9 the default one keeps PQ off even with OpenSSL 3.5. "+
 			"With that OpenSSL, write %s, as the matrix does, or set the policy DEFAULT:PQ and restart.")
-	case len(host.list) == 0:
-		d.advise(cmp.Or(at, host.directive), d.withHybrid(list), "the groups are left to your TLS library, whose own list may be classical. Write %s, and reload.")
+	case len(host.Groups) == 0:
+		d.advise(cmp.Or(at, host.Directive), d.withHybrid(list), "the groups are left to your TLS library, whose own list may be classical. Write %s, and reload.")
 	case d.listIsOn(s):
 		d.checkOtherClients(s)
 		d.checkRollback(at, list, list)
@@ -84,12 +84,12 @@ func (d *drafter) adviseHybrid(at *directive, list groups) {
 	if d.reloads() {
 		cure = "Write %s, and reload."
 	}
-	switch served, _ := d.next.load(list); {
-	case list.removes(hybrid) && !served.has(hybrid):
+	switch served, _ := d.next.Load(list); {
+	case list.Removes(hybrid) && !served.Has(hybrid):
 		d.warn(at, "this list removes "+hybrid+", which browsers send, so they stay classical. Find out why it does before you make the change, which undoes that.")
-	case served.has(hybrid):
+	case served.Has(hybrid):
 		d.advise(at, d.withHybrid(list), "browsers stay classical, since a classical group comes before "+hybrid+", and a / or ssl_prefer_server_ciphers makes the order count. "+cure)
-	case list.namesPostQuantum():
+	case list.NamesPostQuantum():
 		d.advise(at, d.withHybrid(list), "this list lacks "+hybrid+", the only post-quantum group that browsers send, so they get none. "+cure)
 	case d.reloads():
 		d.advise(at, d.withHybrid(list), "this list of groups is classical, and keeps PQ off though your TLS library has it. "+cure)
@@ -104,24 +104,24 @@ func (d *drafter) adviseHybrid(at *directive, list groups) {
 
 // checkOtherClients is for a list that gives browsers the hybrid.
 func (d *drafter) checkOtherClients(s *socket) {
-	host := s.defaultServer
-	if d.next.gives(classicalClient(), host.list, false) == "" {
+	host := s.Default
+	if d.next.Gives(classicalClient(), host.Groups, false) == "" {
 		text := "this list has no classical group that browsers offer, so a client without ML-KEM cannot connect."
-		if more := usualGroups().keep(func(g group) bool { return !host.list.removes(g.canonical) }); len(more) > 0 {
-			text += " Add " + more.String() + " at its end."
+		if more := usualGroups().Keep(func(g group) bool { return !host.Groups.Removes(g.Canonical) }); len(more) > 0 {
+			text += " Add " + spell(more) + " at its end."
 		}
-		d.warn(host.listAt, text)
-	} else if got := d.predict(s, host, noShareClient()); got != hybrid && got != "" && d.library.knows("/") && d.retriesWork {
-		list := d.withHybrid(host.list)
-		list[1].tuple = true
-		d.advise(host.listAt, list, "with this flat list, a client that supports the hybrid but sends only a classical share stays classical. "+
+		d.warn(host.GroupsAt, text)
+	} else if got := d.predict(s, host, noShareClient()); got != hybrid && got != "" && d.library.Knows("/") && d.retriesWork {
+		list := d.withHybrid(host.Groups)
+		list[1].Tuple = true
+		d.advise(host.GroupsAt, list, "with this flat list, a client that supports the hybrid but sends only a classical share stays classical. "+
 			"To ask it for another share, at the price of a round trip, write %s. A rollback to an OpenSSL before 3.5 must then restore the config too: "+
 			"3.0 refuses a /, and 3.3 may silently drop the groups beside it.")
 	}
 }
 
 func (d *drafter) retryBreakers(s *socket) []*server {
-	return slices.DeleteFunc(slices.Clone(s.servers), func(host *server) bool { return !host.serves() || !d.breaksRetry(s, host) })
+	return slices.DeleteFunc(slices.Clone(s.Servers), func(host *server) bool { return !host.Serves() || !d.breaksRetry(s, host) })
 }
 
 // checkRetries finds the names on which a HelloRetryRequest fails, if a usual client gets one after the change.
@@ -131,19 +131,19 @@ func (d *drafter) checkRetries(s *socket) {
 		list = d.withHybrid(list)
 	}
 	asked := slices.DeleteFunc([]client{classicalClient(), noShareClient(), nistClient()}, func(c client) bool {
-		return !c.retries(d.next.gives(c, list, s.defaultServer.serverOrder()))
+		return !c.Retries(d.next.Gives(c, list, s.Default.ServerOrder()))
 	})
 	if len(asked) == 0 {
 		return
 	}
 	for _, host := range d.retryBreakers(s) {
-		f := finding{kind: scenarios.Advice, see: place(s.defaultServer.Place),
+		f := finding{kind: scenarios.Advice, see: place(s.Default.Place),
 			text: "this server differs from the default one in ssl_prefer_server_ciphers, so a handshake fails here if the client is asked for another key share. "}
 		if slices.ContainsFunc(asked, func(c client) bool { return d.predict(s, host, c) != "" }) {
 			f.kind, f.text = scenarios.LocksOut, f.text+"After the change, some clients are asked that are served today. "
 		}
 		f.text += "Give both servers the same value."
-		d.report(host.directive, f)
+		d.report(host.Directive, f)
 	}
 }
 
@@ -154,31 +154,31 @@ func (d *drafter) checkRollback(at *directive, today, after groups) {
 	switch {
 	case !d.reloads() && d.refusedByOldBinary(after):
 		d.warn(at, "once the hybrid is in this list, mind the way back. Your present library refuses such a list, "+harm)
-	case d.library.knows("/") && !oldLibrary().takes(today):
+	case d.library.Knows("/") && !oldLibrary().Takes(today):
 		d.warn(at, "OpenSSL 3.0 refuses this list, since it knows neither ML-KEM nor any of ? / * - and DEFAULT, "+harm)
 	}
 }
 
 func (d *drafter) refusedByOldBinary(list groups) bool {
-	return !oldLibrary().takes(list) && (d.library.openssl == "" || !library{openssl: d.library.openssl}.takes(list))
+	return !oldLibrary().Takes(list) && (d.library.OpenSSL == "" || !library{OpenSSL: d.library.OpenSSL}.Takes(list))
 }
 
 // checkNamedServers finds the lists that have no effect, since no default server has them.
 func (d *drafter) checkNamedServers() {
 	ruling := map[nginxconf.Place]bool{}
 	for _, s := range d.site.sockets {
-		if at := s.defaultServer.listAt; at != nil {
+		if at := s.Default.GroupsAt; at != nil {
 			ruling[at.Place] = true
 		}
 	}
 	for _, s := range d.site.sockets {
 		on := d.listIsOn(s)
-		for _, host := range s.servers {
-			if host.listAt == nil || ruling[host.listAt.Place] {
+		for _, host := range s.Servers {
+			if host.GroupsAt == nil || ruling[host.GroupsAt.Place] {
 				continue
 			}
-			f := finding{kind: scenarios.Advice, see: place(s.defaultServer.Place)}
-			switch allows := d.onAfterUpgrade(host.list, false); {
+			f := finding{kind: scenarios.Advice, see: place(s.Default.Place)}
+			switch allows := d.onAfterUpgrade(host.Groups, false); {
 			case allows && !on:
 				f.text = "PQ is allowed only on a server that is not the default for its address. The default server's groups rule every name, " +
 					"so there will be no error and no PQ. Set the groups in the default server."
@@ -188,7 +188,7 @@ func (d *drafter) checkNamedServers() {
 			default:
 				continue
 			}
-			d.report(host.listAt, f)
+			d.report(host.GroupsAt, f)
 		}
 	}
 }
@@ -196,15 +196,15 @@ func (d *drafter) checkNamedServers() {
 // checkReach finds the servers that stay classical even if the rehearsed lines are changed wherever they stand.
 func (d *drafter) checkReach() {
 	rehearsed := d.site.rehearsed
-	changesList, theirs := !d.listIsOn(rehearsed), d.groupsOf(rehearsed).canonical()
-	addsTLS13 := !rehearsed.defaultServer.protocols(d.build).tls13
+	changesList, theirs := !d.listIsOn(rehearsed), d.groupsOf(rehearsed).Canonical()
+	addsTLS13 := !rehearsed.Default.Protocols(defaultProtocols(d.build)).TLS13
 	for _, s := range d.site.sockets {
-		reached := d.listIsOn(s) || changesList && d.groupsOf(s).canonical() == theirs
-		i := slices.IndexFunc(s.servers, func(host *server) bool {
-			return host.serves() && (!reached || !addsTLS13 && !d.ruler(s, host).protocols(d.build).tls13)
+		reached := d.listIsOn(s) || changesList && d.groupsOf(s).Canonical() == theirs
+		i := slices.IndexFunc(s.Servers, func(host *server) bool {
+			return host.Serves() && (!reached || !addsTLS13 && !d.ruler(s, host).Protocols(defaultProtocols(d.build)).TLS13)
 		})
 		if i >= 0 {
-			d.report(d.ruler(s, s.servers[i]).directive, finding{kind: scenarios.StaysClassical, see: place(rehearsed.defaultServer.Place),
+			d.report(d.ruler(s, s.Servers[i]).Directive, finding{kind: scenarios.StaysClassical, see: place(rehearsed.Default.Place),
 				text: "this server has other groups or protocols than the one that is rehearsed, and the change leaves it classical. Give both the same."})
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
+	"github.com/pqlab/pqlab/runner/internal/tls/grouplist"
 	"github.com/pqlab/pqlab/runner/internal/tls/survey"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -34,7 +35,7 @@ func (g generator) pick(from ...string) string { return from[g.IntN(len(from))] 
 func (g generator) list() string {
 	names, marks, separators := []string{"X25519", "prime256v1", "P-256", "secp384r1", "secp521r1", "X448", "ffdhe2048"}, []string{""}, []string{":"}
 	if g.modern || g.IntN(8) == 0 {
-		names = append(names, hybrid, hybrid, hybrid, "x25519", "SecP256r1MLKEM768", "MLKEM1024", builtIn, "?X25519Kyber768Draft00")
+		names = append(names, hybrid, hybrid, hybrid, "x25519", "SecP256r1MLKEM768", "MLKEM1024", grouplist.BuiltIn, "?X25519Kyber768Draft00")
 		marks, separators = []string{"", "", "", "", "", "", "?", "*", "-"}, []string{":", ":", "/"}
 	}
 	var list string
@@ -45,7 +46,7 @@ func (g generator) list() string {
 		list += names[i] + g.pick(separators...)
 	}
 	if g.modern && g.IntN(4) == 0 {
-		return g.pick(builtIn+":", list) + "-" + g.pick(names[:8]...)
+		return g.pick(grouplist.BuiltIn+":", list) + "-" + g.pick(names[:8]...)
 	}
 	return list[:len(list)-1]
 }
@@ -153,9 +154,9 @@ func (n *realNginx) survey(t *testing.T, lines []string, s *site, clients []stri
 	}
 	got := map[asked]string{}
 	for _, socket := range s.sockets {
-		for _, host := range socket.servers {
+		for _, host := range socket.Servers {
 			for _, client := range clients {
-				a := asked{socket.address, nameOf(host), client}
+				a := asked{socket.Address, nameOf(host), client}
 				h := survey.Connect(t.Context(), client, survey.Site{Address: a.address, Name: a.name}, 20*time.Second)
 				if got[a] = h.Group; h.Outcome == survey.Failed {
 					t.Fatalf("%v: %s\n%s", a, h.Error, n.text(lines))
@@ -171,11 +172,11 @@ func nameOf(host *server) string { return host.Block.All("server_name").Last().A
 // modelled has init's model of the survey's clients. One for a single group tells whether that group is served.
 func modelled() map[string]client {
 	only := func(group string, tls12 bool) client {
-		return client{groups: []string{group}, shares: []string{group}, tls12: tls12, tls13: true}
+		return client{Groups: []string{group}, Shares: []string{group}, TLS12: tls12, TLS13: true}
 	}
 	return map[string]client{
-		scenarios.ClientPQBrowser: browser(), scenarios.ClientClassical: classicalClient(), scenarios.ClientNoShare: noShareClient(),
-		scenarios.ClientTLS12:    {groups: classicalClient().groups, tls12: true},
+		scenarios.ClientPQBrowser: grouplist.Browser(), scenarios.ClientClassical: classicalClient(), scenarios.ClientNoShare: noShareClient(),
+		scenarios.ClientTLS12:    {Groups: classicalClient().Groups, TLS12: true},
 		scenarios.ClientNISTOnly: nistClient(),
 		"P-256":                  only("P-256", true), "X448": only("X448", false), "SecP256r1MLKEM768": only("SecP256r1MLKEM768", false),
 	}
@@ -193,7 +194,7 @@ func advised(d *drafter, lines []string) (changed []string, sure bool) {
 			}
 		}
 	}
-	return changed, !slices.ContainsFunc(d.site.sockets, func(s *socket) bool { return s.defaultServer.list.removes(hybrid) })
+	return changed, !slices.ContainsFunc(d.site.sockets, func(s *socket) bool { return s.Default.Groups.Removes(hybrid) })
 }
 
 func TestPredictionsAndAdviceHoldOnRealNginx(t *testing.T) {
@@ -229,9 +230,9 @@ func TestPredictionsAndAdviceHoldOnRealNginx(t *testing.T) {
 					continue
 				}
 				for _, s := range d.site.sockets {
-					for _, host := range s.servers {
+					for _, host := range s.Servers {
 						for client, model := range models {
-							a := asked{s.address, nameOf(host), client}
+							a := asked{s.Address, nameOf(host), client}
 							if want := d.predict(s, host, model); before[a] != want {
 								failf("%v got %q, and init predicts %q", a, before[a], want)
 							}
@@ -247,9 +248,9 @@ func TestPredictionsAndAdviceHoldOnRealNginx(t *testing.T) {
 				}
 				lockOutForeseen := slices.ContainsFunc(d.warnings, func(w *warning) bool { return w.kind == scenarios.LocksOut })
 				for a, was := range before {
-					socket := d.site.sockets[slices.IndexFunc(d.site.sockets, func(s *socket) bool { return s.address == a.address })]
-					list, now := socket.defaultServer.list, after[a]
-					served, _ := d.library.load(list)
+					socket := d.site.sockets[slices.IndexFunc(d.site.sockets, func(s *socket) bool { return s.Address == a.address })]
+					list, now := socket.Default.Groups, after[a]
+					served, _ := d.library.Load(list)
 					switch {
 					case was != "" && now == "" && lockOutForeseen:
 						seen["a lock-out that bars a go"]++
@@ -257,7 +258,7 @@ func TestPredictionsAndAdviceHoldOnRealNginx(t *testing.T) {
 						failf("the advice locks out %v: %q", a, changed)
 					case a.client == scenarios.ClientPQBrowser && sure && now != hybrid:
 						failf("with the advice %v gets %q: %q", a, now, changed)
-					case list.removes(now) && !served.has(now):
+					case list.Removes(now) && !served.Has(now):
 						failf("the advice turns %s back on for %v: %q", now, a, changed)
 					case now == hybrid && was != hybrid && !slices.Equal(lines, changed):
 						seen["advice that turns PQ on"]++

@@ -3,6 +3,8 @@ package draft
 import (
 	"slices"
 	"strings"
+
+	"github.com/pqlab/pqlab/runner/internal/nginxconf"
 )
 
 // listNotRehearsed lists what the config has and the lab's lacks. The list goes
@@ -18,23 +20,23 @@ func (d *drafter) listNotRehearsed() {
 	}
 	anywhere := func(match func(*directive) bool) bool { return len(main.Find(match)) > 0 }
 	named := func(names ...string) bool {
-		return anywhere(func(at *directive) bool { return slices.Contains(names, at.Name) && !isOff(at) })
+		return anywhere(func(at *directive) bool { return slices.Contains(names, at.Name) && !nginxconf.IsOff(at) })
 	}
 	for _, kind := range []struct {
 		present bool
 		text    string
 	}{
 		{!d.site.complete(), "the files of your config that were not given"},
-		{slices.ContainsFunc(d.site.sockets, func(other *socket) bool { return other.defaultServer != s.defaultServer }), "listen addresses with another default server"},
-		{slices.ContainsFunc(s.servers, func(other *server) bool { return other != s.defaultServer }), "servers other than the default one"},
+		{slices.ContainsFunc(d.site.sockets, func(other *socket) bool { return other.Default != s.Default }), "listen addresses with another default server"},
+		{slices.ContainsFunc(s.Servers, func(other *server) bool { return other != s.Default }), "servers other than the default one"},
 		{named("stream"), "the stream block"},
 		{named("mail"), "the mail block"},
-		{anywhere(func(at *directive) bool { return at.Name == "listen" && hasOption(at, "quic") }), "HTTP/3"},
-		{s.http2(), "requests over HTTP/2, which the arms offer but the load does not use"},
-		{s.option("proxy_protocol") != nil, "the PROXY protocol"},
-		{s.defaultServer.protocols(d.build).older, "TLS before 1.2"},
-		{len(s.serving().all("ssl_certificate")) > max(len(d.Certificates), 1), "a second certificate on the same server, which may cost more: give each with --certificate"},
-		{len(s.defaultServer.commands("ciphersuites", "options", "signaturealgorithms", "numtickets")) > 0, "ssl_conf_command, but for groups, protocols, their order and tickets"},
+		{anywhere(func(at *directive) bool { return at.Name == "listen" && nginxconf.HasOption(at, "quic") }), "HTTP/3"},
+		{speaksHTTP2(s), "requests over HTTP/2, which the arms offer but the load does not use"},
+		{s.Option("proxy_protocol") != nil, "the PROXY protocol"},
+		{s.Default.Protocols(defaultProtocols(d.build)).Older, "TLS before 1.2"},
+		{len(s.Serving().All("ssl_certificate")) > max(len(d.Certificates), 1), "a second certificate on the same server, which may cost more: give each with --certificate"},
+		{len(s.Default.Commands("ciphersuites", "options", "signaturealgorithms", "numtickets")) > 0, "ssl_conf_command, but for groups, protocols, their order and tickets"},
 		{named("ssl_verify_client"), "client certificates"},
 		{named("ssl_stapling"), "OCSP stapling"},
 		{named("ssl_early_data"), "early data"},
@@ -51,6 +53,6 @@ func (d *drafter) listNotRehearsed() {
 	}
 }
 
-func (s *socket) http2() bool {
-	return s.option("http2") != nil || slices.ContainsFunc(s.servers, func(host *server) bool { return isOn(host.get("http2")) })
+func speaksHTTP2(s *socket) bool {
+	return s.Option("http2") != nil || slices.ContainsFunc(s.Servers, func(host *server) bool { return nginxconf.IsOn(host.Get("http2")) })
 }

@@ -7,11 +7,14 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/runner/internal/nginxconf"
+	"github.com/pqlab/pqlab/runner/internal/tls/grouplist"
 )
 
 type (
 	block     = nginxconf.Block
 	directive = nginxconf.Directive
+	server    = nginxconf.Server
+	socket    = nginxconf.Socket
 )
 
 // site is what a config says about TLS.
@@ -41,43 +44,6 @@ func (s *site) complete() bool {
 	return !s.fragment && len(s.unreadIncludes()) == 0 && len(s.Stray) == 0
 }
 
-// socket is a listen address with the servers that share it.
-type socket struct {
-	// module is http, stream or mail.
-	module, address string
-	listens         block
-	servers         []*server
-	// defaultServer has the groups and protocols that apply to all the others.
-	defaultServer *server
-}
-
-// serving is the server whose ciphers and certificates stand for all: the default one, unless it is a catch-all.
-func (s *socket) serving() *server {
-	if i := slices.IndexFunc(s.servers, (*server).serves); i >= 0 && !s.defaultServer.serves() {
-		return s.servers[i]
-	}
-	return s.defaultServer
-}
-
-// option returns the first listen directive that has one of the options.
-func (s *socket) option(names ...string) *directive {
-	for _, d := range s.listens {
-		if hasOption(d, names...) {
-			return d
-		}
-	}
-	return nil
-}
-
-func hasOption(listen *directive, names ...string) bool {
-	return slices.ContainsFunc(listen.Args, func(arg string) bool { return slices.Contains(names, arg) })
-}
-
-func (s *socket) speaksTLS() bool {
-	starts := s.defaultServer.get("starttls")
-	return s.option("ssl", "quic") != nil || isOn(s.defaultServer.get("ssl")) || starts != nil && !isOff(starts)
-}
-
 func newSite(config nginxconf.Config) (*site, error) {
 	s := &site{Config: config, workers: config.Main.All("worker_processes").Last(), lists: map[*directive]groups{}}
 	// A site's own file, or a snippet, is read as the inside of an http block.
@@ -93,13 +59,13 @@ func newSite(config nginxconf.Config) (*site, error) {
 		if module.Name == "http" {
 			http = module
 		}
-		s.sockets = append(s.sockets, slices.DeleteFunc(socketsOf(module), func(s *socket) bool { return !s.speaksTLS() })...)
+		s.sockets = append(s.sockets, slices.DeleteFunc(nginxconf.Sockets(module, addressesOf), func(s *socket) bool { return !s.SpeaksTLS() })...)
 	}
 	if len(s.sockets) == 0 {
-		only := &server{directive: http, own: settingsOf(http.Block)}
-		s.guessed, s.sockets = true, []*socket{{module: "http", listens: http.Block.All("listen"), servers: []*server{only}, defaultServer: only}}
+		only := nginxconf.NewServer(http, nil)
+		s.guessed, s.sockets = true, []*socket{{Module: "http", Listens: http.Block.All("listen"), Servers: []*server{only}, Default: only}}
 	}
-	s.rehearsed = slices.MaxFunc(s.sockets, func(a, b *socket) int { return cmp.Compare(a.rank(), b.rank()) })
+	s.rehearsed = slices.MaxFunc(s.sockets, func(a, b *socket) int { return cmp.Compare(rankOf(a), rankOf(b)) })
 	return s, s.readLists()
 }
 
@@ -110,7 +76,7 @@ func checkSize(modules block) error {
 			if listens += max(len(level.Block.All("listen")), 1); listens > maxListens {
 				return overLimit(level.Place, maxListens, "listen directives")
 			}
-			if len(settingsOf(level.Block)) > maxSettings {
+			if len(nginxconf.Settings(level.Block)) > maxSettings {
 				return overLimit(level.Place, maxSettings, "TLS directives in one block")
 			}
 		}
@@ -122,28 +88,28 @@ func checkSize(modules block) error {
 func (s *site) readLists() error {
 	byText := map[string]groups{}
 	for _, socket := range s.sockets {
-		for _, host := range socket.servers {
-			for _, at := range host.groupDirectives() {
+		for _, host := range socket.Servers {
+			for _, at := range host.GroupDirectives() {
 				if _, read := s.lists[at]; !read {
-					text := groupsText(at)
+					text := nginxconf.GroupsText(at)
 					if len(text) > maxListBytes {
 						return overLimit(at.Place, maxListBytes, "characters in a list of groups")
 					}
 					if _, parsed := byText[text]; !parsed {
-						byText[text] = parseGroups(text)
+						byText[text] = grouplist.Parse(text)
 					}
 					s.listed, s.lists[at] = append(s.listed, at), byText[text]
 				}
-				host.list, host.listAt = s.lists[at], at
+				host.Groups, host.GroupsAt = s.lists[at], at
 			}
 		}
 	}
 	return nil
 }
 
-// rank is highest for the socket that browsers most likely reach.
-func (s *socket) rank() (rank int) {
-	for _, likely := range []bool{s.module == "http", !strings.HasPrefix(s.address, "udp "), s.serving().serves(), strings.HasSuffix(s.address, ":443")} {
+// rankOf is highest for the socket that browsers most likely reach.
+func rankOf(s *socket) (rank int) {
+	for _, likely := range []bool{s.Module == "http", !strings.HasPrefix(s.Address, "udp "), s.Serving().Serves(), strings.HasSuffix(s.Address, ":443")} {
 		if rank *= 2; likely {
 			rank++
 		}
@@ -151,33 +117,8 @@ func (s *socket) rank() (rank int) {
 	return rank
 }
 
-func socketsOf(module *directive) (sockets []*socket) {
-	byAddress := map[string]*socket{}
-	outer := settingsOf(module.Block)
-	for _, d := range module.Block.All("server") {
-		host := &server{directive: d, own: settingsOf(d.Block), outer: outer}
-		listens := d.Block.All("listen")
-		if len(listens) == 0 {
-			listens = block{{Place: d.Place, Args: []string{"80"}}}
-		}
-		for _, listen := range listens {
-			address := addressOf(listen)
-			s := byAddress[address]
-			if s == nil {
-				s = &socket{module: module.Name, address: address, defaultServer: host}
-				byAddress[address], sockets = s, append(sockets, s)
-			}
-			s.listens, s.servers = append(s.listens, listen), append(s.servers, host)
-			if hasOption(listen, "default_server", "default") {
-				s.defaultServer = host
-			}
-		}
-	}
-	return sockets
-}
-
-// addressOf normalises an address, so that those which nginx treats as one are equal.
-func addressOf(listen *directive) string {
+// addressesOf normalises an address, so that those which nginx treats as one are equal.
+func addressesOf(listen *directive) []string {
 	address := strings.ToLower(listen.Arg(0))
 	switch {
 	case strings.Trim(address, "0123456789") == "":
@@ -188,8 +129,13 @@ func addressOf(listen *directive) string {
 	if port, wild := strings.CutPrefix(address, "0.0.0.0:"); wild {
 		address = "*:" + port
 	}
-	if hasOption(listen, "quic", "udp") {
-		return "udp " + address
+	if nginxconf.HasOption(listen, "quic", "udp") {
+		address = "udp " + address
 	}
-	return address
+	return []string{address}
+}
+
+// defaultProtocols are those of a server that names none.
+func defaultProtocols(b *buildInfo) nginxconf.Protocols {
+	return nginxconf.Protocols{Older: b.older("1.27.3"), TLS12: true, TLS13: !b.older("1.23.4") || b.patchedForTLS13()}
 }
