@@ -198,15 +198,20 @@ func (b *Builder) resolve(ctx context.Context, build scenarios.Build) (c recipe.
 	if c.Toolchain, err = toolchain.Identify(ctx); err != nil {
 		return c, r, err
 	}
-	finder := source.Finder{Store: c.Store, Sources: b.Sources, Pins: recipe.Pins(), DistroVersion: c.Toolchain.OpenSSL}
-	if len(finder.Sources) == 0 {
-		finder.Sources = []string{source.Apt, source.Upstream}
-	}
+	finder := b.finder(c)
 	if r.Server, err = finder.Choose(ctx, build.Server, build.Versions); err != nil {
 		return c, r, err
 	}
 	r.Library, err = finder.Choose(ctx, build.TLSLibrary().Name(), build.OpenSSL)
 	return c, r, err
+}
+
+func (b *Builder) finder(c recipe.Compiler) source.Finder {
+	finder := source.Finder{Store: c.Store, Sources: b.Sources, Pins: recipe.Pins(), DistroVersion: c.Toolchain.OpenSSL}
+	if len(finder.Sources) == 0 {
+		finder.Sources = []string{source.Apt, source.Upstream}
+	}
+	return finder
 }
 
 func (b *Builder) build(ctx context.Context, build scenarios.Build) (Artifact, error) {

@@ -52,6 +52,7 @@ func main() {
 type commands struct {
 	Run     runCommand     `cmd:"" default:"withargs" help:"Carry out a matrix on a lab (the default command)." example:"pqlab run --matrix full --dry-run; pqlab run --only swap,control --out results/first; pqlab run --matrix my.yaml --lab hosts.yaml"`
 	Init    initCommand    `cmd:"" help:"Write a matrix that rehearses the change on a server like yours, and warn of hazards in its config." example:"pqlab init --build-info nginx-V.txt --config nginx-T.txt --certificate fullchain.pem > rehearsal.yaml; pqlab init > starter.yaml"`
+	Build   buildCommand   `cmd:"" help:"Compile your nginx again with OpenSSL 3.5, keeping its version, flags and paths." example:"pqlab build --build-info nginx-V.txt --out new; pqlab build --build-info nginx-V.txt --source nginx-patched.tar.gz --modules modules --out new"`
 	Probe   probeCommand   `cmd:"" help:"Make a few handshakes with servers, and show which key exchange each kind of client gets." example:"pqlab probe --expect X25519MLKEM768 www.example.com; pqlab probe --sni www.example.com 192.0.2.1 192.0.2.2"`
 	Report  reportCommand  `cmd:"" help:"Derive the report of a results folder again, check it, or compare several." example:"pqlab report results/first; pqlab report --check results/first; pqlab report --out compared results/graviton results/intel"`
 	Export  exportCommand  `cmd:"" help:"Copy a results folder for publishing, without addresses, names or home paths." example:"pqlab export results/first --out public --redact acme"`

@@ -107,6 +107,8 @@ func (m *manualCheck) runExample(args []string, output string) (fate string, err
 	switch cmd := parsed.Selected().Target.Addr().Interface().(type) {
 	case *probeCommand:
 		return "parsed and not run, since it dials its hosts", nil
+	case *buildCommand:
+		return "parsed and not run, since it compiles", nil
 	case *cleanCommand:
 		return "parsed and not run, since it empties a lab", nil
 	case *runCommand:

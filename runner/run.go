@@ -121,17 +121,8 @@ func (cmd *runCommand) readInput(config *study.Config) (err error) {
 			return fmt.Errorf("%s %v: expected a number above 0, such as 0.1", flag, scale)
 		}
 	}
-	for _, source := range cmd.Sources {
-		if source = strings.TrimSpace(source); source == "" {
-			continue
-		}
-		if info, err := os.Stat(source); study.IsFolder(source) && (err != nil || !info.IsDir()) {
-			return fmt.Errorf("--sources (or PQLAB_SOURCES): %q is not apt, upstream or a folder", source)
-		}
-		config.Sources = append(config.Sources, source)
-	}
-	if len(config.Sources) == 0 {
-		return fmt.Errorf("--sources (or PQLAB_SOURCES) is empty; expected a list of apt, upstream and folders")
+	if config.Sources, err = checkSources(cmd.Sources); err != nil {
+		return err
 	}
 	if config.Matrix, err = scenarios.Load(cmd.Matrix); err != nil {
 		return err
@@ -141,6 +132,23 @@ func (cmd *runCommand) readInput(config *study.Config) (err error) {
 		return err
 	}
 	return config.ExamineBinaries()
+}
+
+// checkSources returns the items of --sources that are not blank.
+func checkSources(given []string) (sources []string, err error) {
+	for _, source := range given {
+		if source = strings.TrimSpace(source); source == "" {
+			continue
+		}
+		if info, err := os.Stat(source); study.IsFolder(source) && (err != nil || !info.IsDir()) {
+			return nil, fmt.Errorf("--sources (or PQLAB_SOURCES): %q is not apt, upstream or a folder", source)
+		}
+		sources = append(sources, source)
+	}
+	if len(sources) == 0 {
+		return nil, fmt.Errorf("--sources (or PQLAB_SOURCES) is empty; expected a list of apt, upstream and folders")
+	}
+	return sources, nil
 }
 
 // describeEstimate gives the time and the cost of a study.

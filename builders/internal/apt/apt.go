@@ -1,5 +1,5 @@
 // Package apt finds upstream source archives in Debian, which carries them as
-// .orig.tar.gz files. It needs no root and leaves the system's lists alone.
+// .orig.tar.gz files, each with an archive of Debian's patches. It needs no root and leaves the system's lists alone.
 package apt
 
 import (
@@ -35,6 +35,16 @@ type Offer struct {
 	Version string `json:"version"`
 	SHA256  string `json:"sha256"`
 	URL     string `json:"url"`
+	// Patches is the .debian.tar.xz beside it, if the package has one.
+	Patches Patches `json:"patches,omitzero"`
+}
+
+// Patches is the archive of one revision of a Debian package.
+type Patches struct {
+	// Revision is the package's whole version, as in 1.22.1-9+deb12u9.
+	Revision string `json:"revision"`
+	SHA256   string `json:"sha256"`
+	URL      string `json:"url"`
 }
 
 // Index reads what the host's Debian mirrors offer of the named source
@@ -87,6 +97,16 @@ func Download(ctx context.Context, offer Offer, path, work string) error {
 	return err
 }
 
+// CompareRevisions orders two versions of a package as dpkg does.
+func CompareRevisions(ctx context.Context, a, b string) int {
+	for relation, order := range map[string]int{"lt": -1, "gt": 1} {
+		if _, err := run(ctx, "dpkg", "--compare-versions", "--", a, relation, b); err == nil {
+			return order
+		}
+	}
+	return 0
+}
+
 func writeSettings(work string) (string, error) {
 	path := filepath.Join(work, "apt.conf")
 	return path, os.WriteFile(path, []byte(settings), 0o644)
@@ -109,10 +129,12 @@ func failureReason(output string) string {
 	return lines[len(lines)-1]
 }
 
+const patchesSuffix = ".debian.tar.xz"
+
 func parseOffers(shown string, mirrors []mirror) []Offer {
 	var offers []Offer
 	for stanza := range strings.SplitSeq(shown, "\n\n") {
-		var name, directory, file, hash, field string
+		var name, directory, file, hash, patchFile, patchHash, field string
 		for line := range strings.Lines(stanza) {
 			words := strings.Fields(line)
 			if len(words) > 0 && line[0] != ' ' {
@@ -125,11 +147,16 @@ func parseOffers(shown string, mirrors []mirror) []Offer {
 				directory = words[1]
 			case field == "Checksums-Sha256:" && len(words) == 3 && strings.HasSuffix(words[2], ".orig.tar.gz"):
 				hash, file = words[0], words[2]
+			case field == "Checksums-Sha256:" && len(words) == 3 && strings.HasSuffix(words[2], patchesSuffix):
+				patchHash, patchFile = words[0], words[2]
 			}
 		}
 		version, ok := strings.CutPrefix(strings.TrimSuffix(file, ".orig.tar.gz"), name+"_")
 		for _, m := range mirrors {
 			offer := Offer{Name: name, Version: version, SHA256: hash, URL: m.uri + directory + "/" + file}
+			if revision, found := strings.CutPrefix(strings.TrimSuffix(patchFile, patchesSuffix), name+"_"); found {
+				offer.Patches = Patches{Revision: revision, SHA256: patchHash, URL: m.uri + directory + "/" + patchFile}
+			}
 			if ok && m.security == strings.HasPrefix(directory, "pool/updates/") && !slices.Contains(offers, offer) {
 				offers = append(offers, offer)
 			}

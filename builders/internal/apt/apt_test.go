@@ -77,6 +77,7 @@ Files:
 Checksums-Sha256:
  aa 5 openssl_3.5.7.orig.tar.gz
  bb 1 openssl_3.5.7.orig.tar.gz.asc
+ ee 2 openssl_3.5.7-1~deb13u2.debian.tar.xz
 Checksums-Sha512:
  cc 5 openssl_3.5.7.orig.tar.gz
 Directory: pool/main/o/openssl
@@ -90,8 +91,9 @@ W: a warning
 `
 	got := parseOffers(shown, []mirror{{uri: "main/"}, {uri: "security/", security: true}})
 	want := []Offer{
-		{"openssl", "3.5.7", "aa", "main/pool/main/o/openssl/openssl_3.5.7.orig.tar.gz"},
-		{"openssl", "3.5.10", "dd", "security/pool/updates/main/o/openssl/openssl_3.5.10.orig.tar.gz"},
+		{"openssl", "3.5.7", "aa", "main/pool/main/o/openssl/openssl_3.5.7.orig.tar.gz",
+			Patches{"3.5.7-1~deb13u2", "ee", "main/pool/main/o/openssl/openssl_3.5.7-1~deb13u2.debian.tar.xz"}},
+		{"openssl", "3.5.10", "dd", "security/pool/updates/main/o/openssl/openssl_3.5.10.orig.tar.gz", Patches{}},
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

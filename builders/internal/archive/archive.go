@@ -3,6 +3,7 @@ package archive
 
 import (
 	"archive/tar"
+	"bufio"
 	"compress/flate"
 	"compress/gzip"
 	"context"
@@ -13,11 +14,13 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/ulikunitz/xz"
 )
 
 const replaceIt = "get a sound copy, and put its sha256 in the matrix"
 
-// Extract unpacks a .tar.gz that holds one folder, whose contents go into dir.
+// Extract unpacks a .tar.gz or .tar.xz that holds one folder, whose contents go into dir.
 // Nothing is written outside dir, whatever names and links the archive has.
 func Extract(ctx context.Context, file, dir string) error {
 	compressed, err := os.Open(file)
@@ -25,7 +28,7 @@ func Extract(ctx context.Context, file, dir string) error {
 		return err
 	}
 	defer compressed.Close()
-	plain, err := gzip.NewReader(compressed)
+	plain, err := decompress(bufio.NewReader(compressed))
 	if err != nil {
 		return fmt.Errorf("the archive is not a .tar.gz: %w; %s", err, replaceIt)
 	}
@@ -70,6 +73,13 @@ func Extract(ctx context.Context, file, dir string) error {
 		}
 	}
 	return ctx.Err()
+}
+
+func decompress(file *bufio.Reader) (io.Reader, error) {
+	if header, _ := file.Peek(xz.HeaderLen); xz.ValidHeader(header) {
+		return xz.NewReader(file)
+	}
+	return gzip.NewReader(file)
 }
 
 func damaged(err error) error { return fmt.Errorf("the archive is damaged: %w; %s", err, replaceIt) }

@@ -14,10 +14,14 @@ import (
 type Build struct {
 	// Server and Library are the releases to compile. The caller chooses them.
 	Server, Library source.Choice
+	// Patches are Debian's for the server. Only a build to ship may have them.
+	Patches source.Choice
 
 	spec    scenarios.Build
 	server  server
 	library library
+	// ships marks a build that NewShipped made.
+	ships bool
 }
 
 // NewBuild looks up the recipes of a build, and checks its settings against them.

@@ -98,7 +98,7 @@ func (b Build) checkBanner(banner string, shared []string) (string, error) {
 		return "", fmt.Errorf("%s %s does not name its version and TLS library: %q", server, b.server.versionFlag, banner)
 	}
 	if !sameVersion(b.Server.Version, version) {
-		return "", fmt.Errorf("the archive given as %s %s contains %[1]s %[3]s; correct the version in the matrix", server, b.Server.Version, version)
+		return "", fmt.Errorf("the archive given as %s %s contains %[1]s %[3]s; correct the version in the matrix, or give another archive", server, b.Server.Version, version)
 	}
 	cure := "check that the version in the matrix is the archive's"
 	if b.distro() {

@@ -22,9 +22,7 @@ func nginx() server {
 			pin("1.28.0", "c6b5c6b086c0df9d3ca3ff5e084c1d0ef909e6038279c71c1c3e985f576ff76a"),
 			pin("1.26.3", "69ee2b237744036e61d24b836668aad3040dda461fe6f570f1787eab570c75aa"),
 		},
-		needs: []toolchain.Need{
-			{What: "PCRE2's headers", Apt: "libpcre2-dev", Dnf: "pcre2-devel", Present: toolchain.Header("pcre2.h", "-DPCRE2_CODE_UNIT_WIDTH=8")},
-		},
+		needs:          []toolchain.Need{pcre2()},
 		checkConfigure: checkNginxFlags,
 		flags:          nginxFlags,
 		commands: func(flags []string) [][]string {
@@ -38,6 +36,10 @@ func nginx() server {
 		oldest:      "1.21.5",
 		flagsIn:     nginxFlagsIn,
 	}
+}
+
+func pcre2() toolchain.Need {
+	return toolchain.Need{What: "PCRE2's headers", Apt: "libpcre2-dev", Dnf: "pcre2-devel", Present: toolchain.Header("pcre2.h", "-DPCRE2_CODE_UNIT_WIDTH=8")}
 }
 
 // nginxFlags merges allowed flags with pqlab's own. The order of switches means

@@ -57,6 +57,8 @@ type task struct {
 	// out becomes the entry in the cache, and work is removed afterwards.
 	out, work string
 	env       []string
+	// patches, if set, is an archive of Debian's patches, which are applied before the commands.
+	patches string
 }
 
 // src is a path in the unpacked archive.
@@ -75,6 +77,10 @@ func (t task) run(ctx context.Context, commands ...[]string) (seconds float64, e
 	if err := archive.Extract(ctx, t.Archive, t.src()); err != nil {
 		return 0, err
 	}
+	patching, err := t.patchCommands(ctx)
+	if err != nil {
+		return 0, err
+	}
 	log, err := os.Create(filepath.Join(t.out, logName(t.Choice)))
 	if err != nil {
 		return 0, err
@@ -83,7 +89,7 @@ func (t task) run(ctx context.Context, commands ...[]string) (seconds float64, e
 	// A killed compiler leaves its temporary files, so they go where they are removed.
 	executor := command.Executor{Dir: t.src(), Env: append([]string{"TMPDIR=" + t.work, "CC=" + toolchain.Compiler}, t.env...), Log: log}
 	start := time.Now()
-	for _, line := range commands {
+	for _, line := range slices.Concat(patching, commands) {
 		if _, err := executor.Run(ctx, line[0], line[1:]...); err != nil {
 			return 0, err
 		}

@@ -73,7 +73,7 @@ func (s server) checkFlags(configure []string) error {
 }
 
 func (c Compiler) serverEntry(b Build, link linkage) store.Entry {
-	return c.entry(b.Server, slices.Concat(b.serverFlags(), link.facts)...)
+	return c.entry(b.Server, slices.Concat(b.serverFlags(), link.facts, b.shippingFacts())...)
 }
 
 // Server returns a build's server, linked with its library. Cached or not, the
@@ -85,7 +85,7 @@ func (c Compiler) Server(ctx context.Context, b Build) (Product, error) {
 	}
 	var lib compiledLibrary
 	dir, cached, err := c.Store.Ensure(ctx, c.serverEntry(b, link), func(out, work string) (err error) {
-		t := task{Choice: b.Server, out: out, work: work, env: link.env()}
+		t := task{Choice: b.Server, out: out, work: work, env: link.env(), patches: b.Patches.Archive}
 		if !b.distro() {
 			if lib, err = b.placeLibrary(t, link); err != nil {
 				return err

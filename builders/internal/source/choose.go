@@ -31,6 +31,8 @@ type Finder struct {
 	Pins    []Release
 	// DistroVersion is the version of the system's TLS library, if it has one.
 	DistroVersion string
+	// Cure, if set, is what to do about a version that is neither pinned nor delivered.
+	Cure string
 }
 
 // Choice is the version that was taken.
@@ -101,6 +103,9 @@ func (s *search) cure(versions []scenarios.Version) string {
 		if release, ok := s.known(version); ok {
 			return fmt.Sprintf("put %s-%s.tar.gz with SHA-256 %s in a folder and pass --sources DIR", s.name, release.Version, release.SHA256)
 		}
+	}
+	if s.Cure != "" {
+		return s.Cure
 	}
 	var pinned []string
 	for _, pin := range s.Pins {

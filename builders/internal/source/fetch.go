@@ -114,6 +114,9 @@ func (s *search) fromApt(ctx context.Context, release Release, path, work string
 	}
 	err = errors.New("not in the index")
 	for _, offer := range offers {
+		if offer.Patches.SHA256 == release.SHA256 {
+			offer.URL, offer.SHA256 = offer.Patches.URL, offer.Patches.SHA256
+		}
 		if offer.SHA256 != release.SHA256 {
 			continue
 		}

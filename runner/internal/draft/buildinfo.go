@@ -17,6 +17,8 @@ type buildInfo struct {
 	// is based on, or empty if its version does not tell.
 	product string
 	nginx   string
+	// label is what stands in brackets after the version.
+	label string
 	// library is the one that it runs with. Only OpenSSL's version is kept.
 	library string
 	openssl string
@@ -142,7 +144,7 @@ func (b *buildInfo) readVersion(head []string) {
 			b.product = m[2]
 		}
 		if m[1] == "nginx" {
-			b.nginx = m[3]
+			b.nginx, b.label = m[3], strings.Trim(m[4], " \t()")
 		}
 		if strings.Contains(m[4], "nginx-plus") {
 			b.product = "NGINX Plus"

@@ -2,6 +2,7 @@ package labtest
 
 import (
 	"net"
+	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -50,5 +51,18 @@ func TestAnOwnNetworkIsReachedOnlyByJoiningIt(t *testing.T) {
 			}
 		})
 		dialler.Wait()
+	}
+}
+
+func TestTheShippedBuildsDifferAsTheirNamesSay(t *testing.T) {
+	for binary, want := range map[string]string{
+		Shipped(t):                    "--conf-path=/etc/nginx/nginx.conf",
+		ShippedWithoutGzip(t):         "--without-http_gzip_module",
+		ShippedWithOtherConfigPath(t): "--conf-path=/usr/local/nginx/conf/nginx.conf",
+	} {
+		banner, err := exec.Command(binary, "-V").CombinedOutput()
+		if err != nil || !strings.Contains(string(banner), want) || !strings.Contains(string(banner), "OpenSSL 3.5.") {
+			t.Errorf("want %s and OpenSSL 3.5, got %v:\n%s", want, err, banner)
+		}
 	}
 }
