@@ -27,7 +27,10 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/tls/probe"
 )
 
-const probeHybrid = "X25519MLKEM768"
+const (
+	probeHybrid  = "X25519MLKEM768"
+	exitMismatch = probe.ExitMismatch
+)
 
 // probed is one run of pqlab probe, whose time-out no loaded machine reaches.
 func probed(t *testing.T, status int, args ...string) string {

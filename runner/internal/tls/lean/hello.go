@@ -38,12 +38,15 @@ func fixedExtensions(config Config, groups []uint16) []byte {
 	b = appendExtension(b, extCertificateTimestamp)
 	b = appendExtension(b, extStatusRequest, 1, 0, 0, 0, 0)
 	b = appendExtension(b, extSupportedGroups, list(groups...)...)
-	signatures := list(
-		0x0804, 0x0403, 0x0807, 0x0805, 0x0806, 0x0503, 0x0603, // crypto/tls's: RSA-PSS, ECDSA, Ed25519
+	classical := []uint16{0x0804, 0x0403, 0x0807, 0x0805, 0x0806, 0x0503, 0x0603} // crypto/tls's: RSA-PSS, ECDSA, Ed25519
+	if config.ECDSAFirst {
+		classical = []uint16{0x0403, 0x0804, 0x0503, 0x0805, 0x0603, 0x0806, 0x0807}
+	}
+	signatures := list(append(classical,
 		0x0904, 0x0905, 0x0906, // ML-DSA
 		0x0808, 0x0809, 0x080a, 0x080b, // Ed448, RSA-PSS keys
 		0x0401, 0x0501, 0x0601, // PKCS #1, in chains
-	)
+	)...)
 	if config.RSAOnly {
 		signatures = list(0x0804, 0x0805, 0x0806, 0x0809, 0x080a, 0x080b, 0x0401, 0x0501, 0x0601)
 	}

@@ -30,6 +30,8 @@ type Config struct {
 	Shares []uint16
 	// RSAOnly offers no other signature algorithm than RSA's.
 	RSAOnly bool
+	// ECDSAFirst puts ECDSA before RSA, as browsers do. crypto/tls does the reverse.
+	ECDSAFirst bool
 	// Resume offers the server's latest ticket.
 	Resume bool
 	// KeepChain keeps the server's certificates for [Conn.Chain].

@@ -3,8 +3,6 @@ package probe
 import (
 	"bytes"
 	"cmp"
-	"crypto/ecdsa"
-	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -14,6 +12,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/pqlab/pqlab/runner/internal/tls/survey"
 )
 
 // inspect describes a chain and, unless o.Insecure, verifies it for name.
@@ -68,16 +68,11 @@ func explain(err error, leaf *x509.Certificate, postQuantum string) string {
 }
 
 func keyOf(c *x509.Certificate) string {
-	switch key := c.PublicKey.(type) {
-	case *rsa.PublicKey:
-		return fmt.Sprintf("RSA-%d", key.N.BitLen())
-	case *ecdsa.PublicKey:
-		return "ECDSA " + key.Params().Name
-	case nil:
+	if c.PublicKey == nil {
 		id := keyAlgorithm(c)
 		return cmp.Or(postQuantumScheme(id), printable("OID "+id.String()))
 	}
-	return c.PublicKeyAlgorithm.String()
+	return survey.KeyOf(c)
 }
 
 // keyAlgorithm reads what crypto/x509 drops for an algorithm that it does not

@@ -36,6 +36,10 @@ type Options struct {
 	Count int
 	// Timeout bounds one handshake, with its look-up and TCP connection.
 	Timeout time.Duration
+	// Quick leaves out the clients that do not bear on the status.
+	Quick bool
+	// Proxy sends a header of the PROXY protocol first.
+	Proxy bool
 }
 
 // Run probes the targets, and passes each host to show as soon as it and those
@@ -94,7 +98,7 @@ func probeHost(ctx context.Context, target Target, o Options) Host {
 	try := func(client string, count int) Handshake {
 		first := len(host.Handshakes)
 		for range count {
-			met := survey.Connect(ctx, client, survey.Site{Address: host.Target, Name: sni}, o.Timeout)
+			met := survey.Connect(ctx, client, survey.Site{Address: host.Target, Name: sni, Proxy: o.Proxy}, o.Timeout)
 			if host.add(client, met, name, o); met.Outcome == survey.Failed {
 				break
 			}
@@ -102,10 +106,18 @@ func probeHost(ctx context.Context, target Target, o Options) Host {
 		return host.Handshakes[first]
 	}
 	first := try(scenarios.ClientPQBrowser, o.Count)
+	others := []string{scenarios.ClientTLS12, scenarios.ClientNoShare, scenarios.ClientSplitHello, scenarios.ClientNISTOnly, scenarios.ClientRSAOnly}
+	// Once the PQ browser is in, no other client is needed to show that the host serves.
+	enough := o.Quick && isConnected(first)
+	if enough {
+		others = nil
+	} else if o.Quick {
+		others = others[:1]
+	}
 	// A server that hangs on the hybrid's large hello may still answer a small one.
 	// One that answers neither is not waited for again.
-	if first.Address != "" && (try(scenarios.ClientClassical, 1).Outcome != survey.Failed || first.Outcome != survey.Failed) {
-		for _, client := range []string{scenarios.ClientTLS12, scenarios.ClientNoShare, scenarios.ClientSplitHello, scenarios.ClientNISTOnly, scenarios.ClientRSAOnly} {
+	if enough || first.Address != "" && (try(scenarios.ClientClassical, 1).Outcome != survey.Failed || first.Outcome != survey.Failed) {
+		for _, client := range others {
 			try(client, 1)
 		}
 		if host.judged != scenarios.ClientPQBrowser {

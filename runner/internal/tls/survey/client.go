@@ -20,12 +20,14 @@ const splitPause = 100 * time.Millisecond
 type offer struct {
 	groups []tls.CurveID
 	// lean is for what crypto/tls cannot offer. It speaks TLS 1.3 only, sends a
-	// share for share alone, and checks no signature.
+	// share for share alone if that is set, and checks no signature.
 	lean  bool
 	share tls.CurveID
 	// version is the only one to offer, or 0 for TLS 1.3 and 1.2.
 	version        uint16
 	rsaOnly, split bool
+	// ecdsaFirst needs lean.
+	ecdsaFirst bool
 }
 
 func browserGroups() []tls.CurveID {
@@ -72,9 +74,12 @@ func offersOf(client string) []offer {
 	}
 }
 
+// BrowserConfig makes crypto/tls the PQ browser, which believes any certificate.
+func BrowserConfig(name string) *tls.Config { return offer{groups: browserGroups()}.config(name) }
+
 func (o offer) config(name string) *tls.Config {
 	// The chain is left to the caller, so that a bad one does not hide the group.
-	// crypto/tls still checks the server's signature, and no data is ever sent.
+	// crypto/tls still checks the server's signature.
 	config := &tls.Config{
 		ServerName: name, InsecureSkipVerify: true, CurvePreferences: o.groups,
 		MinVersion: max(o.version, tls.VersionTLS12), MaxVersion: o.version,
@@ -105,7 +110,10 @@ func (o offer) negotiator(name string) (func(net.Conn) (group uint16, chain [][]
 			return uint16(state.CurveID), chain, nil
 		}, nil
 	}
-	config := lean.Config{ServerName: name, Nameless: name == "", Shares: []uint16{uint16(o.share)}, RSAOnly: o.rsaOnly, KeepChain: true}
+	config := lean.Config{ServerName: name, Nameless: name == "", RSAOnly: o.rsaOnly, ECDSAFirst: o.ecdsaFirst, KeepChain: true}
+	if o.share != 0 {
+		config.Shares = []uint16{uint16(o.share)}
+	}
 	for _, group := range o.groups {
 		config.Groups = append(config.Groups, uint16(group))
 	}

@@ -64,7 +64,7 @@ func (o offer) connect(ctx context.Context, site Site, timeout time.Duration) Ha
 		return Handshake{Outcome: Failed, Error: err.Error()}
 	}
 	start := time.Now()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", site.Address)
+	conn, err := site.Open(ctx)
 	if err != nil {
 		return Handshake{Outcome: Failed, Error: "cannot connect: " + dialFailure(err, timeout)}
 	}

@@ -4,8 +4,11 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,41 +24,94 @@ const (
 	// A server that is short of something also closes connections and sends alerts,
 	// so one refusal is not believed.
 	refusalsNeeded = 2
+	// maxSilent is how many clients a listener may leave without an answer before it has given any.
+	maxSilent = 12
 )
-
-// Site is one server name on one listener.
-type Site struct {
-	// Listener names the listener in the answers, and Address is its host:port. Two
-	// surveys are compared by Listener, so the address may differ between them.
-	Listener, Address string
-	// Name goes in the ClientHello, unless it is empty.
-	Name string
-}
 
 // Take has every client ask every site. The timeout bounds each connection.
 func Take(ctx context.Context, sites []Site, timeout time.Duration) ([]results.SurveyAnswer, error) {
-	clients := scenarios.SurveyClients()
-	if err := CheckOffers(clients...); err != nil {
+	return take(ctx, sites, func(client string, site Site) results.SurveyAnswer {
+		answer, _ := ask(ctx, client, site, timeout)
+		return answer
+	})
+}
+
+// TakeWithCertificates is Take, and also notes the certificate that each client gets.
+func TakeWithCertificates(ctx context.Context, sites []Site, timeout time.Duration) ([]results.SurveyAnswer, error) {
+	return take(ctx, sites, func(client string, site Site) results.SurveyAnswer {
+		answer, served := ask(ctx, client, site, timeout)
+		if answer.Group != "" {
+			answer.Certificate = certificateFor(ctx, client, site, served, timeout)
+		}
+		return answer
+	})
+}
+
+func take(ctx context.Context, sites []Site, ask func(string, Site) results.SurveyAnswer) ([]results.SurveyAnswer, error) {
+	all := scenarios.SurveyClients()
+	if err := CheckOffers(all...); err != nil {
 		return nil, err
 	}
-	answers := make([]results.SurveyAnswer, len(sites)*len(clients))
+	answers := make([][]results.SurveyAnswer, len(sites))
+	listeners := map[string]*silence{}
 	var asking errgroup.Group
 	asking.SetLimit(parallelClients)
-	for i := range answers {
-		asking.Go(func() error {
-			answers[i] = ask(ctx, clients[i%len(clients)], sites[i/len(clients)], timeout)
-			return ctx.Err()
-		})
+	for i, site := range sites {
+		clients := all
+		if site.BrowserOnly {
+			clients = []string{scenarios.ClientPQBrowser}
+		}
+		listener := cmp.Or(listeners[site.Listener], new(silence))
+		listeners[site.Listener], answers[i] = listener, make([]results.SurveyAnswer, len(clients))
+		for n, client := range clients {
+			asking.Go(func() error {
+				if cause := listener.hopeless(); cause != "" {
+					answers[i][n] = results.SurveyAnswer{Listener: site.Listener, Name: site.Name, Client: client, Error: cause}
+				} else {
+					answers[i][n] = ask(client, site)
+					listener.note(answers[i][n])
+				}
+				return ctx.Err()
+			})
+		}
 	}
 	if err := asking.Wait(); err != nil {
 		return nil, err
 	}
-	return answers, nil
+	return slices.Concat(answers...), nil
+}
+
+// silence tells when to give up on a listener, whose time-outs could add up to hours.
+type silence struct {
+	mu       sync.Mutex
+	answered bool
+	failures int
+	last     string
+}
+
+func (s *silence) note(answer results.SurveyAnswer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if answer.Error == "" {
+		s.answered = true
+	} else {
+		s.failures, s.last = s.failures+1, answer.Error
+	}
+}
+
+// hopeless says why no more clients should ask, or is empty.
+func (s *silence) hopeless() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.answered || s.failures < maxSilent {
+		return ""
+	}
+	return "not asked, since the listener answered none of the first clients: " + s.last
 }
 
 // ask tries until the client is served or clearly refused. A failure taken for a
 // refusal would hide a lock-out before a change, and invent one after it.
-func ask(ctx context.Context, client string, site Site, timeout time.Duration) results.SurveyAnswer {
+func ask(ctx context.Context, client string, site Site, timeout time.Duration) (results.SurveyAnswer, Handshake) {
 	answer := results.SurveyAnswer{Listener: site.Listener, Name: site.Name, Client: client}
 	var refusals int
 	var failure string
@@ -66,16 +122,16 @@ func ask(ctx context.Context, client string, site Site, timeout time.Duration) r
 		case h.Outcome == Refused:
 			if refusals++; refusals == refusalsNeeded {
 				answer.Refused = true
-				return answer
+				return answer, h
 			}
 		case refusals > 0:
 			answer.Error = "the server refused it once, and then served it"
-			return answer
+			return answer, h
 		default:
 			answer.Group = h.Group
-			return answer
+			return answer, h
 		}
 	}
 	answer.Error = fmt.Sprintf("no clear answer in %d tries: %s", maxTries, failure)
-	return answer
+	return answer, Handshake{}
 }

@@ -97,7 +97,7 @@ func TestOnlyARepeatedRefusalIsARefusal(t *testing.T) {
 		"time-outs":               {handlers{silent}, 20 * time.Millisecond, "unknown"},
 		"a malformed certificate": {handlers{speak(malformed)}, patience, "unknown"},
 	} {
-		if a := ask(t.Context(), scenarios.ClientClassical, serve(t, c.handlers...), c.timeout); got(a) != c.want {
+		if a, _ := ask(t.Context(), scenarios.ClientClassical, serve(t, c.handlers...), c.timeout); got(a) != c.want {
 			t.Errorf("%s: got %+v, want %s", name, a, c.want)
 		}
 	}
