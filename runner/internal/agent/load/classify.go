@@ -10,8 +10,8 @@ import (
 	"github.com/pqlab/pqlab/results"
 )
 
-// classify names the class of an error from any phase of a request.
-func classify(err error) results.ErrorClass {
+// Classify names the class of an error from any phase of a request.
+func Classify(err error) results.ErrorClass {
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
 		return results.ErrTimeout

@@ -35,7 +35,7 @@ func (g *Generator) perform(ctx context.Context, origin time.Time, s *slot, scra
 		}
 		// A request that we broke off has not failed: it gets no row.
 		if ctx.Err() == nil {
-			row.Error = classify(err)
+			row.Error = Classify(err)
 			g.end(s)
 		} else {
 			g.noteWait(row.Total)
@@ -91,7 +91,7 @@ func (c *mixClient) attempt(ctx context.Context, kept *connection, deadline time
 }
 
 func endedByPeer(err error) bool {
-	class := classify(err)
+	class := Classify(err)
 	return class == results.ErrEOF || class == results.ErrReset
 }
 

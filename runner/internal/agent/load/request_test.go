@@ -170,7 +170,7 @@ func TestKernelErrorsBlameTheRightSide(t *testing.T) {
 		syscall.EPIPE:         results.ErrReset,
 		syscall.EHOSTUNREACH:  results.ErrNetwork,
 	} {
-		if got := classify(&net.OpError{Op: "dial", Err: os.NewSyscallError("connect", errno)}); got != want {
+		if got := Classify(&net.OpError{Op: "dial", Err: os.NewSyscallError("connect", errno)}); got != want {
 			t.Errorf("%v: got %s, want %s", errno, got, want)
 		}
 	}

@@ -1,0 +1,64 @@
+package stub
+
+import (
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"strings"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/tls/tlswatch"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+const (
+	subjectPrefix = "pqlab's stub for "
+	// firstSegment is what one TCP segment carries at an MTU of 1,500, over IPv4 with
+	// timestamps. A twin's loopback has no such limit, so the stub makes the cut.
+	firstSegment = 1448
+)
+
+// Named returns the name of the stub whose certificate has this common name, or none.
+func Named(subject string) string {
+	if name, ours := strings.CutPrefix(subject, subjectPrefix); ours {
+		return name
+	}
+	return ""
+}
+
+func (s *stub) newTLSConfig() (*tls.Config, error) {
+	const day = 24 * time.Hour
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: subjectPrefix + s.name}, NotBefore: time.Now().Add(-day), NotAfter: time.Now().Add(day)}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, s.set.key.Public(), s.set.key)
+	return &tls.Config{
+		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: s.set.key}},
+		MinVersion:   tls.VersionTLS10,
+		// A ticket would make the size of a ClientHello depend on which worker sent it.
+		SessionTicketsDisabled: true,
+	}, err
+}
+
+// noteHello waits for a whole ClientHello without taking it, and reports whether one came.
+//
+// It plays the box that reads once on a copy of the first segment. Really breaking the
+// handshake would show no more, and the server would take the upstream for down.
+func (s *stub) noteHello(conn *peekConn) bool {
+	for sent := conn.peek(1); sent != nil; sent = conn.peek(len(sent) + 1) {
+		hello, whole := tlswatch.ReadHello(sent)
+		if !whole {
+			continue
+		}
+		_, readOnce := tlswatch.ReadHello(sent[:min(len(sent), firstSegment)])
+		var shares []string
+		for _, group := range hello.Shares {
+			shares = append(shares, scenarios.GroupName(group))
+		}
+		s.set.note(s.name, func(seen *results.UpstreamHello) {
+			seen.Bytes, seen.Shares, seen.ReadOnce = hello.Size, shares, &readOnce
+		})
+		return true
+	}
+	return false
+}

@@ -1,0 +1,133 @@
+// Package traffic is the clients of a twin's server: the survey, the load, a held
+// WebSocket, and the handshakes whose CPU is measured.
+//
+// The server's config is the user's, so no answer is right or wrong here: each is
+// recorded, to be held against what the same request got before the change. For that,
+// an answer must not depend on chance, and a rate limit would make it. So every
+// connection comes from an address of its own, and carries two requests at most.
+package traffic
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/stub"
+	"github.com/pqlab/pqlab/runner/internal/tls/survey"
+)
+
+const (
+	// SourcesV6 is where connections over IPv6 come from, if the twin lets them.
+	SourcesV6 = "2001:db8:ffff::/64"
+	sourcesV4 = "127.64.0.0/10"
+	// sourceBits is how many bits are free in both.
+	sourceBits = 22
+
+	// timeout bounds a request from its due time, and a handshake.
+	timeout = 5 * time.Second
+)
+
+// Site is one server name on one listener.
+type Site struct {
+	// Listener names it in the results. Address is IP:port, or a Unix socket's path.
+	Listener, Address string
+	// Name is the SNI and the Host. If it is empty, no SNI is sent.
+	Name string
+	// TLS is set if clients speak it, be it to the server or through it.
+	TLS bool
+	// Proxy is set if the listener wants the PROXY protocol.
+	Proxy bool
+	// Kind is any text that sites with the same settings share. A sample takes one of each kind first.
+	Kind string
+}
+
+// Target is one request that the load repeats. It is a GET of HTTP/1.1 on any
+// listener: where the server only passes bytes on, a stub answers.
+type Target struct {
+	Site
+	Path string
+	// WebSocket is set if the path may take one. [Clients.Hold] tries those first.
+	WebSocket bool
+
+	// Unanswered is how it failed before the change, if it got no HTTP answer. The load
+	// leaves it out. Limited is set if a second request from one address is refused or
+	// held up, so that connections are not kept. [Clients.Try] sets both.
+	Unanswered results.ErrorClass
+	Limited    bool
+}
+
+// Record is the target as the results have it.
+func (t Target) Record() results.TwinTarget {
+	return results.TwinTarget{Listener: t.Listener, Name: t.Name, Path: t.url().Path, Unanswered: t.Unanswered}
+}
+
+// Clients makes all the connections to one twin. The zero value is ready, and safe for concurrent use.
+type Clients struct {
+	connections atomic.Uint32
+}
+
+// dial connects from an address that no recent connection has had.
+func (c *Clients) dial(ctx context.Context, address string) (net.Conn, error) {
+	dialer := net.Dialer{KeepAlive: -1}
+	if stub.IsSocket(address) {
+		return dialer.DialContext(ctx, "unix", address)
+	}
+	to, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return nil, &net.AddrError{Err: "a listener's address must be IP:port", Addr: address}
+	}
+	sources := SourcesV6
+	if to.Addr().Unmap().Is4() {
+		sources = sourcesV4
+	}
+	from := netip.MustParsePrefix(sources).Addr().AsSlice()
+	last := from[len(from)-4:]
+	binary.BigEndian.PutUint32(last, binary.BigEndian.Uint32(last)+1+c.connections.Add(1)%(1<<sourceBits-2))
+	dialer.LocalAddr = &net.TCPAddr{IP: from}
+	conn, err := dialer.DialContext(ctx, "tcp", address)
+	if errors.Is(err, syscall.EADDRNOTAVAIL) {
+		dialer.LocalAddr = nil
+		return dialer.DialContext(ctx, "tcp", address)
+	}
+	return conn, err
+}
+
+func (c *Clients) surveySite(s Site) survey.Site {
+	return survey.Site{Listener: s.Listener, Address: s.Address, Name: s.Name, Proxy: s.Proxy, Dial: c.dial}
+}
+
+// Survey has the PQ browser ask every site that has TLS, and all the other clients
+// ask a sample of about limit. The same sites give the same sample.
+func (c *Clients) Survey(ctx context.Context, sites []Site, limit int) ([]results.SurveyAnswer, error) {
+	sites = slices.DeleteFunc(slices.Clone(sites), func(s Site) bool { return !s.TLS })
+	sampled := sample(sites, limit)
+	var asked []survey.Site
+	listed := map[[2]string]int{}
+	for i, s := range sites {
+		if n, twice := listed[[2]string{s.Listener, s.Name}]; twice {
+			asked[n].BrowserOnly = asked[n].BrowserOnly && !sampled[i]
+			continue
+		}
+		site := c.surveySite(s)
+		site.BrowserOnly = !sampled[i]
+		listed[[2]string{s.Listener, s.Name}], asked = len(asked), append(asked, site)
+	}
+	answers, err := survey.TakeWithCertificates(ctx, asked, timeout)
+	for i := range answers {
+		answers[i].Upstream = stub.Named(answers[i].Certificate.Subject)
+	}
+	return answers, err
+}
+
+// Handshakes makes n full handshakes in a row as the PQ browser or the classical client,
+// and returns their group once the server has done all its work for them.
+func (c *Clients) Handshakes(ctx context.Context, site Site, client string, n int) (group string, err error) {
+	return survey.Repeat(ctx, client, c.surveySite(site), n, timeout)
+}
