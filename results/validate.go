@@ -39,6 +39,9 @@ func (s *Study) validate() error {
 		known := slices.ContainsFunc(m.Builds, func(b scenarios.Build) bool { return b.Name == arm.Build })
 		err = cmp.Or(err, within("arm", arm.Name, need(known, "build")))
 	}
+	for _, claim := range m.Claims {
+		err = cmp.Or(err, need(claim.Min != nil || claim.Max != nil, "matrix.claims[].min"))
+	}
 	experiments := map[string]scenarios.Experiment{}
 	for _, e := range m.Experiments {
 		experiments[e.Name] = e

@@ -10,11 +10,11 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// The hybrid costs a lifelike server 20% more CPU.
+// The hybrid costs a lifelike server about 19% more CPU.
 const (
 	costHolds     = "{text: Cheap <enough>, measurement: server_cpu_delta_pct, max: 30"
 	costViolated  = "{text: Nearly free, measurement: server_cpu_delta_pct, max: 5"
-	costStraddles = "{text: A fifth, measurement: server_cpu_delta_pct, max: 20"
+	costStraddles = "{text: Under a fifth, measurement: server_cpu_delta_pct, max: 19"
 	neverMatched  = "{text: Elsewhere, measurement: server_cpu_delta_pct, where: {experiment: other}, max: 30"
 	neverMeasured = "{text: One trip, measurement: wire_round_trips, max: 1"
 	costRun       = `{name: cpu, arms: [A, B], rates: [100], interleave: {block: 100ms, rounds: 20}, compare: [[A, B]]}`

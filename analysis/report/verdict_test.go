@@ -167,7 +167,7 @@ func TestVerdictRules(t *testing.T) {
 		{"unknown worker", swap, inconclusive, "config is not known", []edit{func(r *studytest.Run) { r.Record.Servers[0].Workers = nil }}},
 		{"lost request", swap, inconclusive, "499 requests are recorded where 500", []edit{func(r *studytest.Run) { r.Requests = r.Requests[1:]; r.Relog() }}},
 		{"lost step", swap, inconclusive, "only 1 of 2 steps", []edit{func(r *studytest.Run) { r.Record.Steps = r.Record.Steps[:1] }}},
-		{"extra step", steady, inconclusive, "records 1 steps", []edit{func(r *studytest.Run) { r.Record.Steps = []results.Step{{}} }}},
+		{"extra step", steady, inconclusive, "`steps` is missing or wrong", []edit{func(r *studytest.Run) { r.Record.Steps = []results.Step{{}} }}},
 		{"step outlasts the load", swap, inconclusive, "ended 1s after the load", []edit{func(r *studytest.Run) { r.Record.Steps[1].End = 11 * sec }}},
 		{"generator's CPU unknown", swap, inconclusive, "not measured", []edit{func(r *studytest.Run) { r.Record.Load.CPU = nil }}},
 		{"samples stop early", swap, inconclusive, "samples miss 6s", []edit{func(r *studytest.Run) { r.Samples = r.Samples[:5] }}},

@@ -145,7 +145,12 @@ func TestAnExportNeedsAllOfItsChecksums(t *testing.T) {
 		lines := slices.Collect(strings.Lines(sums))
 		without := func(i int) string { return strings.Join(slices.Delete(slices.Clone(lines), i, i+1), "") }
 		samples := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, results.SamplesFile) })
-		for _, text := range []string{"deleted", "", sums[:len(sums)-3], without(len(lines) - 1), without(samples)} {
+		accidents := []string{"", sums[:len(sums)-3], without(len(lines) - 1), without(samples)}
+		// An older export opens without the file, as testdata/format1 does.
+		if listed {
+			accidents = append(accidents, "deleted")
+		}
+		for _, text := range accidents {
 			cut := filepath.Join(t.TempDir(), "cut")
 			replace(t, cut, whole)
 			if put(t, text, cut, "SHA256SUMS"); text == "deleted" {
@@ -166,5 +171,5 @@ func TestTheChecksumOfAStoredStudyStaysTheSame(t *testing.T) {
 	editStudy(t, dir, func(s *results.Study) { must(t, report.ListContents(t.Context(), dir, s)); s.Contents.Runs = nil })
 	study, err := results.ReadStudy(dir)
 	must(t, err)
-	equal(t, "checksum", study.Contents.SHA256, "PIN")
+	equal(t, "checksum", study.Contents.SHA256, "6c149592d969c79fcde238da235babf4e79685641f5b76b37ff6fdb8dcdad19b")
 }

@@ -71,8 +71,8 @@ func Inspect(dir string, study *results.Study) []results.Damage {
 func sealProblem(dir string, study *results.Study) string {
 	sums, err := readSums(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		// With neither file, these are the bare records of an older export.
-		if _, err := os.Lstat(filepath.Join(dir, attributesFile)); err != nil && study.Contents == nil {
+		// The first release let an export's records be kept without it.
+		if study.Contents == nil {
 			return ""
 		}
 		return "its " + sumsFile + " is missing"
