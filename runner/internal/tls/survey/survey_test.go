@@ -166,3 +166,24 @@ func TestASurveyThatCannotBeTrustedIsAnError(t *testing.T) {
 		t.Errorf("without ML-KEM: got %v", err)
 	}
 }
+
+func TestASilentListenerIsGivenUpAndOthersAreNot(t *testing.T) {
+	var connections atomic.Int32
+	broken := serve(t, func(conn net.Conn) {
+		connections.Add(1)
+		_, _ = io.WriteString(conn, "HTTP/1.1 400 Bad Request\r\n\r\n")
+		_, _ = io.Copy(io.Discard, conn)
+	})
+	good := serve(t, speak(withKey(t, "ecdsa-p256")))
+	broken.BrowserOnly, good.BrowserOnly, good.Listener = true, true, "two"
+	const names = 100
+	answers, err := Take(t.Context(), append(slices.Repeat([]Site{broken}, names), good), patience)
+	must(t, err)
+	if len(answers) != names+1 || got(answers[names]) != "X25519MLKEM768" || !strings.Contains(answers[names-1].Error, "not TLS") ||
+		slices.ContainsFunc(answers[:names], func(a results.SurveyAnswer) bool { return got(a) != "unknown" }) {
+		t.Errorf("got %+v", answers)
+	}
+	if n := connections.Load(); n > (maxSilent+parallelClients)*maxTries {
+		t.Errorf("%d connections were made", n)
+	}
+}

@@ -86,6 +86,7 @@ func poolNames(members []Upstream) map[string]string {
 		// The name goes in a header, which must stay small.
 		const most = 3
 		all := append([]string{root(name)}, pools[root(name)]...)
+		slices.Sort(all)
 		if names[address] = strings.Join(all[:min(len(all), most)], ", "); len(all) > most {
 			names[address] += " and others"
 		}
