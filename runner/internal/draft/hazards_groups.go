@@ -96,7 +96,7 @@ func (d *drafter) adviseHybrid(at *directive, list groups) {
 	default:
 		d.advise(at, d.withHybrid(list), "this list of groups is classical, so the upgrade alone will not turn PQ on. "+cure)
 	}
-	if d.suggestsFIPS(list) {
+	if d.next.SuggestsFIPS(list) {
 		d.warn(at, "a list of NIST groups alone suggests FIPS mode, which the lab does not have. There "+hybrid+" may be missing: nginx then refuses it without a ? before it, "+
 			"and with one browsers stay classical. SecP256r1MLKEM768 is the hybrid for FIPS clients. Check the result with pqlab probe.")
 	}

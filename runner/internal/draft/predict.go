@@ -97,19 +97,7 @@ func (d *drafter) listIsOn(s *socket) bool {
 	return d.onAfterUpgrade(d.groupsOf(s), serverOrder)
 }
 
-// suggestsFIPS reports whether a list serves NIST's groups alone.
-func (d *drafter) suggestsFIPS(list groups) bool {
-	served, _ := d.next.Load(list)
-	return len(served) > 0 && !slices.ContainsFunc(served, func(g group) bool { return !g.NIST() })
-}
-
-// withHybrid puts the hybrid first, where it wins whatever the server's options. The rest stays
-// as it is written, so that no group is lost and none that was removed comes back.
+// withHybrid is the list to advise. For FIPS mode the hybrid is optional, if the library allows that.
 func (d *drafter) withHybrid(list groups) groups {
-	first := grouplist.NewGroup(hybrid)
-	optional := slices.ContainsFunc(list, func(g group) bool { return g.Canonical == hybrid && g.Optional() })
-	if optional || d.suggestsFIPS(list) && (!d.reloads() || d.library.Knows("?")) {
-		first.Marks = "?"
-	}
-	return append(groups{first}, list.Keep(func(g group) bool { return g.Canonical != hybrid && (d.next.Has(g) || g.Optional()) })...)
+	return d.next.WithHybrid(list, d.next.SuggestsFIPS(list) && (!d.reloads() || d.library.Knows("?")))
 }

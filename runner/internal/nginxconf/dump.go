@@ -80,6 +80,8 @@ type dump struct {
 	globs  map[string][]string
 	unread Block
 	used   usage
+	// onDisk says that files are read as they are included.
+	onDisk bool
 }
 
 type file struct {
@@ -117,7 +119,7 @@ func (d *dump) read(f *file, depth int) (err error) {
 	}
 	before := d.used.expanded
 	f.reading = true
-	if f.block, err = (&lexer{file: f.name, rest: f.text, line: 1, used: &d.used}).block(nil, 0); err == nil {
+	if f.block, err = (&lexer{file: f.name, rest: f.text, line: 1, used: &d.used, onDisk: d.onDisk}).block(nil, 0); err == nil {
 		f.block, err = d.expand(f.block, depth)
 	}
 	f.size, f.reading, f.read = d.used.expanded-before, false, true
@@ -151,8 +153,15 @@ func (d *dump) expand(block Block, depth int) (expanded Block, err error) {
 
 // include appends what a directive names to a block.
 func (d *dump) include(to Block, directive *Directive, depth int) (Block, error) {
-	names, known := d.match(directive.Arg(0))
-	if !known {
+	var names []string
+	if d.onDisk {
+		var err error
+		if names, err = d.open(directive); err != nil {
+			return nil, err
+		}
+	} else if matched, known := d.match(directive.Arg(0)); known {
+		names = matched
+	} else {
 		d.unread = append(d.unread, directive)
 	}
 	if d.used.matches += len(names); d.used.matches > maxMatches {

@@ -12,6 +12,8 @@ type token struct {
 	line int
 	// bare says that a word had no quotes.
 	bare bool
+	// start is its offset in the file, after any quote.
+	start int
 }
 
 // endOfFile is the sign of the token after the last.
@@ -19,10 +21,14 @@ const endOfFile = 0xff
 
 // lexer splits a file as nginx's ngx_conf_read_token does.
 type lexer struct {
-	file, rest string
-	line       int
-	used       *usage
+	file, rest   string
+	line, offset int
+	used         *usage
+	// onDisk says that the text is just what nginx reads, and no paste that may be damaged.
+	onDisk bool
 }
+
+var escapes = strings.NewReplacer(`\"`, `"`, `\'`, `'`, `\\`, `\`, `\t`, "\t", `\r`, "\r", `\n`, "\n")
 
 func (l *lexer) fail(line int, problem string) error {
 	return &Error{Place{l.file, line}, problem}
@@ -30,7 +36,7 @@ func (l *lexer) fail(line int, problem string) error {
 
 func (l *lexer) skip(n int) {
 	l.line += strings.Count(l.rest[:n], "\n")
-	l.rest = l.rest[n:]
+	l.rest, l.offset = l.rest[n:], l.offset+n
 }
 
 func (l *lexer) skipLine() {
@@ -47,14 +53,14 @@ func (l *lexer) next() (token, error) {
 			l.skipLine()
 		case ';', '{', '}':
 			l.skip(1)
-			return token{sign: c, line: l.line}, nil
+			return token{sign: c, line: l.line, start: l.offset - 1}, nil
 		case '"', '\'':
-			line := l.line
+			line, start := l.line, l.offset+1
 			word, closed := l.quoted()
 			if !closed {
 				return token{}, l.fail(line, "a quote opens here and never closes")
 			}
-			return token{word: word, line: line}, nil
+			return token{word: word, line: line, start: start}, nil
 		default:
 			return l.bare(), nil
 		}
@@ -89,7 +95,7 @@ func (l *lexer) bare() token {
 		}
 	}
 	end = min(end, len(l.rest))
-	t := token{word: l.rest[:end], line: l.line, bare: true}
+	t := token{word: l.rest[:end], line: l.line, bare: true, start: l.offset}
 	l.skip(end)
 	return t
 }

@@ -17,7 +17,7 @@ const (
 type usage struct{ directives, words, expanded, matches int }
 
 const (
-	shrinkMaps = "delete the entries of its largest map and geo blocks, which init does not need"
+	shrinkMaps = "delete the entries of its largest map and geo blocks, which pqlab does not need"
 	fewerSites = "give a config with fewer sites"
 )
 

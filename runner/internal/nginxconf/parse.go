@@ -1,6 +1,6 @@
-// Package nginxconf reads the text of an nginx configuration, or the dump of
-// several files that nginx -T prints. It opens no file, and its errors quote
-// nothing from a config but the name of a file.
+// Package nginxconf reads an nginx configuration: its text, the dump of several
+// files that nginx -T prints, or its files on disk. Its errors quote nothing from
+// a config but the name of a file.
 package nginxconf
 
 import (
@@ -20,6 +20,8 @@ type Directive struct {
 	Name  string
 	Args  []string
 	Block Block
+	// start is the offset of its name in the file.
+	start int
 }
 
 // Arg is an argument, or empty if there are too few.
@@ -109,10 +111,13 @@ func (l *lexer) directive(words []token, end token, depth int) (d *Directive, er
 	if l.used.directives++; l.used.directives > maxDirectives {
 		return nil, overLimit(maxDirectives, "directives", shrinkMaps)
 	}
-	d = &Directive{Place: Place{l.file, words[0].line}, Name: words[0].word, Args: make([]string, 0, len(words)-1)}
+	d = &Directive{Place: Place{l.file, words[0].line}, Name: words[0].word, start: words[0].start, Args: make([]string, 0, len(words)-1)}
 	for i, t := range words[1:] {
-		if t.bare && t.line > words[i].line && startsDirective(t.word, end) {
+		if !l.onDisk && t.bare && t.line > words[i].line && startsDirective(t.word, end) {
 			return nil, l.fail(words[i].line, `this line has no ";" at its end, or is the rest of a wrapped comment`)
+		}
+		if l.onDisk && strings.Contains(t.word, `\`) {
+			t.word = escapes.Replace(t.word)
 		}
 		d.Args = append(d.Args, t.word)
 	}

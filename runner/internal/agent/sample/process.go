@@ -37,6 +37,8 @@ type Usage struct {
 // Process is one entry of the process table at one moment.
 type Process struct {
 	PID, Parent, Session int
+	// Name is that of the file that it executed, cut to 15 bytes.
+	Name string
 	// Start tells the process from others that have had its pid since boot.
 	Start uint64
 	// Zombie is set when it has exited and its parent has not yet waited.
@@ -66,7 +68,7 @@ func read(proc procfs.Proc) (Process, error) {
 		return Process{}, fmt.Errorf("process %d: %w", proc.PID, err)
 	}
 	return Process{
-		PID: proc.PID, Parent: stat.PPID, Session: stat.Session,
+		PID: proc.PID, Parent: stat.PPID, Session: stat.Session, Name: stat.Comm,
 		Start:    stat.Starttime,
 		Zombie:   stat.State == "Z" || stat.State == "X",
 		Forked:   stat.Flags&forkNoExec != 0,

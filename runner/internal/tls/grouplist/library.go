@@ -106,6 +106,22 @@ func (l Library) Takes(list List) bool {
 	return ok
 }
 
+// SuggestsFIPS reports whether a list serves NIST's groups alone.
+func (l Library) SuggestsFIPS(list List) bool {
+	served, _ := l.Load(list)
+	return len(served) > 0 && !slices.ContainsFunc(served, func(g Group) bool { return !g.NIST() })
+}
+
+// WithHybrid puts the hybrid first, where it wins whatever the server's options. The rest stays
+// as it is written, so that no group is lost and none that was removed comes back.
+func (l Library) WithHybrid(list List, optional bool) List {
+	first := NewGroup(Hybrid)
+	if optional || slices.ContainsFunc(list, func(g Group) bool { return g.Canonical == Hybrid && g.Optional() }) {
+		first.Marks = "?"
+	}
+	return append(List{first}, list.Keep(func(g Group) bool { return g.Canonical != Hybrid && (l.Has(g) || g.Optional()) })...)
+}
+
 // Client is what a kind of client offers, each in its order of preference.
 type Client struct {
 	Groups, Shares []string
