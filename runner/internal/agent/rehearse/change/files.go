@@ -76,13 +76,14 @@ func (f File) check() error {
 	return nil
 }
 
-// binarySum follows links among the files from the binary to its hash, on one side of the change.
-func binarySum(files map[string]File, binary string, side func(File) string) (string, error) {
-	name := binary
+// findBinary follows links among the files from the binary to its hash, on one side of the change.
+func (s *script) findBinary(files map[string]File, side func(File) string) (string, error) {
+	name := s.Binary
 	for range len(files) {
 		sum := side(files[name])
 		target, isLink := strings.CutPrefix(sum, linkPrefix)
 		if !isLink && sum != "" {
+			s.names = append(s.names, path.Base(name))
 			return sum, nil
 		}
 		if !path.IsAbs(target) {
@@ -90,7 +91,7 @@ func binarySum(files map[string]File, binary string, side func(File) string) (st
 		}
 		name = target
 	}
-	return "", fmt.Errorf("the server's binary %s must be among the files, before and after the change", binary)
+	return "", fmt.Errorf("the server's binary %s must be among the files, before and after the change", s.Binary)
 }
 
 // addFiles fills the script's tables, and its steps that install.

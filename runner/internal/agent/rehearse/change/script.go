@@ -37,6 +37,8 @@ type script struct {
 	RPM         bool
 	// DatabaseSum pins dpkg's list of packages, since apt might remove others from another.
 	Database, DatabaseSum string
+	// names are those of the old and the new binary.
+	names []string
 }
 
 func newScript(c Change) (*script, error) {
@@ -67,10 +69,10 @@ func newScript(c Change) (*script, error) {
 		}
 	}
 	var err error
-	if s.OldBinary, err = binarySum(files, c.Binary, func(f File) string { return f.Before }); err != nil {
+	if s.OldBinary, err = s.findBinary(files, func(f File) string { return f.Before }); err != nil {
 		return nil, err
 	}
-	if s.NewBinary, err = binarySum(files, c.Binary, func(f File) string { return f.After }); err != nil {
+	if s.NewBinary, err = s.findBinary(files, func(f File) string { return f.After }); err != nil {
 		return nil, err
 	}
 	if len(c.Packages) > 0 && !s.VerifyOnly {
@@ -116,6 +118,18 @@ func (s *script) addSites() error {
 	return nil
 }
 
+// Executables is a shell pattern for the server's /proc/PID/exe, which gains a suffix once the file is replaced.
+func (s *script) Executables() string {
+	old, current := s.names[0], s.names[1]
+	switch {
+	case strings.HasPrefix(current, old):
+		return "*/" + literal(old) + "*"
+	case strings.HasPrefix(old, current):
+		return "*/" + literal(current) + "*"
+	}
+	return "*/" + literal(old) + "* | */" + literal(current) + "*"
+}
+
 // Verifiable tells whether verify has anything to probe.
 func (s *script) Verifiable() bool {
 	return slices.ContainsFunc(s.Sites, func(site Site) bool { return site.After != "" })
@@ -131,16 +145,16 @@ func (s *script) Held() string {
 
 // Programs lists those that a small system may lack, or whose absence would go unnoticed.
 func (s *script) Programs() string {
-	programs := "flock grep ls readlink sed sha256sum sleep sync"
+	programs := "flock grep ls readlink sed sha256sum sleep stat sync"
 	if s.Unit != "" {
 		programs += " systemctl"
 	} else if len(s.Start.Args) > 0 {
 		programs += " setsid"
 	}
 	if s.RPM {
-		programs += " stat rpm"
+		programs += " rpm"
 	} else if len(s.Packages) > 0 {
-		programs += " stat dpkg"
+		programs += " dpkg"
 	}
 	return programs
 }
@@ -151,10 +165,10 @@ func (s *script) Borrows() bool { return len(s.Test.Borrow)+len(s.Start.Borrow) 
 // Rewrites tells whether the script writes any file itself.
 func (s *script) Rewrites() bool { return len(s.Steps) > 0 || len(s.Packages) > 0 && !s.RPM }
 
-// command has the settings that the script may hold, and the names of the others.
+// command has in Words the settings that the script may hold, and in Borrow the names of the others.
 type command struct {
 	Command
-	Export, Borrow []string
+	Words, Borrow []string
 }
 
 var (
@@ -167,10 +181,14 @@ func newCommand(c Command) command {
 	for _, setting := range c.Env {
 		switch name, _, _ := strings.Cut(setting, "="); {
 		case notSecret.MatchString(name):
-			out.Export = append(out.Export, setting)
+			out.Words = append(out.Words, setting)
 		case variableName.MatchString(name):
 			out.Borrow = append(out.Borrow, name)
 		}
 	}
+	if len(out.Words) > 0 {
+		out.Words = slices.Insert(out.Words, 0, "env")
+	}
+	out.Words = append(out.Words, c.Args...)
 	return out
 }
