@@ -36,7 +36,7 @@ func TestVersionsAreOrderedByTheirNumbers(t *testing.T) {
 }
 
 func TestAnUnlistedServerIsNotTakenForNginx(t *testing.T) {
-	if s := ServerNamed("acme"); s.Title() != "acme" || s.KeepsOldMaster() {
+	if s := ServerNamed("acme"); s.Title() != "acme" || s.KeepsOldMaster() || s.Reexecutes() {
 		t.Errorf("got %+v", s)
 	}
 }

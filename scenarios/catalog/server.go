@@ -6,6 +6,7 @@ import "slices"
 type Server struct {
 	name, title    string
 	keepsOldMaster bool
+	reexecutes     bool
 	needsThreads   bool
 	// lacks has the keys of a build or an arm that the server cannot honour.
 	lacks []string
@@ -15,7 +16,7 @@ type Server struct {
 func Servers() []Server {
 	return []Server{
 		{name: "nginx", title: "nginx", keepsOldMaster: true},
-		{name: "haproxy", title: "HAProxy", needsThreads: true, lacks: []string{"configure", "named_groups"}},
+		{name: "haproxy", title: "HAProxy", reexecutes: true, needsThreads: true, lacks: []string{"configure", "named_groups"}},
 	}
 }
 
@@ -38,6 +39,10 @@ func (s Server) Title() string { return s.title }
 // KeepsOldMaster reports whether a swap starts a second master beside the
 // first, which can then take the traffic back.
 func (s Server) KeepsOldMaster() bool { return s.keepsOldMaster }
+
+// Reexecutes reports whether a swap makes the master run the new binary in its own
+// process, so that it may end on another build than its worker.
+func (s Server) Reexecutes() bool { return s.reexecutes }
 
 // NeedsThreads reports whether the TLS library must be built with threads.
 func (s Server) NeedsThreads() bool { return s.needsThreads }

@@ -11,17 +11,18 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// reexecution is one step after which a HAProxy master may run another binary.
+// reexecution is one step after which a master may run another binary.
 type reexecution struct {
 	measure.Step
 	run    summary.Run
 	number int
 }
 
-// haproxy says which build master and worker ran after each swap and rollback.
+// haproxy says which build master and worker ran after each swap and rollback, for a
+// server whose master re-executes itself.
 func haproxy(s *summary.Summary) summary.Topic {
 	var all []reexecution
-	for _, r := range s.Where(func(r summary.Run) bool { return r.Conclusive() && r.Server.Name() == scenarios.HAProxy }) {
+	for _, r := range s.Where(func(r summary.Run) bool { return r.Conclusive() && r.Server.Reexecutes() }) {
 		for i, step := range r.Steps {
 			// After a failure there may be no master to agree with the worker.
 			changes := (step.Kind == scenarios.Swap || step.Kind == scenarios.Rollback) && step.Outcome != scenarios.Failed
@@ -37,7 +38,7 @@ func haproxy(s *summary.Summary) summary.Topic {
 		experiment, arm string
 		number          int
 	}
-	t := summary.Topic{ID: "haproxy", Title: "HAProxy's master and worker"}
+	t := summary.Topic{ID: "haproxy", Title: all[0].run.Server.Title() + "'s master and worker"}
 	var rows [][]reexecution
 	for _, tries := range summary.GroupBy(all, func(e reexecution) place { return place{e.run.Experiment, e.run.Arm, e.number} }) {
 		split := 0
@@ -46,8 +47,8 @@ func haproxy(s *summary.Summary) summary.Topic {
 			if e := same[0]; e.MasterBuild != "" {
 				split += len(same)
 				t.Findings = append(t.Findings, fmt.Sprintf(
-					"After %q (%s), HAProxy's master ran build %s while its worker served on with build %s, %d of %s: check the worker's executable, not the master's.",
-					e.Step.Step, e.run.Experiment, e.MasterBuild, e.Build, len(same), table.Count(len(tries), "time")))
+					"After %q (%s), %s's master ran build %s while its worker served on with build %s, %d of %s: check the worker's executable, not the master's.",
+					e.Step.Step, e.run.Experiment, e.run.Server.Title(), e.MasterBuild, e.Build, len(same), table.Count(len(tries), "time")))
 			}
 		}
 		first := tries[0]
