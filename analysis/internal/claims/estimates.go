@@ -133,9 +133,9 @@ func noErrorsObstacle(s *summary.Summary, f scenarios.Finding, runs []summary.Ru
 	steps := history.Of(s, runs...)
 	made := map[scenarios.Requirement]history.Changes{
 		scenarios.RequiresReload:       steps.Where(func(c history.Change) bool { return c.Plan.Kind == scenarios.Reload }),
-		scenarios.RequiresSwap:         steps.Rehearsals(history.Swap),
-		scenarios.RequiresFastRollback: steps.Rehearsals(history.FastRollback),
-		scenarios.RequiresLateRollback: steps.Rehearsals(history.LateRollback),
+		scenarios.RequiresSwap:         steps.Attempts(history.Swap),
+		scenarios.RequiresFastRollback: steps.Attempts(history.FastRollback),
+		scenarios.RequiresLateRollback: steps.Attempts(history.LateRollback),
 	}
 	for _, required := range f.RequiredSteps() {
 		if !slices.ContainsFunc(made[required], func(c history.Change) bool { return c.Run.Loaded() && c.Completed() }) {
@@ -169,7 +169,7 @@ func otherWorkers(s *summary.Summary, runs []summary.Run) string {
 
 func refusals(s *summary.Summary, runs []summary.Run) *estimate {
 	tried, refused := 0, 0
-	for _, c := range history.Of(s, runs...).Rehearsals(history.NaiveRollback) {
+	for _, c := range history.Of(s, runs...).Attempts(history.NaiveRollback) {
 		tried++
 		if c.Step.Outcome == scenarios.Refused {
 			refused++
@@ -183,7 +183,7 @@ func refusals(s *summary.Summary, runs []summary.Run) *estimate {
 
 func overlapShare(s *summary.Summary, runs []summary.Run) *estimate {
 	var share measure.Share
-	for _, w := range history.Of(s, runs...).Rehearsals(history.Swap).Windows("USR2") {
+	for _, w := range history.Of(s, runs...).Attempts(history.Swap).Windows("USR2") {
 		share.Add(w.After)
 	}
 	if share.Answered == 0 {

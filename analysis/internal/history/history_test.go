@@ -29,7 +29,7 @@ func TestANaiveRollbackFromTheStartIsNoForwardSwap(t *testing.T) {
 	s := derive(t, studytest.Experiments(t, `[{name: back, arms: [B], rates: [20], steps: [{wait: 2s}, {swap: {binary: A, config: B}}, {wait: 2s}]},
   {name: forth, arms: [A], rates: [20], steps: [{wait: 2s}, {swap: {binary: B, config: A}}, {wait: 2s}]}]`))
 	for p, want := range map[Procedure]string{NaiveRollback: "back", Swap: "forth"} {
-		if h := Of(s, s.Runs...).Rehearsals(p); len(h) != 1 || h[0].Run.Experiment != want {
+		if h := Of(s, s.Runs...).Attempts(p); len(h) != 1 || h[0].Run.Experiment != want {
 			t.Errorf("want only the step of %s, got %d", want, len(h))
 		}
 	}

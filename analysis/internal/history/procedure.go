@@ -67,9 +67,9 @@ func classifyOnOneBuild(c Change, first Setup, swapped bool) Procedure {
 	return ""
 }
 
-// Rehearsals lists the changes that are evidence for a procedure: those made as an
-// operator would make it.
-func (cs Changes) Rehearsals(p Procedure) Changes {
+// Attempts lists the changes that tried a procedure as an operator would, and so are
+// evidence for it.
+func (cs Changes) Attempts(p Procedure) Changes {
 	found := cs.Where(func(c Change) bool {
 		switch {
 		case c.Procedure != p, c.Plan.Unchecked, c.Blocked(), c.Plan.Kind == scenarios.Swap && c.Old == Kept:

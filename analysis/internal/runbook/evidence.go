@@ -158,7 +158,7 @@ func servedAfter(h history.Changes) string {
 func recoveries(s *summary.Summary, naive history.Changes) history.Changes {
 	var found history.Changes
 	for _, refused := range naive.Where(func(c history.Change) bool { return c.Step.Outcome == scenarios.Refused }) {
-		late := history.Of(s, refused.Run).Rehearsals(history.LateRollback)
+		late := history.Of(s, refused.Run).Attempts(history.LateRollback)
 		found = append(found, late.Where(func(c history.Change) bool { return c.Index == refused.Index+1 })...)
 	}
 	if len(found.Where(history.Change.Worked)) < len(found) {

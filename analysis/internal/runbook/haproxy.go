@@ -57,7 +57,7 @@ const (
 )
 
 func (haproxy) Sections(e Evidence) []summary.Section {
-	s, naive := e.Summary, e.Judged.Rehearsals(history.NaiveRollback)
+	s, naive := e.Summary, e.Judged.Attempts(history.NaiveRollback)
 	split := naive.Where(func(c history.Change) bool { return c.Step.MasterBuild != "" })
 	splitEvidence := ""
 	if len(split) > 0 {

@@ -56,7 +56,7 @@ func (nginx) Settings(s *summary.Summary, a scenarios.Arm) []string {
 }
 
 func (nginx) Sections(e Evidence) []summary.Section {
-	swaps, naive := e.Judged.Rehearsals(history.Swap), e.Conclusive.Rehearsals(history.NaiveRollback)
+	swaps, naive := e.Judged.Attempts(history.Swap), e.Conclusive.Attempts(history.NaiveRollback)
 	return slices.Concat([]summary.Section{
 		{Title: "Before you begin", Items: preparation(e.Summary, swaps)},
 		{Title: "Swap", Items: e.instructions(swapItems, history.Swap)},

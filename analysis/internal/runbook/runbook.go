@@ -98,7 +98,7 @@ func newEvidence(s *summary.Summary, runs []summary.Run) Evidence {
 func (e Evidence) instructions(items func(history.Changes) []summary.Item, procedures ...history.Procedure) []summary.Item {
 	var judged, unjudged history.Changes
 	for _, p := range procedures {
-		judged, unjudged = append(judged, e.Judged.Rehearsals(p)...), append(unjudged, e.Unjudged.Rehearsals(p)...)
+		judged, unjudged = append(judged, e.Judged.Attempts(p)...), append(unjudged, e.Unjudged.Attempts(p)...)
 	}
 	return unlessFailed(judged, unjudged, items)
 }
