@@ -24,7 +24,8 @@ func mustPlan(t *testing.T, nameOrFile string, o Options) (*Matrix, *Plan) {
 	return m, p
 }
 
-// TestGoldenPlans rewrites its files when UPDATE_GOLDEN is set.
+var update = flag.Bool("update", false, "rewrite the golden plans")
+
 func TestGoldenPlans(t *testing.T) {
 	for golden, c := range map[string]struct {
 		matrix string
@@ -48,7 +49,7 @@ func TestGoldenPlans(t *testing.T) {
 				t.Fatal(err)
 			}
 			path := filepath.Join("testdata", golden+".plan")
-			if os.Getenv("UPDATE_GOLDEN") != "" {
+			if *update {
 				if err := os.WriteFile(path, []byte(got.String()), 0o644); err != nil {
 					t.Fatal(err)
 				}
