@@ -56,7 +56,7 @@ func (s *Study) buildProblem(dir string, planned scenarios.Build) string {
 	return ""
 }
 
-// fits reports whether b may have come of planned. Of a supplied binary the matrix says nothing more.
+// fits reports whether b could have been built from planned. Any supplied binary fits a build that asks for one.
 func (b Build) fits(planned scenarios.Build) bool {
 	if planned.Binary != "" || b.Supplied() {
 		return planned.Binary != "" && b.Supplied()
@@ -84,18 +84,22 @@ func (s *Study) inspectRuns(dir string) (found []Damage) {
 		entry, isListed := listed[plan.ID]
 		run, err := ReadRun(dir, plan.ID)
 		if errors.Is(err, fs.ErrNotExist) {
-			if entry.ID = plan.ID; isListed || !s.Finished.IsZero() {
+			entry.ID = plan.ID
+			if isListed || !s.Finished.IsZero() {
 				found = append(found, lost(entry))
 			}
 			continue
-		} else if err == nil {
-			err, named = run.validate(plan), named || run.Study.Equal(s.Started)
+		}
+		if err == nil {
+			named = named || run.Study.Equal(s.Started)
+			err = run.validate(plan)
 		}
 		switch {
 		case err != nil:
 			cause := strings.ReplaceAll(err.Error(), filepath.Clean(dir)+string(filepath.Separator), "")
 			found = append(found, unusable(plan.ID, "has a damaged "+RunFile+" ("+cause+")"))
 		case isListed && hasHash(filepath.Join(RunDir(dir, plan.ID), RunFile), entry.SHA256):
+			// It is intact.
 		case run.Study.IsZero() && s.Contents == nil:
 			unmarked[plan.ID] = run.Start
 		case !run.Study.Equal(s.Started) && !(isListed && run.Study.IsZero()):
@@ -151,7 +155,8 @@ func (s *Study) outOfTime(starts map[string]time.Time) (ids []string) {
 	return ids
 }
 
-// unplanned passes over files and hidden folders, such as a desktop leaves.
+// unplanned finds the folders in runs/ that the plan lacks. It ignores files and hidden
+// folders, such as a file manager leaves.
 func (s *Study) unplanned(dir string) (found []Damage) {
 	planned := map[string]bool{}
 	for _, run := range s.Plan.Runs {

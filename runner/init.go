@@ -37,7 +37,9 @@ func (cmd *initCommand) Run(c *call) error {
 			return usagef("--peak-rate %d --cores %d is out of range (give a rate from 1 to %d, and from 1 to %d cores)", in.PeakRate, in.Cores, maxPeakRate, maxCores)
 		}
 	}
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), draft.MemoryLimit)))
+	previousLimit := debug.SetMemoryLimit(-1) // A negative limit only reads it.
+	debug.SetMemoryLimit(min(previousLimit, draft.MemoryLimit))
+	defer debug.SetMemoryLimit(previousLimit)
 	// Reading may block and drafting may take seconds, so both give way to a signal.
 	var drafted draft.Draft
 	done := make(chan error, 1)

@@ -21,7 +21,7 @@ func (p *parser) addHeadroomExperiment() {
 	if d == nil || d.PeakRate == 0 || !d.OwnCertificate {
 		return
 	}
-	// The matrix's own rate is the only word on what the lab can offer.
+	// The matrix's highest rate is the only sign of what the lab can offer.
 	var model Experiment
 	offered := 0
 	for _, e := range m.Experiments {
@@ -33,7 +33,7 @@ func (p *parser) addHeadroomExperiment() {
 	cores := min(d.Cores, cmp.Or(to.Workers, d.Cores))
 	e := Experiment{
 		Name: "headroom", PlannedFor: model.Name, Arms: []string{d.To}, Trials: 1, Order: orderListed,
-		// Half as much again as the peak for a core is near the peak on one to three CPUs.
+		// 1.5 times the peak for a core is within a factor of two of the peak for one to three CPUs.
 		Rates: []int{min(max(d.PeakRate/cores*3/2, leastHeadroomRate), offered)},
 		// With one arm, each block's last answer must come within the gap.
 		Interleave: &Interleave{Block: 250 * time.Millisecond, Gap: 250 * time.Millisecond, Rounds: 25, Warmup: 1},

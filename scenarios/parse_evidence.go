@@ -2,8 +2,8 @@ package scenarios
 
 import "slices"
 
-// checkWrittenExpectations refuses what an item of experiments expects, and none of the
-// runs made from it could show. What they only inherit applies where it can.
+// checkWrittenExpectations refuses an expectation that is written in an experiment, if none
+// of that experiment's runs could test it. One inherited from the defaults applies where it can.
 func (p *parser) checkWrittenExpectations(experiments []Experiment, f map[string]*node) {
 	expect := section(f, "expect", expectKeys())
 	checkRequestsAreMade(experiments, expect, "this experiment is idle")

@@ -6,7 +6,7 @@ import (
 )
 
 // The report holds a run's samples and workers in memory, and refuses more than it has room
-// for. These limits are within its own, so that no run is made in vain.
+// for. These limits are below the report's, so that no run is made in vain.
 const (
 	maxSamples     = 990_000
 	maxWorkersSeen = 100_000

@@ -40,11 +40,11 @@ type band struct {
 	low, high float64
 	// name is what a note calls it.
 	name string
-	// change, unless it is 0, is the stated change, whose direction is claimed too.
+	// change is the stated rise or fall, whose direction is claimed too. It is 0 for a level.
 	change float64
 }
 
-// holdsZero reports whether the band allows both the stated change and none.
+// holdsZero reports whether a change is claimed, and the band also allows no change.
 func (b band) holdsZero() bool { return b.change != 0 && b.low <= 0 && b.high >= 0 }
 
 // oneSided is the part of a band that holds zero which lies on the stated change's side.

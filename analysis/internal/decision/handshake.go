@@ -41,7 +41,8 @@ func (c handshakeCost) String() string {
 }
 
 // handshakeCost spans the measurements of one browser. For each group it takes those near the peak's
-// rate or, with none, all. A study that is not current is judged as its release did: by all, and by the server alone.
+// rate or, with none, all. current is false for a study of the first release, which is judged
+// as that release did: by all rates, and by the server's CPU alone.
 func (j judge) handshakeCost(postQuantum, current bool) (cost handshakeCost) {
 	runs := j.s.Where(func(r run) bool {
 		c := r.Plan.Client
@@ -66,17 +67,19 @@ func (j judge) handshakeCost(postQuantum, current bool) (cost handshakeCost) {
 	}
 	// A figure with a caveat can widen the span, but is not enough for a result.
 	for _, c := range cells {
-		if cost.low = min(cost.low, c.low); c.caveat == "" {
+		cost.low = min(cost.low, c.low)
+		if c.caveat == "" {
 			cost.caveat = ""
 		}
 	}
-	if cost.browser = "a classical browser"; postQuantum {
+	cost.browser = "a classical browser"
+	if postQuantum {
 		cost.browser = "a post-quantum browser"
 	}
 	return cost
 }
 
-// costOfCell takes the trials of one experiment at one rate. It is false if none passed.
+// costOfCell gives the cost in a cell: the trials of one experiment at one rate. It is false if none passed.
 func (j judge) costOfCell(cell []run, withOutside bool) (handshakeCost, bool) {
 	labels := j.s.Labels(cell[0].Experiment, j.to.Name)
 	labels["rate"] = strconv.Itoa(cell[0].Rate)

@@ -36,7 +36,8 @@ func (j judge) headroom() check {
 	if len(costs) == 0 {
 		return unknown(c, "%s", missing)
 	}
-	// The dearer browser sets each of these.
+	// The costlier browser sets each of these: low and high as measured, atLeast and
+	// atMost with the allowances for production.
 	var low, high, atLeast, atMost float64
 	var parts []string
 	for _, cost := range costs {
@@ -113,7 +114,8 @@ func (j judge) atPeak(cost handshakeCost) (least, most float64) {
 		return least, most
 	}
 	if !j.nearPeak(cost) {
-		if most *= dearerAtPeak; cost.rate < j.peakFor(cost.cpus) {
+		most *= dearerAtPeak
+		if cost.rate < j.peakFor(cost.cpus) {
 			least *= cheaperAtPeak
 		}
 	}

@@ -29,8 +29,8 @@ func (r surveyRow) after() string { return r.got[len(r.got)-1] }
 
 func (r surveyRow) changed() bool { return len(slices.Compact(slices.Clone(r.got))) > 1 }
 
-// judged leaves out that a group is missing only on the way from today: that arm is
-// often a stand-in with a short list.
+// judged gives the answers that count for a lock-out. Of three arms, the middle one may
+// refuse a single group: it is often a stand-in with a short list.
 func (r surveyRow) judged() []string {
 	if isGroup(r.client) && len(r.got) == 3 && r.got[1] == summary.Refused {
 		return []string{r.got[0], r.after()}
@@ -55,13 +55,13 @@ func (r surveyRow) String() string {
 	return fmt.Sprintf("%s (%s)", r.client, cmp.Or(r.name, "no name"))
 }
 
-// predatesSurveys reports whether the study is of a release that took none. Any
-// later one lists its contents, and records a survey before its first run, even a survey that broke.
+// predatesSurveys reports whether the study was made by a release without surveys. A later
+// release writes Contents, and records a survey before the first run, even one that broke.
 func (j judge) predatesSurveys() bool {
 	return j.s.Finished && len(j.s.Study.Surveys) == 0 && j.s.Study.Contents == nil && len(j.s.Damage) == 0
 }
 
-// surveyOf has an Error if the arm has no answers.
+// surveyOf gives an arm's survey. If there are no answers, its Error says why.
 func (j judge) surveyOf(arm string) results.Survey {
 	for _, survey := range j.s.Study.Surveys {
 		if survey.Arm == arm && (survey.Error != "" || len(survey.Answers) > 0) {
@@ -83,7 +83,8 @@ func (j judge) surveyRows() (rows []surveyRow) {
 	for _, arm := range j.limits.Arms() {
 		for _, a := range j.surveyOf(arm).Answers {
 			at := site{a.Listener, a.Name}
-			if answers[question{at, arm, a.Client}] = a; !slices.Contains(sites, at) {
+			answers[question{at, arm, a.Client}] = a
+			if !slices.Contains(sites, at) {
 				sites = append(sites, at)
 			}
 		}

@@ -9,10 +9,12 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// withWarnings adds the check of what is known of production and no run can show, if the matrix has any such thing.
+// withWarnings adds the check "warnings" if the matrix has any. They are about
+// production's config, which no run can show.
 func (j judge) withWarnings(checks []check) []check {
 	all := j.s.ServerWarnings()
-	if j.s.DecisionWarnings = all; len(all) == 0 {
+	j.s.DecisionWarnings = all
+	if len(all) == 0 {
 		return checks
 	}
 	barring := slices.DeleteFunc(slices.Clone(all), func(w summary.ServerWarning) bool { return !w.BarsGo })

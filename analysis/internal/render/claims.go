@@ -49,12 +49,16 @@ func claimsColumn(s *summary.Summary) string {
 // claimsLine counts the judgements and names the source.
 func claimsLine(s *summary.Summary) string {
 	tally := func(claims []summary.Claim, noun, whose string) string {
-		n, outside, caveat := map[string]int{}, 0, ""
+		n, outside := map[string]int{}, 0
 		for _, c := range claims {
-			if n[c.Judgement]++; c.Judgement == summary.Reproduced && c.OutsideInterval {
+			n[c.Judgement]++
+			if c.Judgement == summary.Reproduced && c.OutsideInterval {
 				outside++
-				caveat = fmt.Sprintf(" (%d only by the tolerance)", outside)
 			}
+		}
+		caveat := ""
+		if outside > 0 {
+			caveat = fmt.Sprintf(" (%d only by the tolerance)", outside)
 		}
 		return fmt.Sprintf("Of %s%s: %d reproduced%s, %d differing, %d not measured.",
 			table.Count(len(claims), noun), whose, n[summary.Reproduced], caveat, n[summary.Differs], n[summary.NotMeasured])

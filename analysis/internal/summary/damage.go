@@ -7,12 +7,13 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// inspect fills in Damage. It returns, by ID, why each run that cannot be used cannot.
-// The rest are reasons of the study as a whole.
+// inspect fills in Damage, and returns the damage that makes a run unusable, by the
+// run's ID. Any other damage is added to the study's Reasons.
 func (s *Summary) inspect(dir string) map[string]string {
 	unusable := map[string]string{}
 	for _, damage := range publish.Inspect(dir, s.Study) {
-		if s.Damage = append(s.Damage, damage.Detail); damage.Run != "" {
+		s.Damage = append(s.Damage, damage.Detail)
+		if damage.Run != "" {
 			unusable[damage.Run] = damage.Detail
 		} else {
 			s.Reasons = append(s.Reasons, damage.Detail)

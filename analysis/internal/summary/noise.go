@@ -22,7 +22,7 @@ const (
 
 const tooNoisy = "too noisy to measure here: "
 
-// swamps takes both as shares of the latency.
+// swamps reports whether noise hides a change. Both are shares of the latency.
 func swamps(noise, change float64) bool { return noise > max(math.Abs(change)/2, tolerableNoise) }
 
 // LatencyNoise says why the runs that passed cannot show a change of their median
