@@ -181,9 +181,11 @@ func refusals(s *summary.Summary, runs []summary.Run) *estimate {
 	return exact(100*float64(refused)/float64(tried), fmt.Sprintf("%d of %d", refused, tried))
 }
 
+// overlapShare is the post-quantum share of the answers while two masters serve.
 func overlapShare(s *summary.Summary, runs []summary.Run) *estimate {
 	var share measure.Share
-	for _, w := range history.Of(s, runs...).Attempts(history.Swap).Windows("USR2") {
+	overlapping := history.Of(s, runs...).Attempts(history.Swap).Where(func(c history.Change) bool { return c.Run.Server.KeepsOldMaster() })
+	for _, w := range overlapping.Windows("USR2") {
 		share.Add(w.After)
 	}
 	if share.Answered == 0 {

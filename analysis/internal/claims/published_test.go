@@ -12,6 +12,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 func derive(t *testing.T, study *results.Study, edits ...func(*studytest.Run)) *summary.Summary {
@@ -201,6 +202,19 @@ func TestTheRiseInRSSNeedsThePublishedWorkers(t *testing.T) {
 	s.Runs[0].ServerCPUs = 8
 	Add(s)
 	wantClaim(t, s, rise, summary.NotMeasured, "8 workers here, 2 in")
+}
+
+func TestAServerWithOneMasterHasNoOverlapShare(t *testing.T) {
+	s := derive(t, swapStudy(t, "swap"))
+	if overlapShare(s, s.Runs) == nil {
+		t.Fatal("nginx has no share")
+	}
+	for i := range s.Runs {
+		s.Runs[i].Server = catalog.ServerNamed(scenarios.HAProxy)
+	}
+	if got := overlapShare(s, s.Runs); got != nil {
+		t.Errorf("HAProxy, which also takes USR2, has the share %+v", got)
+	}
 }
 
 func TestARequiresKeyStandsInForTheName(t *testing.T) {
