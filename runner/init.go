@@ -16,7 +16,7 @@ const maxPeakRate, maxCores = 1_000_000_000, 100_000
 type initCommand struct {
 	BuildInfo   string   `placeholder:"FILE" help:"What nginx -V prints (to stderr)."`
 	Config      string   `placeholder:"FILE" help:"What nginx -T prints, or a plain nginx.conf."`
-	Certificate []string `placeholder:"FILE" sep:"none" help:"The public chain that ssl_certificate names; without it the report gives no headroom. Repeat it for a second chain, and the dearer is rehearsed."`
+	Certificate []string `placeholder:"FILE" sep:"none" help:"The public chain that ssl_certificate names; without it the report gives no headroom. Repeat it for a second chain, and the costlier is rehearsed."`
 	PeakRate    *int     `placeholder:"N" help:"Production's most new connections a second, at which headroom is judged."`
 	Cores       *int     `placeholder:"N" help:"The cores that serve that peak."`
 }

@@ -57,8 +57,8 @@ func dearestChain(files []*File) (chain, error) {
 		dearest.notRehearsed = append(dearest.notRehearsed, c.notRehearsed...)
 	}
 	all := fmt.Sprintf("%d certificates (%s)", len(chains), listAtMost(leaves, len(byCost)))
-	dearest.notes = append(dearest.notes, "The lab serves one chain, so of your "+all+" it rehearses the dearest, "+dearest.leaf+", and judges headroom as if every client got that.")
-	dearest.notRehearsed = append(dearest.notRehearsed, "the choice among your "+all+": every client got the dearest, "+dearest.leaf)
+	dearest.notes = append(dearest.notes, "The lab serves one chain, so of your "+all+" it rehearses the costliest, "+dearest.leaf+", and judges headroom as if every client got that.")
+	dearest.notRehearsed = append(dearest.notRehearsed, "the choice among your "+all+": every client got the costliest, "+dearest.leaf)
 	return dearest, nil
 }
 

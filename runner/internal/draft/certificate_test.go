@@ -31,7 +31,7 @@ func TestOfTwoChainsTheDearerIsRehearsed(t *testing.T) {
 	cheap, dear := labChain(t, ecdsaP256, ecdsaP256).ChainPEM, labChain(t, rsa2048).ChainPEM
 	for _, in := range []Input{withChain(cheap, dear), withChain(dear, cheap)} {
 		d, m := draft(t, in)
-		if m.Arms[0].Certificate != rsa2048 || !m.Decision.OwnCertificate || !strings.Contains(strings.Join(m.Decision.NotRehearsed, " "), "every client got the dearest, rsa-2048") {
+		if m.Arms[0].Certificate != rsa2048 || !m.Decision.OwnCertificate || !strings.Contains(strings.Join(m.Decision.NotRehearsed, " "), "every client got the costliest, rsa-2048") {
 			t.Errorf("got\n%s", d.Matrix)
 		}
 	}
