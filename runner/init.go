@@ -16,7 +16,7 @@ const maxPeakRate, maxCores = 1_000_000_000, 100_000
 type initCommand struct {
 	BuildInfo   string   `placeholder:"FILE" help:"What nginx -V prints (to stderr)."`
 	Config      string   `placeholder:"FILE" help:"What nginx -T prints, or a plain nginx.conf."`
-	Certificate []string `placeholder:"FILE" sep:"none" help:"The public chain that ssl_certificate names; without it the report gives no headroom. Repeat it for a second chain, and the dearer is rehearsed."`
+	Certificate []string `placeholder:"FILE" sep:"none" help:"The public chain that ssl_certificate names; without it the report gives no headroom. Repeat it for a second chain, and the costlier is rehearsed."`
 	PeakRate    *int     `placeholder:"N" help:"Production's most new connections a second, at which headroom is judged."`
 	Cores       *int     `placeholder:"N" help:"The cores that serve that peak."`
 }
@@ -37,7 +37,9 @@ func (cmd *initCommand) Run(c *call) error {
 			return usagef("--peak-rate %d --cores %d is out of range (give a rate from 1 to %d, and from 1 to %d cores)", in.PeakRate, in.Cores, maxPeakRate, maxCores)
 		}
 	}
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), draft.MemoryLimit)))
+	previousLimit := debug.SetMemoryLimit(-1) // A negative limit only reads it.
+	debug.SetMemoryLimit(min(previousLimit, draft.MemoryLimit))
+	defer debug.SetMemoryLimit(previousLimit)
 	// Reading may block and drafting may take seconds, so both give way to a signal.
 	var drafted draft.Draft
 	done := make(chan error, 1)
