@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
@@ -78,7 +79,21 @@ func removeCgroup(dir string) error {
 	return nil
 }
 
-// sweepCgroups removes the empty cgroups of keepers that were themselves killed.
+// removeCgroupOf does the work of a keeper that was killed, once the kernel has ended its twin.
+func removeCgroupOf(keeper int) error {
+	parent, err := ownCgroup()
+	if err != nil {
+		return nil // Then the keeper made none.
+	}
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		err := removeCgroup(filepath.Join(parent, cgroupPrefix+strconv.Itoa(keeper)))
+		if !errors.Is(err, unix.EBUSY) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// sweepCgroups removes the empty cgroups of keepers that were killed along with their owners.
 func sweepCgroups() {
 	parent, err := ownCgroup()
 	if err != nil {

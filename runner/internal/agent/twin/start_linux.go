@@ -197,8 +197,7 @@ func (t *Twin) end() error {
 	err := t.keeper.Wait()
 	t.pipe.Close()
 	if err != nil {
-		sweepCgroups()
-		return fmt.Errorf("the twin's keeper: %w", err)
+		return errors.Join(fmt.Errorf("the twin's keeper: %w", err), removeCgroupOf(t.keeper.Process.Pid))
 	}
 	return nil
 }

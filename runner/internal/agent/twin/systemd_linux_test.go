@@ -3,47 +3,12 @@ package twin_test
 import (
 	"net/netip"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/pqlab/pqlab/runner/internal/agent/twin"
 	"github.com/pqlab/pqlab/runner/internal/testkit/roottest"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// shell runs a script, which must succeed, and returns its output.
-func shell(t *testing.T, script string) string {
-	t.Helper()
-	output, err := exec.CommandContext(t.Context(), "sh", "-ec", script).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s\n%s", script, err, output, twin.Journal())
-	}
-	return strings.TrimSpace(string(output))
-}
-
-func prints(t *testing.T, script, want string) {
-	t.Helper()
-	if got := shell(t, script); got != want {
-		t.Errorf("%s prints %q, want %q", script, got, want)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s\n%s", what, twin.Journal())
-		}
-	}
-}
 
 func TestSystemdRunsTheGivenUnitsAndNoOthers(t *testing.T) {
 	roottest.Run(t, func() twin.Spec {

@@ -106,14 +106,14 @@ func mountSystem(p plan, _ *settings) error {
 		}
 	}
 	return errors.Join(
-		mountDev(p.Rootless),
+		mountDev(),
 		os.MkdirAll(stage+"/run/lock", 0o755),
 		os.Chmod(stage+"/run/lock", os.ModeSticky|0o777),
 		mount(stage+"/run", stageRoot+"/run", "", unix.MS_BIND|unix.MS_REC, ""),
 	)
 }
 
-func mountDev(rootless bool) error {
+func mountDev() error {
 	const dev = stageRoot + "/dev"
 	if err := mount("tmpfs", dev, "tmpfs", unix.MS_NOSUID, "mode=755,size=1m"); err != nil {
 		return err
@@ -121,11 +121,11 @@ func mountDev(rootless bool) error {
 	var errs []error
 	for name, number := range map[string][2]uint32{"null": {1, 3}, "zero": {1, 5}, "full": {1, 7}, "random": {1, 8}, "urandom": {1, 9}, "tty": {5, 0}} {
 		path := dev + "/" + name
-		if rootless {
-			errs = append(errs, os.WriteFile(path, nil, 0o666), mount("/dev/"+name, path, "", unix.MS_BIND, ""))
+		// A node of its own if it can be had, since root could change the mode of the host's.
+		if unix.Mknod(path, unix.S_IFCHR, int(unix.Mkdev(number[0], number[1]))) == nil {
+			errs = append(errs, os.Chmod(path, 0o666))
 		} else {
-			// Root could change the mode of the host's own.
-			errs = append(errs, unix.Mknod(path, unix.S_IFCHR, int(unix.Mkdev(number[0], number[1]))), os.Chmod(path, 0o666))
+			errs = append(errs, os.WriteFile(path, nil, 0o666), mount("/dev/"+name, path, "", unix.MS_BIND, ""))
 		}
 	}
 	for name, target := range map[string]string{"fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2", "ptmx": "pts/ptmx"} {

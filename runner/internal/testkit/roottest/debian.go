@@ -30,7 +30,8 @@ func Debian12(t testing.TB) string {
 	t.Helper()
 	return cached(t, "debian12", bootstrapFlags, func(dir string) {
 		run(t, "", labtest.Need(t, "mmdebstrap"), slices.Concat(bootstrapFlags, []string{"bookworm", dir, source(t, "bookworm")})...)
-		if err := os.Remove(filepath.Join(dir, "etc/nginx/sites-enabled/default")); err != nil {
+		// Without an init, a package's scripts would leave its service alone, as they do on no real host.
+		if err := errors.Join(os.Symlink("/lib/systemd/systemd", dir+"/usr/sbin/init"), os.Remove(dir+"/etc/nginx/sites-enabled/default")); err != nil {
 			t.Fatal(err)
 		}
 	})
