@@ -24,7 +24,7 @@ func TestAHAProxyReportIsNotAboutNginx(t *testing.T) {
 			t.Errorf("%s says %q", name, word)
 		}
 	}
-	contains(t, files["runbook.md"], "HAProxy: rollback", "haproxy.old -c", "Worked 3 of 3 times", "They differed after 2 of 2 naive rollbacks")
+	contains(t, files["runbook.md"], "HAProxy: rollback", "put_back && conftest", "Worked 3 of 3 times", "They differed after 2 of 2 naive rollbacks")
 	contains(t, files["summary.md"], "master ran build ossl30 while its worker served on with build ossl35, 2 of 2 times")
 	contains(t, files["report.html"], "The late and fast rollbacks worked. The naive rollback did not work.")
 	var splits []float64

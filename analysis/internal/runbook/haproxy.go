@@ -50,11 +50,8 @@ func (haproxy) Settings(_ *summary.Summary, a scenarios.Arm) []string {
 	}
 }
 
-const (
-	haproxyTestDisk = `"$BIN" -c -f "$CONF"`
-	// A worker that is leaving may still be listed, so the newest one counts.
-	haproxyRunsDisk = `cmp "/proc/$(pgrep -n -P "$MASTER")/exe" "$BIN"`
-)
+// A worker that is leaving may still be listed, so the newest one counts.
+const haproxyRunsDisk = `cmp "/proc/$(pgrep -n -P "$MASTER")/exe" "$BIN"`
 
 func (haproxy) Sections(e Evidence) []summary.Section {
 	s, naive := e.Summary, e.Judged.Attempts(history.NaiveRollback)
@@ -64,29 +61,20 @@ func (haproxy) Sections(e Evidence) []summary.Section {
 		splitEvidence = fmt.Sprintf("They differed after %d of %s.", len(split), table.Count(len(naive), "naive rollback"))
 	}
 	return []summary.Section{
-		{Title: "HAProxy: before you begin", Items: append(studyWarnings(s),
-			item("Set BIN and CONF to the absolute paths of HAProxy's binary and config, ADDRESS to its host and port, and MASTER to the master's pid. "+
-				"The commands below are the shell's equivalents of what pqlab did.", "", ""),
-			item("Check the preconditions. HAProxy runs in master-worker mode, and was started by its absolute path. "+
-				"The new binary has the features of the old, and a TLS library built with threads: compare their -vv. "+
-				"The new config leaves the bind addresses, the threads and the shards unchanged.", `ps -ww -o args= -p "$MASTER"`, ""),
-			item("Work in the master's own folder, so that relative paths mean the same, and add any further -f of its to every command below that has -c. "+
-				"Put the new binary there as haproxy.new and the new config as haproxy.cfg.new.", `cd "$(readlink "/proc/$MASTER/cwd")"`, ""),
-			item("Keep the old binary and the old config. HAProxy keeps no old master, so they are the only way back.",
-				`cp -p "$BIN" haproxy.old && cp -p "$CONF" haproxy.cfg.old`, ""))},
+		{Title: "HAProxy: before you begin", Items: haproxyPreparation(s)},
 		{Title: "HAProxy: swap", Items: e.instructions(haproxyChange("new"), history.Swap)},
 		{Title: "HAProxy: rollback", Items: e.instructions(haproxyChange("old"), history.FastRollback, history.LateRollback)},
 		{Title: "HAProxy: do not roll back the binary alone", Items: []summary.Item{
 			item("An old binary refuses a config with a group that it does not know. After USR2 the master runs the old binary while the worker "+
 				"serves on with the new one, and the files on disk cannot start: the next restart is an outage.", "", naiveEvidence(split)),
-			item("If that has happened, do not restart. Make the rollback above, with both files.", haproxyTestDisk,
+			item("If that has happened, do not restart. Make the rollback above, with every file.", testDisk,
 				times(recoveries(s, naive), "A rollback after the refusal worked")),
 		}},
 		{Title: "HAProxy: what to alert on", Items: []summary.Item{
-			item("Failed handshakes, seen from outside the server.", handshake, findings.OutageSeen(s)),
+			item("Failed handshakes, seen from outside the server.", answers, findings.OutageSeen(s)),
 			item("A master and a worker that run different binaries. The master's version says nothing of what serves.",
 				`cmp "/proc/$MASTER/exe" "/proc/$(pgrep -n -P "$MASTER")/exe"`, splitEvidence),
-			item("Files on disk that cannot start.", haproxyTestDisk,
+			item("Files on disk that cannot start.", testDisk,
 				times(naive.Where(func(c history.Change) bool { return !c.Step.Startable }), "It failed after a naive rollback")),
 			item("A fall in the post-quantum share of ssl_fc_curve in the log.", "", ""),
 			item("A binary that changes on disk. Every reload runs it, so the next one, for whatever reason, is a swap: "+
@@ -95,20 +83,36 @@ func (haproxy) Sections(e Evidence) []summary.Section {
 	}
 }
 
+func haproxyPreparation(s *summary.Summary) []summary.Item {
+	return slices.Concat(studyWarnings(s), []summary.Item{
+		rehearseFirst(),
+		item("Set BIN and CONF to the absolute paths of HAProxy's binary and config, MASTER to the master's pid, and UNIT to its systemd unit if it has one. "+
+			"The master keeps its pid throughout, so systemd's MainPID stays right.", "", ""),
+		item("Check the preconditions. HAProxy runs in master-worker mode, and was started by its absolute path. "+
+			"The new binary has the features of the old, and a TLS library built with threads: compare their -vv. "+
+			"The new config leaves the bind addresses, the threads and the shards unchanged.", "", ""),
+		item("See how HAProxy is started.", `systemctl cat "$UNIT"; ps -ww -o args= -p "$MASTER"`, ""),
+		item("Define the test of the config as the master reads it, in the master's own folder. Add the unit's environment, and each further -f of the master's: "+
+			"here, and after CONF where the files are saved below.", `conftest() (cd "/proc/$MASTER/cwd" && "$BIN" -c -f "$CONF")`, ""),
+		makeWorkFolder(),
+	}, stageAndSave(`find -L "$CONF" -type f`), listSites())
+}
+
 // haproxyChange gives the items that put the files of an age, new or old, to work.
 func haproxyChange(age string) func(history.Changes) []summary.Item {
 	return func(h history.Changes) []summary.Item {
-		return []summary.Item{
-			item(fmt.Sprintf("Test the %s binary with the %[1]s config, and only then install each by rename. If the test fails, stop here: "+
-				"USR2 to a binary that cannot run ends master and worker.", age),
-				fmt.Sprintf(`./haproxy.%s -c -f haproxy.cfg.%[1]s && cp haproxy.cfg.%[1]s "$CONF.tmp" && mv "$CONF.tmp" "$CONF" && `+
-					`cp haproxy.%[1]s "$BIN.tmp" && mv "$BIN.tmp" "$BIN"`, age), overview(h)),
-			item("Have the master run them. It keeps its pid, hands the listening sockets to a new worker and stops the old one.",
-				`kill -USR2 "$MASTER"`, afterSignal(h, "USR2")),
-			item("Check that the worker, not only the master, runs the binary just installed, and that every handshake succeeds "+
-				"with the group you expect. The client must know that group. If not, put back the files that were running and send USR2 again.",
-				haproxyRunsDisk+" && "+handshake, servedAfter(h)),
-			item("Check that the binary and config on disk could start. If not, the next restart is an outage.", haproxyTestDisk, times(h, "They could")),
+		var items []summary.Item
+		verify := verifyNew
+		if age == "old" {
+			items, verify = append(items, laterEdits()), verifyOld
 		}
+		return append(items, installTested(age, overview(h)),
+			item("Have the master run them, but only after that test: USR2 to a binary that cannot run ends master and worker. "+
+				"The master keeps its pid, hands the listening sockets to a new worker and stops the old one.",
+				`kill -USR2 "$MASTER"`, afterSignal(h, "USR2")),
+			item("Check that the worker, not only the master, runs the binary just installed, and that every name on every listener gets "+
+				"the group that you expect. If not, put back the files that were running and send USR2 again.",
+				haproxyRunsDisk+" && "+verify, servedAfter(h)),
+			item("Check that the binary and config on disk could start. If not, the next restart is an outage.", testDisk, times(h, "They could")))
 	}
 }

@@ -69,14 +69,6 @@ func (nginx) Sections(e Evidence) []summary.Section {
 	})
 }
 
-const (
-	installNew = `cp nginx.conf.new "$CONF.tmp" && mv "$CONF.tmp" "$CONF" && cp nginx.new "$BIN.tmp" && mv "$BIN.tmp" "$BIN"`
-	installOld = `cp nginx.conf.old "$CONF.tmp" && mv "$CONF.tmp" "$CONF" && cp nginx.old "$BIN.tmp" && mv "$BIN.tmp" "$BIN"`
-	testNew    = `./nginx.new -t -c "$PWD/nginx.conf.new"`
-	testOld    = `./nginx.old -t -c "$PWD/nginx.conf.old"`
-	testDisk   = `"$BIN" -t -c "$CONF"`
-)
-
 // hasWorkers matches the whole title, which leaves out workers that are shutting down.
 func hasWorkers(master string) string {
 	return fmt.Sprintf(`pgrep -P "$%s" -fx 'nginx: worker process'`, master)
@@ -84,19 +76,22 @@ func hasWorkers(master string) string {
 
 // preparation is the runbook's first section.
 func preparation(s *summary.Summary, swaps history.Changes) []summary.Item {
-	return append(studyWarnings(s),
-		item("Set BIN and CONF to the absolute paths of nginx's binary and config, ADDRESS to its host and port, and OLD to the running master's pid. "+
-			"The commands below are the shell's equivalents of what pqlab did.", "", ""),
-		item("Check the preconditions. The new binary has the same prefix, paths and modules as the old: compare their -V. "+
+	return slices.Concat(studyWarnings(s), []summary.Item{
+		rehearseFirst(),
+		item("Set BIN to the absolute path of nginx's binary, OLD to the running master's pid, and UNIT to its systemd unit if it has one.", "", ""),
+		item("Check the preconditions. The new binary has the same prefix, paths and modules as the old: compare their -V, or make it with pqlab build. "+
 			"The running master was started by its absolute path, is daemonised and is not PID 1. "+
 			"The new config leaves the number of workers and reuseport unchanged.", "", ""),
-		item("Add the running master's own -p and -g arguments, if it has any, to every command below that has -t. Its title shows them.",
-			`ps -ww -o args= -p "$OLD"`, ""),
-		item("Work in the config's folder, so that relative paths in a copy of it mean the same. "+
-			"Put the new binary there as nginx.new and the new config as nginx.conf.new.", `cd "$(dirname "$CONF")"`, ""),
-		item("Keep the old binary and the old config: both rollbacks need both.", `cp -p "$BIN" nginx.old && cp -p "$CONF" nginx.conf.old`, ""),
+		item("See how nginx is started.", `systemctl cat "$UNIT"; ps -ww -o args= -p "$OLD"`, ""),
+		item("Define the test of the config as the unit makes it. Add the unit's -c, -p and -g arguments and its environment, and nothing else: "+
+			"with a -c of your own, a binary that looks for its config elsewhere passes the test and then cannot start.", `conftest() { "$BIN" -t "$@"; }`, ""),
+		item("Under systemd, define the check of MainPID. Let nothing reload the unit while two masters live, such as a certificate's renewal: "+
+			"that moves MainPID to the new master early, and after a rollback it names a dead process.", mainPIDFunction, ""),
+		makeWorkFolder(),
+	}, stageAndSave(`conftest -T >dump && sed -n 's/^# configuration file \(.*\):$/\1/p' dump`), listSites(), []summary.Item{
 		item("Have memory free for two masters with their workers. It grows with workers, connections and config, so scale it to your server.",
-			"", overlapEvidence(swaps.Where(history.Change.Worked))))
+			"", overlapEvidence(swaps.Where(history.Change.Worked))),
+	})
 }
 
 // overlapEvidence describes the run whose PSS rose most with two masters alive.
@@ -117,24 +112,23 @@ func overlapEvidence(swaps history.Changes) string {
 
 func swapItems(h history.Changes) []summary.Item {
 	return slices.Concat(
-		[]summary.Item{item("Test the new binary with the new config, and only then install each by rename. If the test fails, stop here.",
-			testNew+" && "+installNew, overview(h))},
-		handOver(h, "OLD", "NEW", "make the fast rollback now, which begins with the old files and HUP to OLD.", "Until you do, the fast rollback is open."))
+		[]summary.Item{installTested("new", overview(h))},
+		handOver(h, "OLD", "NEW", verifyNew, "make the fast rollback now, which begins with the old files and HUP to OLD.", "Until you do, the fast rollback is open."))
 }
 
 func lateRollbackItems(h history.Changes) []summary.Item {
 	return slices.Concat(
 		[]summary.Item{
 			item("Set CURRENT afresh to the pid of the master that serves now: a pid noted earlier may be another process's by now. "+
-				"This server must have only one master.", `pgrep -af '^nginx: master process'`, ""),
-			item("Test the old binary with the old config, and only then put back both of them, each by rename. If the test fails, stop here.",
-				testOld+" && "+installOld, overview(h)),
+				"This server must have only one master. In a new shell, set the variables and define the functions again.", `pgrep -af '^nginx: master process'`, ""),
+			laterEdits(),
+			installTested("old", overview(h)),
 		},
-		handOver(h, "CURRENT", "BACK", "make the fast rollback now, with CURRENT for OLD, BACK for NEW and the new files for the old.", ""))
+		handOver(h, "CURRENT", "BACK", verifyOld, "make the fast rollback now, with CURRENT for OLD, BACK for NEW, "+installNew+" for "+installOld+" and "+verifyNew+" for "+verifyOld+".", ""))
 }
 
 // handOver is the signals of a swap, from one master to the next, each named by its shell variable.
-func handOver(h history.Changes, from, to, retreat, beforeQuit string) []summary.Item {
+func handOver(h history.Changes, from, to, verify, retreat, beforeQuit string) []summary.Item {
 	kill := func(signal string) string { return fmt.Sprintf(`kill -%s "$%s"`, signal, from) }
 	quit := h.Where(func(c history.Change) bool { return !c.Plan.KeepOld && !c.Plan.Linger })
 	return []summary.Item{
@@ -144,29 +138,30 @@ func handOver(h history.Changes, from, to, retreat, beforeQuit string) []summary
 			"stop the second master if there is one, and put back the files that were running.",
 			fmt.Sprintf(`%s=$(pgrep -P "$%s" -f 'master process') && cmp "/proc/$%[1]s/exe" "$BIN" && `, to, from)+hasWorkers(to), servedAfter(h)),
 		item("Stop the workers of the master that is leaving.", kill("WINCH"), afterSignal(h, "WINCH")),
-		item("Check that every handshake succeeds, with the group you expect. The client must know that group. "+
-			"If one fails, do not send QUIT: "+retreat, handshake, servedAfter(h)),
+		item("Check that every name on every listener gets the group that you expect. If one does not, do not send QUIT: "+retreat, verify, servedAfter(h)),
 		item(table.Sentences("Stop the master that is leaving.", beforeQuit), kill("QUIT"), afterSignal(h, "QUIT")),
-		exited(quit, from),
+		exited(quit, from, verify),
+		checkMainPID(to),
 		startable(h),
 	}
 }
 
 func fastRollbackItems(h history.Changes) []summary.Item {
 	return []summary.Item{
-		item("Put back the old config and the old binary, each by rename.", installOld, overview(h)),
+		item("Put back the old binary and every config file.", installOld, overview(h)),
 		item("Have the old master start its workers again.", `kill -HUP "$OLD"`, afterSignal(h, "HUP")),
 		item("Check that the old master has workers and that they answer. If not, leave the new master running.",
-			hasWorkers("OLD")+" && "+handshake, servedAfter(h)),
+			hasWorkers("OLD")+" && "+answers, servedAfter(h)),
 		item("Stop the new master.", `kill -QUIT "$NEW"`, afterSignal(h, "QUIT")),
-		exited(h, "NEW"),
+		exited(h, "NEW", verifyOld),
+		checkMainPID("OLD"),
 		startable(h),
 	}
 }
 
-func exited(h history.Changes, master string) summary.Item {
-	return item("Check that this master has exited and that handshakes still succeed.",
-		fmt.Sprintf(`! ps -p "$%s" && %s`, master, handshake), times(h, "It exited, and the other served,"))
+func exited(h history.Changes, master, verify string) summary.Item {
+	return item("Check that this master has exited and that every listener gives the group that you expect. An open connection, such as a WebSocket, keeps it alive.",
+		fmt.Sprintf(`! ps -p "$%s" && %s`, master, verify), times(h, "It exited, and the other served,"))
 }
 
 func startable(h history.Changes) summary.Item {
@@ -195,7 +190,7 @@ func alerts(s *summary.Summary, swaps, naive history.Changes) []summary.Item {
 	refusal := times(naive.Where(func(c history.Change) bool { return !c.Step.Startable }), "It failed after a naive rollback")
 	return []summary.Item{
 		item("Failed handshakes, seen from outside the server. A master without workers still accepts TCP connections, so a port check is not enough.",
-			handshake, findings.OutageSeen(s)),
+			answers, findings.OutageSeen(s)),
 		item("An [emerg] line in the error log: nginx reports a refused swap nowhere else.", "", naiveEvidence(naive)),
 		item("Files on disk that cannot start.", testDisk, refusal),
 		item("A fall in the post-quantum share of $ssl_curve in the access log.", "", shareEvidence),
@@ -218,8 +213,6 @@ func blockedEvidence(s *summary.Summary) string {
 // serviceItems are never rehearsed: pqlab runs nginx without systemd or packages.
 func serviceItems() []summary.Item {
 	return []summary.Item{
-		item("Under systemd, check that MainPID is the master that serves. If it is not, a reload or a stop goes to the wrong process.",
-			"systemctl show --property MainPID nginx", ""),
 		item("systemctl reload sends HUP, which reads the config but keeps the running binary. systemctl restart closes the port.", "", ""),
 		item("If the binary replaces a packaged one, hold the package: an upgrade could put back a binary that refuses the new config.", "apt-mark hold nginx", ""),
 	}

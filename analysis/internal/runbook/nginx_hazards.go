@@ -149,9 +149,6 @@ func workersHazard(changes history.Changes) Hazard {
 	return h
 }
 
-// groupOnAddress prints the group of one handshake, for a client with OpenSSL 3.5.
-const groupOnAddress = `openssl s_client -brief -connect "$ADDRESS" </dev/null 2>&1 | grep -iE 'group|temp key'`
-
 // negotiates is a try that is seen if all of the new setup's answers were
 // post-quantum, or none was.
 func negotiates(c history.Change, postQuantum bool, setting string) Try {
@@ -169,7 +166,7 @@ func namedHazard(changes history.Changes) Hazard {
 		ID: "named-server", Title: "the hybrid on a named server only",
 		Risk:    "The default server's ssl_ecdh_curve rules every name on its address. nginx accepts the config, and handshakes stay classical.",
 		Cure:    "Put the hybrid on the default server of each address, or in the http block, and check the group for a name.",
-		Command: `openssl s_client -brief -connect "$ADDRESS" -servername NAME </dev/null 2>&1 | grep -iE 'group|temp key'`,
+		Command: verifyNew,
 	}
 	for _, c := range changes {
 		switch named := c.To.Config.NamedGroups; {
@@ -188,7 +185,7 @@ func listHazard(changes history.Changes) Hazard {
 		ID: "classical-list", Title: "a classical list kept through the upgrade",
 		Risk:    "The new binary serves without an error or a warning, and no handshake is post-quantum.",
 		Cure:    "Put X25519MLKEM768 first in ssl_ecdh_curve, and check the group with a client that has it.",
-		Command: groupOnAddress,
+		Command: verifyNew,
 	}
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c history.Change) bool {
 		return c.IsStart() || !c.Completed() || !hybridOnOffer(c) || c.To.Config.NamedGroups != "" || !c.From.ListsOnlyClassical()

@@ -102,7 +102,3 @@ func (e Evidence) instructions(items func(history.Changes) []summary.Item, proce
 	}
 	return unlessFailed(judged, unjudged, items)
 }
-
-// handshake checks a server from outside.
-// A socket without a worker accepts and then hangs, and with reuseport only some may be so.
-const handshake = `(for i in $(seq 20); do timeout 5 openssl s_client -brief -connect "$ADDRESS" </dev/null || { echo FAILED; exit 1; }; done)`

@@ -58,8 +58,9 @@ func wantRehearsed(t *testing.T, s *summary.Summary, want bool, titles ...string
 	t.Helper()
 	for _, title := range titles {
 		for _, item := range section(t, s, title) {
-			// Finding a pid is the operator's own work.
-			if item.Rehearsed != want && !strings.HasPrefix(item.Text, "Set CURRENT") {
+			// The lab has no pid to find, no edits by others and no systemd.
+			never := strings.HasPrefix(item.Text, "Set CURRENT") || item == laterEdits() || strings.Contains(item.Command, "systemctl")
+			if item.Rehearsed != (want && !never) {
 				t.Errorf("%s: %+v", title, item)
 			}
 		}
@@ -153,11 +154,11 @@ func TestLeavingARunOutIsNotGoodNews(t *testing.T) {
 func TestTheRunbookChecksBeforeItActs(t *testing.T) {
 	s := derive(t, swapStudy(t, "swap", "fast-rollback"))
 	for title, order := range map[string][]string{
-		"Before": {"not PID 1", "-p and -g", "nginx.conf.new"},
-		"Swap":   {"nginx.new -t", "mv ", "-USR2", `pgrep -P "$NEW" -fx 'nginx: worker process'`, "-WINCH", "do not send QUIT", "seq 20", "timeout 5", "-QUIT"},
-		"Fast":   {"-HUP", `pgrep -P "$OLD" -fx 'nginx: worker process'`, "timeout 5", "-QUIT"},
-		"Late":   {"Set CURRENT", "nginx.old -t", "mv ", `-USR2 "$CURRENT"`, `pgrep -P "$BACK" -fx`, "-WINCH", "do not send QUIT", "-QUIT"},
-		"What":   {"timeout 5"},
+		"Before": {"pqlab rehearse", "not PID 1", "-c, -p and -g", "while two masters live", "outside the config's folder", "conftest -T", "pqlab probe", "verify old"},
+		"Swap":   {"put new && conftest", "-USR2", `pgrep -P "$NEW" -fx 'nginx: worker process'`, "-WINCH", "do not send QUIT", "verify new", "-QUIT", `main_pid "$NEW"`},
+		"Fast":   {"put_back", "-HUP", `pgrep -P "$OLD" -fx 'nginx: worker process'`, "verify any", "-QUIT", "verify old", `main_pid "$OLD"`},
+		"Late":   {"Set CURRENT", "put_back && conftest", `-USR2 "$CURRENT"`, `pgrep -P "$BACK" -fx`, "-WINCH", "do not send QUIT", "-QUIT", "verify old", `main_pid "$BACK"`},
+		"What":   {"verify any"},
 	} {
 		rest := fmt.Sprint(section(t, s, title))
 		var found bool
