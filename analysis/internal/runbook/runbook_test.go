@@ -155,7 +155,7 @@ func TestTheRunbookChecksBeforeItActs(t *testing.T) {
 	s := derive(t, swapStudy(t, "swap", "fast-rollback"))
 	for title, order := range map[string][]string{
 		"Before": {"pqlab rehearse", "not PID 1", "-c, -p and -g", "while two masters live", "outside the config's folder", "conftest -T", "pqlab probe", "verify old"},
-		"Swap":   {"put new && conftest", "-USR2", `pgrep -P "$NEW" -fx 'nginx: worker process'`, "-WINCH", "do not send QUIT", "verify new", "-QUIT", `main_pid "$NEW"`},
+		"Swap":   {"put_new && conftest", "-USR2", `pgrep -P "$NEW" -fx 'nginx: worker process'`, "-WINCH", "do not send QUIT", "verify new", "-QUIT", `main_pid "$NEW"`},
 		"Fast":   {"put_back", "-HUP", `pgrep -P "$OLD" -fx 'nginx: worker process'`, "verify any", "-QUIT", "verify old", `main_pid "$OLD"`},
 		"Late":   {"Set CURRENT", "put_back && conftest", `-USR2 "$CURRENT"`, `pgrep -P "$BACK" -fx`, "-WINCH", "do not send QUIT", "-QUIT", "verify old", `main_pid "$BACK"`},
 		"What":   {"verify any"},

@@ -5,28 +5,33 @@ import "github.com/pqlab/pqlab/analysis/internal/summary"
 // The procedures call shell functions that their first section defines. These are the calls.
 const (
 	testDisk   = "conftest"
-	installNew = "put new"
+	installNew = "put_new"
 	installOld = "put_back"
 	// answers takes any group, for a time when old and new workers both serve.
 	answers, verifyOld, verifyNew = "verify any", "verify old", "verify new"
 )
 
 // A name with a dot is matched by no include's *. A file that is a link is replaced at its target.
-const putFunctions = `put() (
+const fileFunctions = `keep() (
+  into=$WORK/$1 && shift
+  for file; do mkdir -p "$into${file%/*}" && cp -pL "$file" "$into$file" || exit; done
+)
+save() (
+  cd "$WORK" && touch added || exit
+  while IFS= read -r file; do
+    if [ -e "old$file" ] || grep -qxF "$file" added; then continue; fi
+    if [ -e "$file" ]; then keep old "$file"; else printf '%s\n' "$file" >>added; fi || exit
+  done
+)
+put() (
   cd "$WORK/$1" || exit
   find . -type f | while IFS= read -r file; do
     to=$(realpath -m "/$file") && tmp=${to%/*}/.change.tmp || exit
     cmp -s "$file" "$to" || { mkdir -p "${to%/*}" && cp -p "$file" "$tmp" && mv "$tmp" "$to"; } || exit
   done
 )
+put_new() { find "$WORK/new" -type f -printf '/%P\n' | save && put new; }
 put_back() { put old && xargs -r -d '\n' rm -f <"$WORK/added"; }`
-
-// saveFiles goes after a command that has listed the server's config files in the file configs.
-const saveFiles = ` && mkdir old && : >added && { cat configs; find new -type f -printf '/%P\n'; } | (
-  while IFS= read -r file; do
-    if [ -e "$file" ]; then cp -pL --parents "$file" old; else printf '%s\n' "$file" >>added; fi || exit
-  done
-)`
 
 // A socket without a worker accepts and then hangs, and with reuseport only some may be so: hence the count.
 const verifyFunction = `verify() (
@@ -48,19 +53,18 @@ func rehearseFirst() summary.Item {
 
 func makeWorkFolder() summary.Item {
 	return item("Set WORK to the absolute path of a new folder that lasts, outside the config's folder and any that it includes: "+
-		"a saved file there would be read as config. Work in it, as root and in one shell.", `mkdir -m 700 "$WORK" && cd "$WORK" && mkdir new`, "")
+		"a saved file there would be read as config. Work in it, as root and in one shell.", `mkdir -m 700 "$WORK" && cd "$WORK"`, "")
 }
 
-// stageAndSave has the operator lay out the new files, and then saves those that
-// they replace and those that listConfigs prints.
+// stageAndSave has the operator lay out the new files, and save the binary and those that listConfigs prints.
 func stageAndSave(listConfigs string) []summary.Item {
 	return []summary.Item{
-		item("Lay the change out under new, each file at its full path, and edit nothing in place. Copy the binary and each config file that must change, "+
-			"included ones too. Then overwrite the binary's copy with the new binary, edit the other copies, and add any new file.",
-			`cp -pL --parents "$BIN" CONFIG_FILE... new && cp NEW_BINARY "new$BIN"`, ""),
-		item("Save the old binary and every config file, and note the files that the change adds. A rollback needs them all. "+
-			"This refuses to run twice, which would save the new files over the old.", listConfigs+" >configs"+saveFiles, ""),
-		item("Define how files are installed, each by rename, and how all the old ones are put back and the added ones removed.", putFunctions, ""),
+		item("Define how files are handled. keep copies them there under their full paths. put_new saves what it will replace, once, and installs each file by rename. "+
+			"put_back restores all that was saved, and removes what was added.", fileFunctions, ""),
+		item("Lay the change out under new, and edit nothing in place. Copy the binary and each config file that must change, "+
+			"included ones too, by their absolute paths. Then overwrite the binary's copy with the new binary, edit the other copies, and add any new file, but no link.",
+			`keep new "$BIN" CONFIG_FILE... && cp NEW_BINARY "new$BIN"`, ""),
+		item("Save the old binary and every config file: a rollback needs them all.", listConfigs+` >configs && echo "$BIN" >>configs && save <configs`, ""),
 	}
 }
 
