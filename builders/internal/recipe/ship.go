@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/pqlab/pqlab/builders/internal/toolchain"
@@ -19,6 +20,9 @@ func NewShipped(version string, flags, opensslOptions []string) (b Build, warnin
 	sorted, err := sortShipFlags(flags)
 	if err != nil {
 		return Build{}, nil, err
+	}
+	if optionsOf(settings{options: opensslOptions}).relinks != "" {
+		return Build{}, nil, errors.New("OpenSSL is always inside a binary to ship, which is one file; leave out the option shared")
 	}
 	if b, err = NewBuild(scenarios.Build{Server: scenarios.Nginx, OpenSSLOptions: opensslOptions}); err != nil {
 		return Build{}, nil, err
