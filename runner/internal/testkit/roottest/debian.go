@@ -19,7 +19,7 @@ import (
 
 var bootstrapFlags = []string{
 	"--mode=unshare", "--variant=essential",
-	"--include=nginx,libnginx-mod-stream,haproxy,systemd,procps,patch,curl,openssl,iproute2,mawk",
+	"--include=nginx,libnginx-mod-stream,haproxy,systemd,procps,patch,curl,openssl,iproute2,mawk,apt,rpm",
 	"--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*",
 	"--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
 }
