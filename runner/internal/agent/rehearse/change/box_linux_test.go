@@ -93,6 +93,7 @@ func specOf(t *testing.T) twin.Spec {
 // inTwin runs body in a twin that has the configs, and the inputs at twin.Input.
 func inTwin(t *testing.T, inputs func() map[string]string, body func()) {
 	t.Helper()
+	t.Parallel()
 	roottest.Run(t, func() twin.Spec {
 		spec := specOf(t)
 		if inputs != nil {
@@ -112,12 +113,12 @@ type box struct {
 	change.Change
 	t *testing.T
 	// env is added for the script, and prelude is run in its shell before it.
-	env     []string
-	prelude string
+	env            []string
+	shell, prelude string
 }
 
 func newBox(t *testing.T, c change.Change, systemd bool) *box {
-	b := &box{Change: c, t: t}
+	b := &box{Change: c, t: t, shell: "sh"}
 	b.must(os.MkdirAll(work, 0o755))
 	if systemd {
 		b.Unit = c.Server + ".service"
@@ -264,9 +265,9 @@ func (b *box) command(args ...string) string {
 
 func (b *box) try(line string) (int, string) {
 	b.t.Helper()
-	shell := []string{"sh", script}
+	shell := []string{b.shell, script}
 	if b.prelude != "" {
-		shell = []string{"sh", "-c", b.prelude + "\n. \"$0\"", script}
+		shell = []string{b.shell, "-c", b.prelude + "\n. \"$0\"", script}
 	}
 	return b.run(b.env, append(shell, strings.Fields(line)...)...)
 }

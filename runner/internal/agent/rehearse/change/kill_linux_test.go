@@ -59,9 +59,8 @@ func (b *box) applyAgain() {
 	b.t.Helper()
 	b.do("apply", 0)
 	b.expectGroup(changed)
-	b.do("commit", 0)
-	b.expect(changed)
-	b.rollBack()
+	b.do("rollback", 0)
+	b.expect(old)
 }
 
 func TestNginxIsRolledBackWhereverTheScriptWasKilled(t *testing.T) {

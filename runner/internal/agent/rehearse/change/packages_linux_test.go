@@ -24,6 +24,10 @@ func trial(names []string) error {
 	if err != nil {
 		return err
 	}
+	// Debian's rpm has no database until it is used.
+	if err := exec.Command("rpm", "--initdb").Run(); err != nil {
+		return err
+	}
 	mark, err := twin.Mark()
 	if err != nil {
 		return err
@@ -88,7 +92,7 @@ func (b *box) takePackages(pattern string) {
 
 // system describes all that packages might change, whether or not the script was told of it.
 func (b *box) system() string {
-	return b.command("sh", "-c", `find /etc /usr /var/lib/dpkg /var/lib/rpm ! -type d -printf '%p %m %u %s %l\n' 2>/dev/null | sort; dpkg --audit`)
+	return b.command("sh", "-c", `find /etc /usr /var/lib/dpkg /root ! -type d -printf '%p %m %u %s %l\n' 2>/dev/null | sort; dpkg --audit`)
 }
 
 func (b *box) expectSystem(want string) {
@@ -121,6 +125,10 @@ func TestNginxGoesToTrixiesPackagesAndBack(t *testing.T) {
 		if version := b.command("dpkg-query", "-W", "nginx"); strings.Contains(version, "1.22") {
 			t.Fatalf("dpkg has %s", version)
 		}
+		status := b.read("/var/lib/dpkg/status")
+		b.write("/var/lib/dpkg/status", status+"Package: later\nStatus: install ok installed\nArchitecture: all\nVersion: 1\n\n")
+		b.do("rollback", change.ExitRefused, "later")
+		b.write("/var/lib/dpkg/status", status)
 		b.withoutLoss(func() { b.do("rollback", 0) })
 		b.expectAndRestart(old)
 		b.expectSystem(before)
@@ -186,6 +194,9 @@ func TestAnRPMIsInstalledAndTakenOutOfItsDatabase(t *testing.T) {
 		b.takePackages("*.rpm")
 		b.edit(curvesConf, "X25519:", hybrid+":X25519:")
 		b.command("rpm", "--initdb")
+		// Where there is rpm, sh is bash.
+		b.shell = "/run/sh"
+		b.must(os.Symlink("/bin/bash", b.shell))
 		before, master := b.ready().system(), b.master()
 		b.do("apply", 0)
 		if b.processes()[master] == 0 || b.sum("/etc/script-ran") == "" {
@@ -193,9 +204,9 @@ func TestAnRPMIsInstalledAndTakenOutOfItsDatabase(t *testing.T) {
 		}
 		b.command("rpm", "-q", "nginx")
 		b.rollBack()
+		b.expectSystem(before)
 		if installed := b.command("rpm", "-qa"); installed != "" {
 			t.Errorf("rpm still has %s", installed)
 		}
-		b.expectSystem(before)
 	})
 }

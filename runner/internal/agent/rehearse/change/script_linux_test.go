@@ -75,6 +75,12 @@ func TestHAProxyIsSwappedAndBroughtBackUnderSystemd(t *testing.T) {
 	inTwin(t, nil, func() {
 		b := swappedHAProxy(t, true)
 		b.thereAndBack(plainly)
+
+		held := b.hold()
+		b.do("apply", 0)
+		b.do("commit", 0)
+		b.do("rollback", 0)
+		b.must(finish(held))
 	})
 }
 
@@ -241,7 +247,7 @@ func TestAHeldConnectionBlocksOnlyTheLateRollback(t *testing.T) {
 func TestARollbackMendsWhatHappenedInMidSwap(t *testing.T) {
 	withNewNginx(t, func() {
 		b := swappedNginx(t, true)
-		for _, event := range []string{"systemctl reload nginx", "systemctl restart nginx", "kill -QUIT $(cat /run/nginx.pid)"} {
+		for _, event := range []string{"systemctl reload nginx", "systemctl restart nginx", "kill -KILL $(cat /run/nginx.pid)"} {
 			b.do("apply", 0)
 			b.command("sh", "-c", event)
 			b.do("rollback", 0)
