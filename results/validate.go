@@ -25,10 +25,12 @@ func (s *Study) validate() error {
 		return nil
 	}
 	m := &s.Matrix
+	twin := m.Twin() != nil
 	err := cmp.Or(
 		need(!s.Started.IsZero(), "started"),
 		need(s.Plan.TimeScale > 0, "plan.time_scale"), need(s.Plan.RateScale > 0, "plan.rate_scale"),
-		need(s.Lab.Target.Threads > 0, "lab.target.threads"), need(s.Lab.Load.Threads > 0, "lab.load.threads"),
+		need(s.Lab.Target.Threads > 0, "lab.target.threads"), need(twin || s.Lab.Load.Threads > 0, "lab.load.threads"),
+		need(!twin || m.Decision != nil, "matrix.decision"), need(!twin || len(s.Plan.Runs) == 1, "plan.runs"),
 	)
 	if d := m.Decision; d != nil {
 		err = cmp.Or(err, need(s.hasArms(d.From), "matrix.decision.from"), need(s.hasArms(d.To), "matrix.decision.to"),
@@ -45,6 +47,7 @@ func (s *Study) validate() error {
 	experiments := map[string]scenarios.Experiment{}
 	for _, e := range m.Experiments {
 		experiments[e.Name] = e
+		err = cmp.Or(err, within("experiment", e.Name, need(twin == (e.Twin != nil), "twin")))
 		paired := !slices.ContainsFunc(e.Compare, func(p scenarios.Pair) bool { return !s.hasArms(p.From, p.To) })
 		err = cmp.Or(err, within("experiment", e.Name, cmp.Or(
 			need(len(e.Arms) > 0 && s.hasArms(e.Arms...), "arms"), need(len(e.Rates) > 0, "rates"), need(paired, "compare"),
@@ -69,8 +72,9 @@ func within(kind, name string, err error) error {
 	return fmt.Errorf("in %s %s, %w", kind, name, err)
 }
 
+// hasArms takes any name from a matrix with a twin, whose arms are only labels.
 func (s *Study) hasArms(names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { _, known := s.Matrix.Arm(name); return !known })
+	return s.Matrix.Twin() != nil || !slices.ContainsFunc(names, func(name string) bool { _, known := s.Matrix.Arm(name); return !known })
 }
 
 func (s *Study) validatePlanned(run scenarios.Run, e scenarios.Experiment) error {

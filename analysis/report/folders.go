@@ -47,7 +47,11 @@ func (o options) open() ([]folder, error) {
 			}
 		}
 		if !o.check && !sameFolder(f.dir, f.out) {
-			if err := checkOutFolder(f.out, "summary.md", "summary.json", "report.html", "bench.txt", "tables", "charts"); err != nil {
+			names := []string{"summary.md", "summary.json", "report.html", "bench.txt", "tables", "charts"}
+			if study.Matrix.Twin() != nil {
+				names = append(names, results.ScriptFile, results.PatchFile)
+			}
+			if err := checkOutFolder(f.out, names...); err != nil {
 				return nil, err
 			}
 		}
@@ -94,12 +98,13 @@ func withList(files []render.File) []render.File {
 	return append([]render.File{{Name: listFile, Data: []byte(list)}}, files...)
 }
 
-// write puts files in dir, and removes the charts and tables of an earlier
-// analysis that are not among them.
+// write puts files in dir, and removes the charts, tables, script and patch of an
+// earlier analysis that are not among them.
 func write(dir string, files []render.File) error {
 	for _, name := range listed(dir) {
 		current := slices.ContainsFunc(files, func(f render.File) bool { return f.Name == name })
-		if current || !fs.ValidPath(name) || path.Dir(name) != "charts" && path.Dir(name) != "tables" {
+		optional := path.Dir(name) == "charts" || path.Dir(name) == "tables" || name == results.ScriptFile || name == results.PatchFile
+		if current || !fs.ValidPath(name) || !optional {
 			continue
 		}
 		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -107,8 +112,12 @@ func write(dir string, files []render.File) error {
 		}
 	}
 	for _, file := range withList(files) {
-		if err := results.WriteFile(filepath.Join(dir, filepath.FromSlash(file.Name)), file.Data); err != nil {
+		target := filepath.Join(dir, filepath.FromSlash(file.Name))
+		if err := results.WriteFile(target, file.Data); err != nil {
 			return unwritable(err)
+		}
+		if file.Name == results.ScriptFile {
+			_ = os.Chmod(target, 0o755) // Where a file system has no modes, sh still runs it.
 		}
 	}
 	return nil

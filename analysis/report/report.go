@@ -80,6 +80,7 @@ func summarise(ctx context.Context, dir string, study *results.Study) (*summary.
 	claims.Add(s)
 	runbook.Add(s)
 	decision.Add(s)
+	runbook.AddTwin(s)
 	return s, nil
 }
 

@@ -23,11 +23,16 @@ func (j judge) surveyChecks() []check {
 	return []check{j.postQuantumUnderLoad(j.postQuantumCheck())}
 }
 
-func (j judge) clients() check {
+func (j judge) clientsCheck() check {
 	c := check{Name: "clients", Limit: "no client that is served before the change is refused after it"}
 	if len(j.limits.MayDrop) > 0 {
 		c.Limit += ", except " + strings.Join(j.limits.MayDrop, ", ")
 	}
+	return c
+}
+
+func (j judge) clients() check {
+	c := j.clientsCheck()
 	var servedBefore int
 	var lockedOut, dropped []string
 	var doubt string
@@ -78,19 +83,10 @@ func (j judge) postQuantumCheck() check {
 // must not contradict them, and must show that the arm served after the change.
 func (j judge) postQuantum() check {
 	c := j.postQuantumCheck()
-	browsers := slices.DeleteFunc(j.surveyRows(), func(r surveyRow) bool {
-		return r.client != scenarios.ClientPQBrowser && r.client != scenarios.ClientSplitHello
-	})
-	// A site that turns every browser away, before the change and after, is not theirs.
-	reached := map[site]bool{}
-	for _, r := range browsers {
-		reached[r.site] = reached[r.site] || slices.ContainsFunc(r.got, func(got string) bool { return got != summary.Refused })
-	}
 	var missed, groups []string
 	doubt := j.notSurveyed(j.to.Name)
-	for _, r := range browsers {
+	for _, r := range j.browserRows() {
 		switch got := r.after(); {
-		case !reached[r.site]:
 		case got == summary.NoAnswer:
 			doubt = cmp.Or(doubt, r.doubt+"; repeat the study")
 		case got == summary.Refused:

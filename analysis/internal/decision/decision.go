@@ -11,6 +11,7 @@ import (
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -24,6 +25,8 @@ type judge struct {
 	s        *summary.Summary
 	limits   scenarios.Decision
 	from, to scenarios.Arm
+	// surveys has one for each of the limits' arms.
+	surveys []results.Survey
 }
 
 // Add decides, if the matrix asks for it. It needs the topics' measurements.
@@ -32,7 +35,11 @@ func Add(s *summary.Summary) {
 	if m.Decision == nil {
 		return
 	}
-	j := judge{s: s, limits: *m.Decision}
+	j := judge{s: s, limits: *m.Decision, surveys: s.Study.Surveys}
+	if s.OnTwin() {
+		j.addTwin()
+		return
+	}
 	j.from, _ = m.Arm(j.limits.From)
 	j.to, _ = m.Arm(j.limits.To)
 	s.Survey = j.surveyTable()
@@ -84,7 +91,7 @@ func (j judge) noHarder() bool { return j.s.TimeScale == 1 && j.s.RateScale <= 1
 // counted lists the runs whose requests the limits are about. A control loses
 // requests on purpose, and a search overloads on purpose.
 func (j judge) counted() []run {
-	return j.s.Where(func(r run) bool { return r.Loaded() && !onlyRestarts(r) && !r.Searches() })
+	return j.s.Where(func(r run) bool { return r.Twin != nil || r.Loaded() && !onlyRestarts(r) && !r.Searches() })
 }
 
 // onlyRestarts reports whether the run is a control whose losses come from a plain restart.

@@ -24,15 +24,29 @@ const (
 
 const extrapolated = "an extrapolation from this lab's CPU, for handshakes only"
 
-func (j judge) headroom() check {
+func (j judge) headroomCheck() check {
 	d := j.limits
-	c := check{Name: "headroom", Limit: fmt.Sprintf("at least %g%% of %s free at %s new connections a second",
+	return check{Name: "headroom", Limit: fmt.Sprintf("at least %g%% of %s free at %s new connections a second",
 		d.HeadroomPct, table.Count(d.Cores, "core"), table.Thousands(d.PeakRate))}
-	if !d.OwnCertificate {
+}
+
+func (j judge) headroom() check {
+	c := j.headroomCheck()
+	if !j.limits.OwnCertificate {
 		return unknown(c, "the certificate's key sets much of a handshake's cost, and own_certificate is not set; "+
 			"give the arms production's kind of key and chain (init --certificate does), and set it")
 	}
 	costs, missing := j.browserCosts()
+	return j.headroomFrom(c, costs, missing)
+}
+
+// headroomFrom takes the costs of the browsers that were measured, and why any other was not.
+func (j judge) headroomFrom(c check, costs []handshakeCost, missing string) check {
+	d, server, moreRounds := j.limits, "arm "+j.to.Name, "use more rounds or trials, or a quieter target"
+	nearer := "rehearse on a target nearer production's size, at the peak's rate for a core"
+	if j.s.OnTwin() {
+		server, moreRounds, nearer = "the changed server", "repeat the rehearsal on a quieter machine", "measure at the peak's rate with pqlab run, or add cores"
+	}
 	if len(costs) == 0 {
 		return unknown(c, "%s", missing)
 	}
@@ -53,8 +67,8 @@ func (j judge) headroom() check {
 	if free(high, d.Cores) < 0 {
 		c.Measured = fmt.Sprintf("none free: it takes %.1f cores", float64(d.PeakRate)*high/1e6)
 	}
-	basis := fmt.Sprintf("a full handshake of arm %s takes %s; the figure uses the highest, and is %s%s",
-		j.to.Name, strings.Join(parts, ", and "), extrapolated, j.farFromPeak(costs))
+	basis := fmt.Sprintf("a full handshake of %s takes %s; the figure uses the highest, and is %s%s",
+		server, strings.Join(parts, ", and "), extrapolated, j.farFromPeak(costs))
 	switch workers := j.to.Workers; {
 	case !fits(atLeast, d.Cores):
 		return j.failed(c, false, "%s", basis)
@@ -64,13 +78,13 @@ func (j judge) headroom() check {
 	case !fits(low, d.Cores):
 		return unknown(c, "too little is free at the rate measured, but a handshake may cost less at the peak; %s", basis)
 	case !fits(high, d.Cores):
-		return unknown(c, "the range straddles the limit, so use more rounds or trials, or a quieter target; %s", basis)
+		return unknown(c, "the range straddles the limit, so %s; %s", moreRounds, basis)
 	case !fits(atMost, d.Cores):
 		return unknown(c, "the margin is too thin for a lab of %s at this rate, since a handshake may take %.0f µs in production; "+
-			"rehearse on a target nearer production's size, at the peak's rate for a core; %s", table.Count(costs[0].cpus, "CPU"), atMost, basis)
+			"%s; %s", table.Count(costs[0].cpus, "CPU"), atMost, nearer, basis)
 	case workers > 0 && !fits(atMost, workers):
-		return unknown(c, "the cores would do, but arm %s has %s, which would not; give it production's workers, or auto; %s",
-			j.to.Name, table.Count(workers, "worker"), basis)
+		return unknown(c, "the cores would do, but %s has %s, which would not; give it production's workers, or auto; %s",
+			server, table.Count(workers, "worker"), basis)
 	}
 	return held(c, "%s", basis)
 }
@@ -110,7 +124,7 @@ func (j judge) browserCosts() (costs []handshakeCost, missing string) {
 // atPeak is the least and the most that a handshake may cost in production.
 func (j judge) atPeak(cost handshakeCost) (least, most float64) {
 	least, most = cost.low, cost.high
-	if _, current := j.headroomExperiment(); !current {
+	if _, current := j.headroomExperiment(); !current && !j.s.OnTwin() {
 		return least, most
 	}
 	if !j.nearPeak(cost) {
@@ -140,7 +154,9 @@ func (j judge) nearPeak(cost handshakeCost) bool {
 // farFromPeak is a clause for costs that were not measured near the peak's rate, or is empty.
 func (j judge) farFromPeak(costs []handshakeCost) string {
 	for _, cost := range costs {
-		if !j.nearPeak(cost) {
+		if !j.nearPeak(cost) && j.s.OnTwin() {
+			return fmt.Sprintf("; it was not measured near the peak's %s/s for a core", table.Thousands(j.peakFor(1)))
+		} else if !j.nearPeak(cost) {
 			return fmt.Sprintf("; %s was not measured near the peak, which for this lab's %s is %s/s (add that rate, if the lab can offer it)",
 				cost.browser, table.Count(cost.cpus, "CPU"), table.Thousands(j.peakFor(cost.cpus)))
 		}

@@ -14,11 +14,15 @@ import (
 // site is a server name on a listener.
 type site struct{ listener, name string }
 
+func (s site) String() string { return fmt.Sprintf("%s (%s)", s.listener, cmp.Or(s.name, "no name")) }
+
 // surveyRow is what a client got at a site from each of the decision's arms, in their order.
 type surveyRow struct {
 	site
 	client string
 	got    []string
+	// answers are the records that got is drawn from.
+	answers []results.SurveyAnswer
 	// doubt says why an answer is unknown, if one is.
 	doubt string
 }
@@ -63,7 +67,7 @@ func (j judge) predatesSurveys() bool {
 
 // surveyOf gives an arm's survey. If there are no answers, its Error says why.
 func (j judge) surveyOf(arm string) results.Survey {
-	for _, survey := range j.s.Study.Surveys {
+	for _, survey := range j.surveys {
 		if survey.Arm == arm && (survey.Error != "" || len(survey.Answers) > 0) {
 			return survey
 		}
@@ -80,18 +84,25 @@ func (j judge) surveyRows() (rows []surveyRow) {
 	}
 	answers := map[question]results.SurveyAnswer{}
 	var sites []site
+	// In a twin only the PQ browser asks every site. The other clients ask a sample.
+	inSample := map[site]bool{}
 	for _, arm := range j.limits.Arms() {
 		for _, a := range j.surveyOf(arm).Answers {
 			at := site{a.Listener, a.Name}
 			answers[question{at, arm, a.Client}] = a
-			if !slices.Contains(sites, at) {
+			sampled, known := inSample[at]
+			if !known {
 				sites = append(sites, at)
 			}
+			inSample[at] = sampled || a.Client != scenarios.ClientPQBrowser || !j.s.OnTwin()
 		}
 	}
 	for _, at := range sites {
 		first := len(rows)
 		for _, client := range scenarios.SurveyClients() {
+			if !inSample[at] && client != scenarios.ClientPQBrowser {
+				continue
+			}
 			row := surveyRow{site: at, client: client}
 			for _, arm := range j.limits.Arms() {
 				a, got := answers[question{at, arm, client}], summary.NoAnswer
@@ -101,9 +112,9 @@ func (j judge) surveyRows() (rows []surveyRow) {
 				case a.Group != "":
 					got = a.Group
 				default:
-					row.doubt = fmt.Sprintf("arm %s gave %s no clear answer: %s", arm, row, cmp.Or(a.Error, "none is recorded"))
+					row.doubt = j.noClearAnswer(arm, row) + ": " + cmp.Or(a.Error, "none is recorded")
 				}
-				row.got = append(row.got, got)
+				row.got, row.answers = append(row.got, got), append(row.answers, a)
 			}
 			if !slices.ContainsFunc(rows[first:], row.toldBy) {
 				rows = append(rows, row)
@@ -111,6 +122,26 @@ func (j judge) surveyRows() (rows []surveyRow) {
 		}
 	}
 	return rows
+}
+
+// noClearAnswer allows for a twin, whose arms are moments such as "after commit".
+func (j judge) noClearAnswer(arm string, r surveyRow) string {
+	if j.s.OnTwin() {
+		return fmt.Sprintf("%s, %s got no clear answer on %s", arm, r.client, r.site)
+	}
+	return fmt.Sprintf("arm %s gave %s no clear answer", arm, r)
+}
+
+// browserRows has the two post-quantum clients. A site that turns both away, before the change and after, is not theirs.
+func (j judge) browserRows() []surveyRow {
+	browsers := slices.DeleteFunc(j.surveyRows(), func(r surveyRow) bool {
+		return r.client != scenarios.ClientPQBrowser && r.client != scenarios.ClientSplitHello
+	})
+	reached := map[site]bool{}
+	for _, r := range browsers {
+		reached[r.site] = reached[r.site] || slices.ContainsFunc(r.got, func(got string) bool { return got != summary.Refused })
+	}
+	return slices.DeleteFunc(browsers, func(r surveyRow) bool { return !reached[r.site] })
 }
 
 func isGroup(client string) bool {
@@ -132,6 +163,8 @@ func (j judge) surveyTable() (table []summary.SurveyRow) {
 	slices.SortStableFunc(rows, func(a, b surveyRow) int { return rank(a) - rank(b) })
 	for _, r := range rows {
 		row := summary.SurveyRow{Listener: r.listener, Name: r.name, Client: r.client, Before: r.got[0], After: r.after(), LockedOut: r.lockedOut()}
+		row.CertificateBefore, row.CertificateAfter = r.answers[0].Certificate, r.answers[len(r.answers)-1].Certificate
+		row.Upstream = r.answers[len(r.answers)-1].Upstream
 		if j.limits.Today != "" {
 			row.Between = r.got[1]
 		}

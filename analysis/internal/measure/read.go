@@ -95,6 +95,9 @@ func (src source) read(ctx context.Context, rows []*Run) (err error) {
 	for _, r := range rows {
 		r.Measurements, r.Handshakes = record.Measurements, record.Handshakes
 	}
+	if plan.Mode() == scenarios.ModeTwin {
+		return src.readTwin(ctx, rows[0])
+	}
 	if plan.Mode().TargetOnly() {
 		rows[0].TargetCounters = counters(record.TargetCounters)
 		return nil

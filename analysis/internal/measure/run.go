@@ -84,6 +84,8 @@ type Run struct {
 	// Measurements and Handshakes are as the run recorded them.
 	Measurements []results.Measurement `json:"-"`
 	Handshakes   []results.Handshake   `json:"-"`
+	// Twin is nil unless the run is a readable rehearsal on one.
+	Twin *Twin `json:"-"`
 
 	// startedBy has the step that started each worker, by pid.
 	startedBy map[int]int

@@ -41,7 +41,12 @@ func Copy(ctx context.Context, study *results.Study, from, to string, private []
 	if len(s.names) > mostNames {
 		return fmt.Errorf("%s cannot be exported: its logs and --redact give more than the limit of %d names of users and hosts; look for what wrote them there", from, mostNames)
 	}
-	return pass{ctx: ctx, from: from, to: to, edit: s.text}.all(study)
+	copying := pass{ctx: ctx, from: from, to: to, edit: s.text}
+	if study.Matrix.Twin() != nil {
+		copying.aliases = aliases{}
+		copying.aliases.study(study)
+	}
+	return copying.all(study)
 }
 
 // pass is one reading of a study. Without a folder to write to, it only shows
@@ -50,6 +55,8 @@ type pass struct {
 	ctx      context.Context
 	from, to string
 	edit     edit
+	// aliases is nil unless the pass copies a rehearsal on a twin.
+	aliases aliases
 }
 
 func (p pass) all(study *results.Study) error {
@@ -123,11 +130,16 @@ func (p pass) run(id string) error {
 			return err
 		}
 	}
+	if p.aliases != nil {
+		return p.twinRun(run)
+	}
 	for i, file := range run.Files {
 		name := filepath.Join(results.RunDir("", id), filepath.FromSlash(file.Name))
 		switch path.Base(file.Name) {
 		case results.EventsFile:
 			err = p.events(filepath.Dir(name))
+		case results.TwinFile, results.ScriptFile, results.PatchFile:
+			// No name that these give away stands bare in a copy.
 		case results.RequestsFile, results.SamplesFile, results.AccessLogFile:
 			if p.to != "" {
 				err = p.file(name, byShape)

@@ -145,6 +145,10 @@ func publicValue(flag, value string) string {
 		return path.Base(value)
 	case "--out":
 		return "DIR"
+	case "--root", "--image", "--add", "--to", "--patch", "--config":
+		return aPath
+	case "--unit", "--exempt":
+		return aName
 	case "--lab":
 		if kind, _, _ := strings.Cut(value, ":"); slices.Contains([]string{"auto", "local", "stack"}, kind) {
 			return kind

@@ -17,6 +17,8 @@ type answer struct {
 	// where the answer is a figure.
 	Tone    verdict.Verdict
 	Details []string
+	// Quote has a program's own words.
+	Quote []string
 	// unmeasured is set if the study has nothing on the question.
 	unmeasured bool
 }

@@ -10,8 +10,8 @@ import (
 
 // decisionLine states the decision and its grounds. It is empty without one.
 func decisionLine(s *summary.Summary) string {
-	if s.Decision == "" {
-		return ""
+	if s.Decision == "" || s.Headline != "" {
+		return s.Headline
 	}
 	with := map[summary.CheckResult][]string{}
 	for _, c := range s.Checks {
@@ -52,7 +52,11 @@ func decisionMarkdown(s *summary.Summary) string {
 		return ""
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "## Decision: %s\n\n**%s**\n\n", s.Decision, table.Escape(decisionLine(s)))
+	fmt.Fprintf(&out, "## Decision: %s\n\n**%s**\n", s.Decision, table.Escape(decisionLine(s)))
+	if s.OnTwin() {
+		out.WriteString(answersMarkdown(twinAnswers(s)) + "\n### Checks\n")
+	}
+	out.WriteString("\n")
 	for _, c := range s.Checks {
 		fmt.Fprintf(&out, "- **%s: %s.** %s\n", table.Escape(c.Name), c.Result, table.Escape(checkLine(c)))
 	}
@@ -69,7 +73,10 @@ func decisionMarkdown(s *summary.Summary) string {
 		fmt.Fprintf(&out, "- **%s:** %s.\n", table.Escape(c.Name), table.Escape(c.Reason))
 	}
 	if len(s.Survey) > 0 {
-		out.WriteString("\n#" + surveyTable(s).Markdown())
+		out.WriteString("\n#" + shownSurvey(s).Markdown())
+	}
+	if s.Change == nil {
+		return out.String() + "\n## The study\n\n"
 	}
 	out.WriteString("\n### The change\n\n")
 	for _, line := range changeLines(s) {

@@ -21,6 +21,9 @@ const mostReasons = 8
 
 // Terminal is the main tables, the findings and, last, the verdict.
 func Terminal(s *summary.Summary) string {
+	if s.OnTwin() {
+		return twinTerminal(s)
+	}
 	var out strings.Builder
 	section := func(title string, lines []string) {
 		if len(lines) > 0 {
@@ -51,6 +54,9 @@ func Terminal(s *summary.Summary) string {
 
 // studyTitle names the study. It is every report's first line, so a go has its main limit here.
 func studyTitle(s *summary.Summary) string {
+	if s.OnTwin() {
+		return twinTitle(s)
+	}
 	text := fmt.Sprintf("Study of matrix %s on lab %s", s.Matrix, s.Study.Lab.Name)
 	if only := s.Study.Plan.Only; len(only) > 0 {
 		text += ", only " + strings.Join(only, ", ")
@@ -67,6 +73,9 @@ func studyTitle(s *summary.Summary) string {
 // openingAnswers is the answers that a report begins with. A study that is about a
 // topic and takes no steps leaves out the questions that it did not ask.
 func openingAnswers(s *summary.Summary) []answer {
+	if s.OnTwin() {
+		return twinAnswers(s)
+	}
 	answers := allAnswers(s)
 	if slices.ContainsFunc(s.Study.Plan.Runs, func(r scenarios.Run) bool { return len(r.Steps) > 0 }) ||
 		!slices.ContainsFunc(s.Topics, func(t summary.Topic) bool { return len(t.Findings) > 0 }) {
@@ -208,7 +217,9 @@ func provenanceLines(study *results.Study) []string {
 	lines := []string{
 		fmt.Sprintf("%s, with %s and seed %d; started %s", made, p.GoVersion, study.Seed, study.Started.UTC().Format(time.RFC3339)),
 		"Target: " + hostLine(study.Lab.Target),
-		"Load host: " + hostLine(study.Lab.Load),
+	}
+	if study.Matrix.Twin() == nil {
+		lines = append(lines, "Load host: "+hostLine(study.Lab.Load))
 	}
 	for _, r := range study.Renewals {
 		lines = append(lines, fmt.Sprintf("Lab renewed %s (%s). Target: %s. Load host: %s. Runs made there: %s",

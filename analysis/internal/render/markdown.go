@@ -32,13 +32,10 @@ func summaryMarkdown(s *summary.Summary, pictures []picture) string {
 		out.WriteString("\n")
 		list(requiredClaims(s))
 	}
-	for _, a := range openingAnswers(s) {
-		fmt.Fprintf(&out, "\n**%s** %s\n", a.Question, table.Escape(a.Headline))
-		if len(a.Details) > 0 {
-			out.WriteString("\n")
-		}
-		list(a.Details)
+	if !s.OnTwin() {
+		out.WriteString(answersMarkdown(openingAnswers(s)))
 	}
+	section("The twin", twinLines(s))
 	section("Arms", armLines(s.Study))
 	section("Differences from the published set-up", s.Differences)
 	section("Findings", s.Findings)

@@ -61,9 +61,9 @@ func reportHTML(s *summary.Summary, charts []chart.Chart) ([]byte, error) {
 		Summary: s, Style: template.CSS(style + chart.Style()),
 		Title: studyTitle(s), Tally: verdictTally(s), Target: hostLine(s.Study.Lab.Target), Command: commandLine(s.Study),
 		ClaimsLine: claimsLine(s), ClaimsQuestion: claimsQuestion(s), RunbookNote: runbookNote,
-		Arms: armLines(s.Study), Answers: openingAnswers(s), ReasonLines: reasonLines(s), Provenance: provenanceLines(s.Study),
+		Arms: append(twinLines(s), armLines(s.Study)...), Answers: openingAnswers(s), ReasonLines: reasonLines(s), Provenance: provenanceLines(s.Study),
 		Judged: append(judged(s, summary.Differs), judged(s, summary.Reproduced)...), Unjudged: judged(s, summary.NotMeasured),
-		Topics: pageSections(s, charts), DecisionLine: decisionLine(s), ChangeLines: changeLines(s), SurveyTable: surveyTable(s),
+		Topics: pageSections(s, charts), DecisionLine: decisionLine(s), ChangeLines: changeLines(s), SurveyTable: shownSurvey(s),
 		RequiredLines: requiredClaims(s),
 	})
 	if err != nil {

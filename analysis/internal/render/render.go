@@ -44,6 +44,7 @@ func Files(s *summary.Summary) ([]File, error) {
 		{"report.html", html},
 		{"runbook.md", []byte(runbookMarkdown(s))},
 	}
+	files = append(files, twinFiles(s)...)
 	for _, t := range allTables(s) {
 		data, err := t.CSV()
 		if err != nil {

@@ -8,17 +8,23 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/table"
 )
 
-// surveyTable is shown with the decision, if it has rows.
-func surveyTable(s *summary.Summary) table.Table {
+// shownSurvey is shown with the decision, if it has rows.
+func shownSurvey(s *summary.Summary) table.Table {
+	if s.OnTwin() {
+		return surveyOf(s, folded(s.Survey))
+	}
+	return surveyTable(s)
+}
+
+func surveyTable(s *summary.Summary) table.Table { return surveyOf(s, s.Survey) }
+
+func surveyOf(s *summary.Summary, rows []summary.SurveyRow) table.Table {
 	type row = summary.SurveyRow
 	between := ""
 	if slices.ContainsFunc(s.Survey, func(r row) bool { return r.Between != "" }) {
 		between = "between"
 	}
-	return table.Fill(table.Table{
-		Name: "survey", Title: "Who gets what",
-		Note: "The group that each kind of client got, with changed rows first. A client that has a group's name offers only that group.",
-	}, s.Survey,
+	fields := []table.Field[row]{
 		table.Of("listener", "listener", func(r row) table.Cell { return table.Text(r.Listener) }),
 		table.Of("name", "", func(r row) table.Cell { return table.Text(r.Name) }),
 		table.Of("", "name", func(r row) table.Cell { return table.Text(cmp.Or(r.Name, "(none)")) }),
@@ -27,5 +33,29 @@ func surveyTable(s *summary.Summary) table.Table {
 		table.Of("between", between, func(r row) table.Cell { return table.Text(r.Between) }),
 		table.Of("after", "after", func(r row) table.Cell { return table.Text(r.After) }),
 		table.Of("locked_out", "locked out", func(r row) table.Cell { return table.Flag(r.LockedOut) }),
-	)
+	}
+	if s.OnTwin() {
+		fields = append(fields,
+			table.Of("", "certificate", func(r row) table.Cell { return table.Text(certificateOf(r)) }),
+			table.Of("key_before", "", func(r row) table.Cell { return table.Text(r.CertificateBefore.Key) }),
+			table.Of("key_after", "", func(r row) table.Cell { return table.Text(r.CertificateAfter.Key) }),
+			table.Of("subject", "", func(r row) table.Cell { return table.Text(r.CertificateAfter.Subject) }),
+			table.Of("upstream", "", func(r row) table.Cell { return table.Text(r.Upstream) }),
+		)
+	}
+	return table.Fill(table.Table{
+		Name: "survey", Title: "Who gets what",
+		Note: "The group that each kind of client got, with changed rows first. A client that has a group's name offers only that group.",
+	}, rows, fields...)
+}
+
+func certificateOf(r summary.SurveyRow) string {
+	switch before, after := r.CertificateBefore.Key, r.CertificateAfter.Key; {
+	case r.Upstream != "":
+		return "passed through to " + r.Upstream
+	case before != "" && after != "" && before != after:
+		return before + ", then " + after
+	default:
+		return cmp.Or(after, before)
+	}
 }

@@ -22,6 +22,9 @@ func documentTables(s *summary.Summary) []table.Table {
 	for _, t := range s.Topics {
 		tables = append(tables, t.Details...)
 	}
+	if s.OnTwin() {
+		return tables
+	}
 	return append(tables, probesTable(s), memoryTable(s), runsTable(s), countersTable(s))
 }
 

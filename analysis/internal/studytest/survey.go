@@ -11,7 +11,7 @@ import (
 // soundSurveys locks nobody out, whatever the arms' lists are: each serves the clients
 // of the first. The browsers get the group that the load gets.
 func soundSurveys(m *scenarios.Matrix) (surveys []results.Survey) {
-	if m.Decision == nil {
+	if m.Decision == nil || m.Twin() != nil {
 		return nil
 	}
 	r := Run{matrix: m}

@@ -13,7 +13,9 @@ const (
 // Rehearsal is the part of a summary that only a matrix with a decision has.
 // Package decision fills it in.
 type Rehearsal struct {
-	Decision     Decision         `json:"decision,omitempty"`
+	Decision Decision `json:"decision,omitempty"`
+	// Headline is the decision and its first ground. Only a rehearsal on a twin has it.
+	Headline     string           `json:"decision_headline,omitempty"`
 	Checks       []Check          `json:"decision_checks,omitempty"`
 	Change       *RehearsedChange `json:"decision_change,omitempty"`
 	NotRehearsed []string         `json:"not_rehearsed,omitempty"`
@@ -23,6 +25,8 @@ type Rehearsal struct {
 	DecisionWarnings []ServerWarning `json:"decision_warnings,omitempty"`
 	// NotMade has the checks for which a study of an earlier release has no records.
 	NotMade []CheckNotMade `json:"checks_not_made,omitempty"`
+	// Twin is nil unless the study has a usable record of one.
+	Twin *Twin `json:"twin,omitempty"`
 }
 
 // Check is one condition of a go.

@@ -50,7 +50,7 @@ type Discarded struct {
 // DiscardedIn pools the discarded attempts at those of the runs that have load.
 func (s *Summary) DiscardedIn(runs []Run) (all Discarded) {
 	for _, d := range s.Study.Discarded {
-		if slices.ContainsFunc(runs, func(r Run) bool { return r.ID == d.Run && r.Loaded() }) {
+		if slices.ContainsFunc(runs, func(r Run) bool { return r.ID == d.Run && (r.Loaded() || r.Plan.Twin != nil) }) {
 			all.Requests, all.Errors, all.Slowest = all.Requests+int(d.Requests), all.Errors+int(d.Errors), max(all.Slowest, d.Slowest)
 			all.Incomplete = all.Incomplete || d.Complete != nil && !*d.Complete
 			all.Unrecorded = all.Unrecorded || d.Complete == nil

@@ -126,6 +126,7 @@ func Derive(ctx context.Context, dir string, study *results.Study) (*Summary, er
 	})
 	s.addCeilings()
 	s.addShareSeries()
+	s.addTwin()
 	s.judge()
 	return s, nil
 }

@@ -1,5 +1,7 @@
 package summary
 
+import "github.com/pqlab/pqlab/results"
+
 // What a client got in a survey, if not a group.
 const (
 	Refused  = "refused"
@@ -18,4 +20,8 @@ type SurveyRow struct {
 	After   string `json:"after"`
 	// LockedOut says that the client was served, and later refused.
 	LockedOut bool `json:"locked_out,omitempty"`
+	// Only a twin's survey notes the certificates, and the Upstream that ended TLS if the server did not.
+	CertificateBefore results.Certificate `json:"certificate_before,omitzero"`
+	CertificateAfter  results.Certificate `json:"certificate_after,omitzero"`
+	Upstream          string              `json:"upstream,omitempty"`
 }

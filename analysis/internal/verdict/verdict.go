@@ -62,6 +62,8 @@ func Judge(r *measure.Run) Judgement {
 		j.trace()
 	case r.Plan.Mode() == scenarios.ModePrimitives:
 		j.primitives()
+	case r.Plan.Mode() == scenarios.ModeTwin:
+		j.twin()
 	default:
 		j.hosts()
 		j.profile()
@@ -107,7 +109,9 @@ func (j *judge) inconclusive(format string, args ...any) {
 
 func (j *judge) faults() {
 	for _, fault := range j.run.Evidence.Faults {
-		if fault.Blame == results.BlameServer {
+		if fault.Blame == results.BlameServer && j.run.Plan.Twin != nil {
+			j.fail("the server had a fault: %s", fault.Detail)
+		} else if fault.Blame == results.BlameServer {
 			j.fail("the server had a fault: %s; see its error log in runs/%s", fault.Detail, j.run.ID)
 		} else {
 			j.inconclusive("the lab had a fault: %s; repeat the run", fault.Detail)

@@ -1,0 +1,114 @@
+package decision
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pqlab/pqlab/analysis/internal/summary"
+	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// mostDiffLines keeps a patch of a thousand files from filling the report.
+const mostDiffLines = 40
+
+func (j twinJudge) difference() *summary.RehearsedChange {
+	describe := func(p results.Program) string {
+		if p.SHA256 == "" {
+			return j.s.Twin.Describe(p)
+		}
+		return fmt.Sprintf("%s (SHA-256 %s)", j.s.Twin.Describe(p), p.SHA256)
+	}
+	diff := patchLines(string(j.t.Patch))
+	if more := len(diff) - mostDiffLines; more > 1 {
+		diff = append(diff[:mostDiffLines], fmt.Sprintf("  # %s has %s more lines", results.PatchFile, table.Thousands(more)))
+	}
+	return &summary.RehearsedChange{From: j.limits.From, To: j.limits.To, FromBuild: describe(j.t.Before), ToBuild: describe(j.t.After), Diff: diff}
+}
+
+// patchLines has the lines that a unified diff removes and adds, under the name of their file.
+func patchLines(patch string) []string {
+	diff := []string{}
+	lines := strings.Split(strings.ReplaceAll(patch, "\r\n", "\n"), "\n")
+	for i := 0; i < len(lines); i++ {
+		line := lines[i]
+		switch {
+		case strings.HasPrefix(line, "--- ") && i+2 < len(lines) && strings.HasPrefix(lines[i+1], "+++ ") && strings.HasPrefix(lines[i+2], "@@"):
+			i++
+			path, _, _ := strings.Cut(lines[i][len("+++ "):], "\t")
+			if path == "/dev/null" {
+				path, _, _ = strings.Cut(line[len("--- "):], "\t")
+			}
+			// patch -p1 drops the first part.
+			_, path, _ = strings.Cut(path, "/")
+			diff = append(diff, "  # /"+path)
+		case len(diff) > 0 && (strings.HasPrefix(line, "-") || strings.HasPrefix(line, "+")):
+			diff = append(diff, line[:1]+" "+strings.TrimSpace(line[1:]))
+		}
+	}
+	return diff
+}
+
+// notRehearsed has what is particular to this twin first.
+func (j twinJudge) notRehearsed() []string {
+	t := j.s.Twin
+	var skipped, exempt, unserved, unreached, untrusted []string
+	for _, l := range j.t.Listeners {
+		if j.limits.Exempts(l.Address) {
+			exempt = append(exempt, l.Address)
+		} else if l.Skipped != "" {
+			skipped = append(skipped, fmt.Sprintf("%s (%s)", l.Address, l.Skipped))
+		}
+	}
+	for i, baseline := range j.t.Baselines {
+		if baseline.Requests() > 0 && baseline.Served() == 0 {
+			unserved = append(unserved, fmt.Sprintf("%s (%s)", describeTarget(j.t.Targets[i]), baseline))
+		}
+	}
+	for _, u := range t.Upstreams {
+		if u.TLS && u.Before == nil {
+			unreached = append(unreached, u.Name)
+		} else if u.TLS && !u.Before.Reached {
+			untrusted = append(untrusted, u.Name)
+		}
+	}
+	started := j.t.Step(results.ActionBaseline) != nil
+	live := j.t.Method != results.MethodReplace
+	lines := slices.Concat(j.limits.NotRehearsed, []string{
+		listed("your own %s: missing or unreadable, so the twin made stand-ins", t.StandIns),
+		j.sampling(),
+		listed("listener %s", skipped),
+		listed("listener %s, which you exempted", exempt),
+		listed("what lies behind %s, which failed before the change too", unserved),
+		when(started, listed("TLS upstream %s, to which no request led", unreached)),
+		listed("whole requests to upstream %s, which got a ClientHello but no request, as when the server checks the stub's certificate", untrusted),
+		when(live && t.Held == nil && j.t.Step(results.ActionCommit) != nil, "a long-lived connection: no WebSocket could be opened"),
+		when(live && j.t.Unit == "", "your service manager: systemd did not run the server in the twin"),
+		when(!live, "moving the traffic between the two instances"),
+	}, j.t.Notes, []string{
+		when(j.limits.PeakRate == 0, "headroom at your peak: give --peak-rate and --cores"),
+		when(len(t.Upstreams) > 0, "your upstreams, and the network to them: stubs answered in their place"),
+		"your traffic and hardware: real clients, middleboxes, payloads and rates",
+	})
+	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+}
+
+// sampling is empty if every client asked every name, and the load did too.
+func (j twinJudge) sampling() string {
+	t := j.s.Twin
+	loaded := map[site]bool{}
+	for _, target := range j.t.Targets {
+		if slices.ContainsFunc(j.t.Listeners, func(l results.TwinListener) bool { return l.TLS && l.Address == target.Listener }) {
+			loaded[site{target.Listener, target.Name}] = true
+		}
+	}
+	if t.Surveyed == 0 || min(t.Sampled, len(loaded)) >= t.Sites {
+		return ""
+	}
+	browser := cmp.Or(when(t.Surveyed == t.Sites, "all"), table.Thousands(t.Surveyed))
+	return fmt.Sprintf("every name: of %s pairs of TLS listener and name, %s asked %s, the other clients a sample of %s, and the load a sample of %s",
+		table.Thousands(t.Sites), scenarios.ClientPQBrowser, browser, table.Thousands(t.Sampled), table.Thousands(len(loaded)))
+}

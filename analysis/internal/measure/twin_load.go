@@ -1,0 +1,205 @@
+package measure
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// TwinLoad has the figures of the load around one step. Each request is held against its target's Baseline.
+type TwinLoad struct {
+	Requests, Reused, Retried int
+	// Errors got something that the baseline did not. Of Unclear ones the baseline
+	// cannot tell, and the generator could not make Unsent ones.
+	Errors, Unclear, Unsent  int
+	FirstError, FirstUnclear Difference
+	ErrorClasses             map[results.ErrorClass]int
+	Groups                   map[string]int
+	// Slowest is the slowest answer, and Stall the longest on any one listener. The
+	// generator was behind for SlowestLate and StallLate of them.
+	Slowest, SlowestLate, Stall, StallLate time.Duration
+	// Listeners is by address.
+	Listeners map[string]*ListenerLoad
+	// after has, by target, the replies to requests that were due after the step's command had ended.
+	after map[int]*replyCount
+
+	behind  lateness
+	slowest slowestAnswer
+}
+
+type replyCount struct{ requests, served int }
+
+// Difference is a request that did not get what its target got in the baseline.
+type Difference struct {
+	Target int
+	Got    Reply
+}
+
+// ListenerLoad is one listener's part of a load.
+type ListenerLoad struct {
+	Requests int
+	// Fresh counts the answers on connections that were opened after the step's command had
+	// ended, and Classical those of them that gave the PQ browser a classical group.
+	Fresh, Classical int
+	// Gap is the longest time in which no request was due.
+	Gap time.Duration
+
+	last   time.Duration
+	stalls stalls
+}
+
+// Starved gives the first target that was mostly served in the baseline, and never once
+// the step's command had ended, although no reply was new. It is -1 if there is none.
+func (t *Twin) Starved(load *TwinLoad) int {
+	const fewest = 5
+	for target, baseline := range t.Baselines {
+		if got := load.after[target]; got != nil && got.requests >= fewest && got.served == 0 && 2*baseline.Served() > baseline.Requests() {
+			return target
+		}
+	}
+	return -1
+}
+
+func (t *Twin) readLoads(ctx context.Context, dir string) error {
+	t.Loads, t.Baselines = make([]*TwinLoad, len(t.Needed)), make([]Baseline, len(t.Targets))
+	for i, step := range t.Steps {
+		if step.Load != nil {
+			t.Loads[i] = &TwinLoad{
+				ErrorClasses: map[results.ErrorClass]int{}, Groups: map[string]int{},
+				Listeners: map[string]*ListenerLoad{}, after: map[int]*replyCount{},
+			}
+		}
+	}
+	var rows int
+	var last time.Duration
+	err := results.ScanRequests(dir, func(q *results.Request) error {
+		switch rows++; {
+		case q.Segment < 0 || q.Segment >= len(t.Targets):
+			return fmt.Errorf("a request is for target %d, and the run has %d", q.Segment, len(t.Targets))
+		case q.Due < last:
+			return fmt.Errorf("%s is not in order of due time", results.RequestsFile)
+		case rows > mostTwinRequests:
+			return beyond(mostTwinRequests, "requests")
+		case rows%cancelEvery == 0 && ctx.Err() != nil:
+			return ctx.Err()
+		}
+		last = q.Due
+		t.add(q)
+		return nil
+	})
+	for i, load := range t.Loads {
+		if load != nil {
+			load.finish(t.Steps[i])
+		}
+	}
+	return err
+}
+
+// mostTwinRequests bounds memory. It is more than an hour of load.
+const mostTwinRequests = 1 << 20
+
+func (t *Twin) add(q *results.Request) {
+	i := slices.IndexFunc(t.Steps, func(s results.TwinStep) bool { return s.Load != nil && s.Load.Start <= q.Due && q.Due <= s.Load.End })
+	if i < 0 {
+		t.Stray++
+		return
+	}
+	step, load, reply := &t.Steps[i], t.Loads[i], replyTo(q)
+	load.Requests++
+	load.behind.add(q)
+	if reply.unsent() {
+		load.Unsent++
+		return
+	}
+	if step.Action == results.ActionBaseline {
+		if t.Baselines[q.Segment] == nil {
+			t.Baselines[q.Segment] = Baseline{}
+		}
+		t.Baselines[q.Segment][reply]++
+	}
+	baseline := t.Baselines[q.Segment]
+	difference := baseline.compare(reply)
+	load.count(q, difference)
+	if q.Due > step.End {
+		load.countAfter(q.Segment, reply)
+	}
+	// A target that was never answered shows nothing of its listener.
+	if baseline.Answered() == 0 {
+		return
+	}
+	address := t.Targets[q.Segment].Listener
+	if load.Listeners[address] == nil {
+		load.Listeners[address] = &ListenerLoad{last: step.Load.Start}
+	}
+	load.Listeners[address].add(*q, step.End)
+}
+
+func (l *TwinLoad) count(q *results.Request, d difference) {
+	if q.Reused {
+		l.Reused++
+	}
+	if q.Retried {
+		l.Retried++
+	}
+	if q.Error == "" {
+		l.slowest.add(q)
+	}
+	switch d {
+	case worse:
+		if l.Errors++; l.Errors == 1 {
+			l.FirstError = Difference{q.Segment, replyTo(q)}
+		}
+		if q.Error == "" {
+			l.ErrorClasses[results.ErrHTTP]++
+		} else {
+			l.ErrorClasses[q.Error]++
+		}
+	case unclear:
+		if l.Unclear++; l.Unclear == 1 {
+			l.FirstUnclear = Difference{q.Segment, replyTo(q)}
+		}
+	case same:
+		if q.Group != "" {
+			l.Groups[q.Group]++
+		}
+	}
+}
+
+func (l *TwinLoad) countAfter(target int, reply Reply) {
+	if l.after[target] == nil {
+		l.after[target] = &replyCount{}
+	}
+	if l.after[target].requests++; reply.served() {
+		l.after[target].served++
+	}
+}
+
+func (l *ListenerLoad) add(q results.Request, commandEnd time.Duration) {
+	l.Requests++
+	l.Gap, l.last = max(l.Gap, q.Due-l.last), q.Due
+	if q.Due > commandEnd && !q.Reused && q.Error == "" {
+		l.Fresh++
+		if browser := q.Client == "" || q.Client == scenarios.ClientPQBrowser; browser && q.Group != "" && !scenarios.PostQuantum(q.Group) {
+			l.Classical++
+		}
+	}
+	// One stall may span the targets of a listener.
+	q.Segment = 0
+	l.stalls.add(&q)
+}
+
+func (l *TwinLoad) finish(step results.TwinStep) {
+	l.Slowest, l.SlowestLate = l.slowest.length(), l.behind.during(l.slowest.interval)
+	for _, listener := range l.Listeners {
+		listener.Gap = max(listener.Gap, step.End-listener.last)
+		stall := listener.stalls.finish()
+		// The order of a map must not choose between equal stalls.
+		if late := l.behind.during(stall); stall.length() > l.Stall || stall.length() == l.Stall && late < l.StallLate {
+			l.Stall, l.StallLate = stall.length(), late
+		}
+	}
+}

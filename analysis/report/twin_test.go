@@ -1,0 +1,274 @@
+package report_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pqlab/pqlab/analysis/internal/studytest"
+	"github.com/pqlab/pqlab/analysis/report"
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// The steps of a swap.
+const (
+	atStart = iota
+	atBaseline
+	atCheck
+	atApply
+	atVerify
+	atFastRollback
+	atFirstRestart
+	atSecondApply
+	atCommit
+	atDrain
+	atRestart
+	atLateRollback
+	atLastRestart
+	atControl
+)
+
+type twin = studytest.Twin
+
+// twinReport is the analysis of a twin, with the result of each check.
+type twinReport struct {
+	analysed
+	decision, headline string
+	checks             map[string]string
+}
+
+func swapped(t *testing.T) *twin {
+	return studytest.SoundTwin(t, results.MethodSwap, scenarios.Decision{})
+}
+
+func rehearse(t *testing.T, w *twin) twinReport {
+	t.Helper()
+	return readRehearsal(t, w.Write(t))
+}
+
+func readRehearsal(t *testing.T, dir string) twinReport {
+	t.Helper()
+	r := twinReport{analysed: analyse(t, dir), checks: map[string]string{}}
+	var fields struct {
+		Decision string
+		Headline string                          `json:"decision_headline"`
+		Checks   []struct{ Name, Result string } `json:"decision_checks"`
+	}
+	must(t, json.Unmarshal([]byte(read(t, dir, "summary.json")), &fields))
+	r.decision, r.headline = fields.Decision, fields.Headline
+	for _, c := range fields.Checks {
+		r.checks[c.Name] = c.Result
+	}
+	equal(t, "exit status", r.exit, map[string]int{"go": 0, "no-go": 1, "undecided": 3}[r.decision])
+	if !strings.HasPrefix(r.headline, strings.ToUpper(r.decision)) {
+		t.Errorf("a %s opens with %q", r.decision, r.headline)
+	}
+	return r
+}
+
+// answers edits what the clients, or all if none is named, got on a listener in step i's survey.
+func answers(w *twin, i int, listener string, edit func(*results.SurveyAnswer), clients ...string) {
+	for n := range w.Steps[i].Survey {
+		if a := &w.Steps[i].Survey[n]; a.Listener == listener && a.Name != "" && (len(clients) == 0 || slices.Contains(clients, a.Client)) {
+			edit(a)
+		}
+	}
+}
+
+func gets(group string) func(*results.SurveyAnswer) {
+	return func(a *results.SurveyAnswer) { a.Group, a.Refused = group, false }
+}
+
+func refuse(a *results.SurveyAnswer) {
+	a.Group, a.Refused, a.Certificate = "", true, results.Certificate{}
+}
+
+func timeOut(a *results.SurveyAnswer) { a.Group, a.Refused, a.Error = "", false, "no handshake in 5s" }
+
+func onceChanged(edit func(i int)) {
+	for _, i := range []int{atVerify, atCommit, atRestart} {
+		edit(i)
+	}
+}
+
+const noGzip = "nginx: [emerg] unknown directive \"gzip\" in /etc/nginx/nginx.conf:10\nnginx: configuration file /etc/nginx/nginx.conf test failed\n"
+
+func withoutGzip(w *twin) {
+	w.Trial = &results.TwinStep{Action: results.ActionStart, Exit: 1, Output: noGzip}
+	w.EndAfter(atApply)
+	apply := &w.Steps[atApply]
+	apply.Exit, apply.Output, apply.Serving, apply.Masters, apply.Changed = 1, noGzip+"change.sh: rolled back\n", []string{w.Before.SHA256}, 1, nil
+}
+
+func TestGoldenTwins(t *testing.T) {
+	golden(t, "twin-go", rehearse(t, studytest.SoundTwin(t, results.MethodSwap, scenarios.Decision{PeakRate: 1000, Cores: 2})).analysed)
+
+	w := swapped(t)
+	withoutGzip(w)
+	golden(t, "twin-no-go-starts", rehearse(t, w).analysed)
+
+	w = swapped(t)
+	w.PatchProposed, w.Texts[results.PatchFile] = false, ""
+	w.EndAfter(atFastRollback)
+	w.Steps[atVerify].Exit, w.Steps[atVerify].Output = 1, "[::]:443 www.deli.test: got X25519, not X25519MLKEM768\n"
+	answers(w, atVerify, studytest.TLS6, gets("X25519"), scenarios.ClientPQBrowser, scenarios.ClientSplitHello)
+	answers(w, atVerify, studytest.TLS6, refuse, "X25519MLKEM768")
+	golden(t, "twin-no-go-classical", rehearse(t, w).analysed)
+
+	w = studytest.SoundTwin(t, results.MethodReplace, scenarios.Decision{})
+	w.Image, w.NotLive = false, "its config has daemon off"
+	golden(t, "twin-no-go-replace", rehearse(t, w).analysed)
+}
+
+func TestASoundTwinIsAGoByEveryMethod(t *testing.T) {
+	for method, want := range map[results.TwinMethod][]string{
+		results.MethodSwap:    {"GO: nginx 1.22.1 can move to OpenSSL 3.5.7 live", "blocks a rollback for up to 10 minutes after commit sends QUIT", "The RSA 2048 certificate goes to rsa-only."},
+		results.MethodReload:  {"Yes, by a reload", "did not block a rollback"},
+		results.MethodReplace: {"GO, but not live: the instance must be replaced"},
+	} {
+		r := rehearse(t, studytest.SoundTwin(t, method, scenarios.Decision{}))
+		equal(t, string(method), r.decision, "go")
+		contains(t, r.printed, want...)
+		if method == results.MethodReplace && strings.Contains(read(t, r.dir, "runbook.md"), "change.sh apply") {
+			t.Error("the runbook of a replacement has a live change")
+		}
+	}
+}
+
+func TestTheScriptStandsAtTheTopOnlyWhileItsRunIsWhole(t *testing.T) {
+	w := swapped(t)
+	r := rehearse(t, w)
+	for name, text := range w.Texts {
+		equal(t, name, read(t, r.dir, name), text)
+	}
+	info, err := os.Stat(filepath.Join(r.dir, results.ScriptFile))
+	must(t, err)
+	equal(t, "mode", info.Mode().Perm(), 0o755)
+
+	writeFile(t, filepath.Join(results.RunDir(r.dir, w.Study.Plan.Runs[0].ID), results.ScriptFile), []byte("edited"))
+	equal(t, "decision", readRehearsal(t, r.dir).decision, "undecided")
+	if _, err := os.Stat(filepath.Join(r.dir, results.ScriptFile)); err == nil {
+		t.Error("the script of a damaged run is still offered")
+	}
+}
+
+// Each of these differs from the sound twin, and harms nobody or only those whom the user gave up.
+func TestWhatATwinMayDoAndStillGetAGo(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit func(*twin)
+		says string
+	}{
+		"a rate limit that the baseline met too": {func(w *twin) {
+			for _, i := range []int{atBaseline, atApply} {
+				w.Loads[i][41].Status, w.Loads[i][41].Upstream = 503, ""
+			}
+		}, "No request failed"},
+		"a path that was broken before": {func(w *twin) {
+			for n := 1; n < len(w.Loads[atBaseline]); n += 4 {
+				w.Loads[atBaseline][n].Status = 502
+			}
+		}, "what lies behind api.deli.test/orders"},
+		"an allowed error": {func(w *twin) {
+			w.Study.Matrix.Decision.Errors, w.Loads[atApply][30].Error = 1, results.ErrReset
+		}, "As allowed, 1 failed"},
+		"a client that may be dropped": {func(w *twin) {
+			w.Study.Matrix.Decision.MayDrop = []string{scenarios.ClientTLS12}
+			onceChanged(func(i int) { answers(w, i, studytest.TLS4, refuse, scenarios.ClientTLS12) })
+		}, "locks out tls1.2, as --may-drop allows"},
+		"an exempt listener that stays classical, and one that was skipped": {func(w *twin) {
+			w.Study.Matrix.Decision.Exempt = []string{studytest.TLS6, "8443"}
+			w.Listeners = append(w.Listeners, results.TwinListener{Address: "0.0.0.0:8443", TLS: true, Skipped: "it speaks QUIC"})
+			onceChanged(func(i int) { answers(w, i, studytest.TLS6, gets("X25519"), scenarios.ClientPQBrowser) })
+		}, "listener [::]:443 and 0.0.0.0:8443, which you exempted"},
+		"a stub that ends TLS with a classical group": {func(w *twin) {
+			for i := range w.Steps {
+				answers(w, i, studytest.TLS6, func(a *results.SurveyAnswer) { a.Group, a.Refused, a.Upstream = "X25519", false, "mail" })
+			}
+		}, "X25519MLKEM768 on 2 names"},
+		"a sample": {func(w *twin) {
+			w.Listeners[0].Names += 1000
+			for i, step := range w.Steps {
+				for n := 0; n < 1000 && len(step.Survey) > 0; n++ {
+					a := step.Survey[0]
+					a.Name = fmt.Sprintf("s%d.deli.test", n)
+					w.Steps[i].Survey = append(w.Steps[i].Survey, a)
+				}
+			}
+		}, "of 1,004 pairs of TLS listener and name, pq-browser asked all, the other clients a sample of 4"},
+		"a WebSocket that the config's own time-out ends": {func(w *twin) {
+			w.ShutdownTimeout, w.Steps[atCommit].Held = 2e9, new(false)
+		}, "ends such a connection 2 seconds after"},
+		"no shutdown time-out": {func(w *twin) { w.ShutdownTimeout = 0 }, "blocks a rollback for as long as it stays open"},
+		"HAProxy":              {func(w *twin) { w.Server, w.Steps[atCommit].Masters = scenarios.HAProxy, 1 }, "ssl-default-server-curves X25519"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := swapped(t)
+			c.edit(w)
+			r := rehearse(t, w)
+			equal(t, r.headline, r.decision, "go")
+			contains(t, r.printed, c.says)
+			if lines := strings.Count(read(t, r.dir, "summary.md"), "\n"); lines > 200 {
+				t.Errorf("summary.md has %d lines", lines)
+			}
+		})
+	}
+}
+
+func TestATwinsWordsStayText(t *testing.T) {
+	const hostile = "<script>x</script> *bold* \x1b[31m"
+	w := swapped(t)
+	withoutGzip(w)
+	w.Trial.Output, w.OS, w.Notes, w.StandIns[0].Path = hostile+"\n```\n# heading", hostile, []string{hostile}, hostile
+	r := rehearse(t, w)
+	for name, text := range map[string]string{"terminal": r.printed, "summary.md": read(t, r.dir, "summary.md"), "report.html": read(t, r.dir, "report.html"), "runbook.md": read(t, r.dir, "runbook.md")} {
+		for line := range strings.Lines(text) {
+			markup := name == "report.html" || name != "terminal" && !strings.HasPrefix(line, "    ")
+			if strings.Contains(line, "\x1b") || markup && (strings.Contains(line, "<script>") || strings.HasPrefix(line, "# heading") && name != "report.html") {
+				t.Errorf("%s has %q", name, line)
+			}
+		}
+	}
+}
+
+func TestAnExportOfATwinKeepsItsChecksAndNoneOfItsNames(t *testing.T) {
+	const private = "198.51.100.7:8443"
+	for _, edit := range []func(*twin){func(*twin) {}, withoutGzip} {
+		w := swapped(t)
+		edit(w)
+		w.Trial.Output += "in /etc/nginx/sites-enabled/deli"
+		w.Notes, w.Unit, w.Packages = []string{"deli's Lua"}, "deli.service", []string{"deli_1.deb"}
+		w.Files = append(w.Files, results.ChangedFile{Path: "/etc/deli", After: "link:/srv/deli"})
+		w.Listeners = append(w.Listeners, results.TwinListener{Address: private, TLS: true}, results.TwinListener{Address: "unix:/run/deli.sock"})
+		w.Study.Matrix.Decision.Exempt = []string{private, "unix:/run/deli.sock"}
+		w.Study.Matrix.Twin().Root, w.Study.Matrix.Twin().To[0].Name = "/srv/deli", "deli-nginx"
+		w.Study.Provenance.Command = []string{"pqlab", "rehearse", "--root", "deli", "--to=deli-nginx", "--exempt", private}
+		original, out := rehearse(t, w), filepath.Join(t.TempDir(), "export")
+		must(t, report.Export(t.Context(), original.dir, out))
+		must(t, filepath.WalkDir(out, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			data := []byte(read(t, path))
+			if zip, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+				data, err = io.ReadAll(zip)
+				must(t, err)
+			}
+			for _, word := range []string{"deli", studytest.App, "orders", "198.51", "ssl_ecdh_curve"} {
+				if bytes.Contains(data, []byte(word)) {
+					t.Errorf("%s has %q", path, word)
+				}
+			}
+			return nil
+		}))
+		equal(t, "checks", readRehearsal(t, out).checks, original.checks)
+	}
+}
