@@ -89,3 +89,20 @@ func TestAnIncludeIsNeverReadFromDisk(t *testing.T) {
 		}
 	}
 }
+
+func TestArgumentsAreLocatedInAFileOnDisk(t *testing.T) {
+	const text = "# a\r\n'listen' \"a\\\"b\" # c\r\n  http2 ;"
+	name := filepath.Join(t.TempDir(), "main")
+	if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	files, err := Load(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	args, end := files.Spans(files.Main[0])
+	got := fmt.Sprint(files.Main[0].Args, " ", text[args[0].Start:args[0].End], " ", text[args[1].Start:args[1].End], " ", text[end:])
+	if want := `[a"b http2] a\"b http2 ;`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -54,12 +54,21 @@ func Find(ctx context.Context, hint Hint) (Server, error) {
 			}
 		}
 		found = prefer(found, func(c candidate) bool { return c.servesTLS })
+		all := slices.Clone(found)
 		found = prefer(found, func(c candidate) bool { return c.enabled })
+		for _, c := range all {
+			if c.servesTLS && !c.enabled {
+				found[0].Notes = append(found[0].Notes, fmt.Sprintf("%s was passed over, since it does not start at boot. To rehearse it, give --server %[1]s.", cmp.Or(c.Unit, c.Binary)))
+			}
+		}
 	}
 	switch {
 	case len(found) == 1:
 		if hint.NoSystemd && found[0].Unit != "" {
 			found[0].dropUnit("systemd cannot run here")
+		}
+		if len(hint.Command) > 0 {
+			found[0].NoSwap = "it runs in a container, which ends when its first process does"
 		}
 		return found[0].Server, found[0].broken
 	case len(found) > 1:
@@ -117,9 +126,7 @@ func (h Hint) candidates(ctx context.Context) (found []candidate) {
 	if len(h.Command) > 0 && h.unit == "" {
 		for _, s := range h.serversIn(h.Command, h.Env, h.Dir, true) {
 			s.Launcher = h.Command
-			c := describe(ctx, s)
-			c.NoSwap = "it runs in a container, which ends when its first process does"
-			found = append(found, c)
+			found = append(found, describe(ctx, s))
 		}
 		return found
 	}
@@ -165,6 +172,9 @@ func (h Hint) startedBy(ctx context.Context, unit service) (found []candidate) {
 			}
 		}
 		c := describe(ctx, s)
+		if c.Unit != "" && c.Foreground && unit.get("Type") == "forking" {
+			c.dropUnit("the unit waits for a daemon, and the config keeps the server in the foreground")
+		}
 		c.enabled = unit.enabled
 		found = append(found, c)
 	}

@@ -80,7 +80,6 @@ func (h haproxy) describe(ctx context.Context, s *Server) error {
 	if path := strings.TrimPrefix(a.masterSocket, "unix@"); strings.HasPrefix(path, "/") {
 		s.MasterSocket = path
 	}
-	// A wrapper may add -W, as that of HAProxy's own image does. Its master then passes for a worker that does not listen.
 	if s.Single = !a.master && c.global("master-worker") == nil; s.Single {
 		s.NoSwap = "HAProxy runs without a master (-W or master-worker)"
 		s.NoReload = s.NoSwap

@@ -28,7 +28,9 @@ func (c *haproxyConfig) survey(b *siteBuilder) {
 	// HAProxy lets several frontends bind one address, and the kernel then chooses among them.
 	seen := map[Socket]bool{}
 	b.Listeners = slices.DeleteFunc(b.Listeners, func(l Listener) (repeated bool) {
-		repeated, seen[l.Socket] = seen[l.Socket], true
+		if repeated, seen[l.Socket] = seen[l.Socket], true; repeated {
+			b.Notes = append(b.Notes, l.String()+" is bound twice, and a survey cannot choose which bind line answers")
+		}
 		return repeated
 	})
 	b.Files = slices.Collect(maps.Keys(c.texts))

@@ -84,9 +84,11 @@ func (n nginx) describe(ctx context.Context, s *Server) error {
 	for _, module := range []string{"client-body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		s.Folders = append(s.Folders, filepath.Dir(under(s.Prefix, cmp.Or(built["http-"+module+"-temp-path"], "temp"))))
 	}
+	s.Foreground = nginxconf.IsOff(main.All("daemon").Last())
 	if s.Single = nginxconf.IsOff(main.All("master_process").Last()); s.Single {
-		s.NoSwap, s.NoReload = "nginx runs without a master (master_process off)", "nginx runs without a master (master_process off)"
-	} else if nginxconf.IsOff(main.All("daemon").Last()) {
+		s.NoSwap = "nginx runs without a master (master_process off)"
+		s.NoReload = s.NoSwap
+	} else if s.Foreground {
 		s.NoSwap = "nginx runs in the foreground (daemon off), where its master cannot hand over to a new one"
 	}
 	return nil

@@ -152,7 +152,8 @@ type destination struct {
 }
 
 var (
-	variable = regexp.MustCompile(`\$(?:\{(\w+)\}|(\w+))`)
+	variable   = regexp.MustCompile(`\$(?:\{(\w+)\}|(\w+))`)
+	endsInPort = regexp.MustCompile(`:\d+$`)
 	// pathStart is where the address in a URL ends.
 	pathStart = regexp.MustCompile(`/|\$\{?(?:request_uri|uri|document_uri|is_args|\d)\b`)
 )
@@ -196,7 +197,10 @@ func (m *nginxModule) addDestinations(pass *nginxconf.Directive, here level) {
 		if name == "scheme" {
 			values = []string{"http", "https"}
 		}
-		if len(values) == 0 {
+		if known, _, _ := strings.Cut(address, "$"); len(values) == 0 && !strings.Contains(scheme, "$") && (m.upstreams[known] != nil || endsInPort.MatchString(known)) {
+			// The address is whole, so the variable is the path.
+			m.addDestination(scheme, known, here.streamTLS)
+		} else if len(values) == 0 {
 			m.note(pass.File, pass.Line, "the upstream depends on a variable of the request, so no stub stands for it")
 		}
 		for _, value := range values {

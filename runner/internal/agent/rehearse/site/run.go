@@ -83,7 +83,12 @@ func (s Server) startUnit(ctx context.Context, verb string) (Outcome, error) {
 		return outcome, err
 	}
 	if outcome.Exit == 0 {
-		if serves, err := s.awaitServing(ctx, func() bool { return true }); serves || err != nil {
+		// A unit of the simple type is active before its command has begun.
+		ended := func() bool {
+			active, err := s.run(ctx, "systemctl", "is-active", "--", s.Unit)
+			return err != nil || active.Exit != 0
+		}
+		if serves, err := s.awaitServing(ctx, ended); serves || err != nil {
 			return outcome, err
 		}
 		outcome = Outcome{Exit: 1, Output: neverServed}
@@ -100,11 +105,7 @@ func (s Server) startUnit(ctx context.Context, verb string) (Outcome, error) {
 // awaitServing reports false if the command that starts the server has ended and left no process.
 func (s Server) awaitServing(ctx context.Context, ended func() bool) (bool, error) {
 	for deadline := time.Now().Add(commandLimit); time.Now().Before(deadline); {
-		over := ended()
-		processes, err := s.processes()
-		if err == nil {
-			_, err = findSockets(processes)
-		}
+		processes, _, err := s.snapshot()
 		if err != nil {
 			return false, err
 		}
@@ -113,8 +114,8 @@ func (s Server) awaitServing(ctx context.Context, ended func() bool) (bool, erro
 				return true, nil
 			}
 		}
-		if over && len(processes) == 0 {
-			// A daemon's fork may have fallen between the listing and the reading of the table.
+		if len(processes) == 0 && ended() {
+			// It may have left a daemon since the table was read.
 			if again, err := s.processes(); len(again) == 0 {
 				return false, err
 			}

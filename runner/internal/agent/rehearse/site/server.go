@@ -40,8 +40,8 @@ type Server struct {
 	Test []string
 	// NoSwap and NoReload say why a new binary, or a new config, cannot take over live. They are empty if it can.
 	NoSwap, NoReload string
-	// Single says that the server has no master beside its workers.
-	Single bool
+	// Single says that the server has no master beside its workers, and Foreground that its config keeps it from becoming a daemon.
+	Single, Foreground bool
 	// Folders are those that the server needs, beyond the ones that its config names.
 	Folders []string
 	// Notes are for the user.

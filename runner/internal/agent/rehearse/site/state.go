@@ -41,13 +41,11 @@ func (p process) serves() bool { return p.worker && p.listens }
 
 // State reads the process table.
 func (s Server) State(ctx context.Context) (state State, err error) {
-	processes, err := s.processes()
-	if err == nil {
-		state.Sockets, err = findSockets(processes)
-	}
+	processes, sockets, err := s.snapshot()
 	if err != nil {
 		return State{}, err
 	}
+	state.Sockets = sockets
 	var hashed []fs.FileInfo
 	for _, p := range processes {
 		if p.master {
@@ -77,6 +75,23 @@ func (s Server) State(ctx context.Context) (state State, err error) {
 		state.MainPID = new(slices.Contains(state.Masters, pid))
 	}
 	return state, nil
+}
+
+// snapshot reads again if a process came or went meanwhile, since a master may just have handed its sockets to a new worker.
+func (s Server) snapshot() (processes []process, sockets []Socket, err error) {
+	const tries = 5
+	processes, err = s.processes()
+	for try := 1; err == nil; try++ {
+		var again []process
+		if sockets, err = findSockets(processes); err == nil {
+			again, err = s.processes()
+		}
+		if try == tries || slices.EqualFunc(processes, again, func(a, b process) bool { return a.PID == b.PID }) {
+			break
+		}
+		processes = again
+	}
+	return processes, sockets, err
 }
 
 // CPU is the time that the server's living processes have run.
@@ -110,7 +125,7 @@ func (s Server) processes() (found []process, err error) {
 	}
 	for _, p := range all {
 		if ours[p.PID] {
-			one := process{Process: p, child: ours[p.Parent], master: true, worker: true}
+			one := process{Process: p, child: ours[p.Parent], master: !ours[p.Parent], worker: true}
 			if !s.Single {
 				one.master, one.worker = s.kind().role(p, one.child)
 			}
