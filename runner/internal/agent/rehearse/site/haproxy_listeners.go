@@ -117,7 +117,7 @@ func (c *haproxyConfig) addListeners(b *siteBuilder, s *section) {
 	expectsProxy := slices.ContainsFunc(s.all("tcp-request"), func(rule *statement) bool { return rule.has("expect-proxy") && !rule.has("if", "unless") })
 	for _, bind := range s.all("bind") {
 		l := Listener{HTTP: http, TLS: bind.has("ssl"), ProxyProtocol: expectsProxy || bind.has("accept-proxy")}
-		l.Passthrough, l.Names = !l.TLS && routes.readsHello, c.names(s, bind, routes, requests)
+		l.Passthrough, l.Names = !l.TLS && routes.readsHello, c.names(b, s, bind, routes, requests)
 		for text := range strings.SplitSeq(bind.word(1), ",") {
 			sockets := c.bound(b, text, "tcp")
 			if len(sockets) == 0 {
@@ -134,7 +134,7 @@ func (c *haproxyConfig) addListeners(b *siteBuilder, s *section) {
 }
 
 // names has those of a bind line's certificates, and those by which its frontend routes.
-func (c *haproxyConfig) names(s *section, bind *statement, routes routes, requests []Request) []Name {
+func (c *haproxyConfig) names(b *siteBuilder, s *section, bind *statement, routes routes, requests []Request) []Name {
 	base := Name{ClientCertificate: bind.value("verify") == "required", Like: digest([]string{s.word(1)}), Requests: requests}
 	names, seen := []Name{base}, map[string]bool{}
 	names[0].Rejects = bind.has("strict-sni") || c.global("ssl-default-bind-options").has("strict-sni")
@@ -146,6 +146,9 @@ func (c *haproxyConfig) names(s *section, bind *statement, routes routes, reques
 		}
 	}
 	for _, entry := range c.certificates(s, bind) {
+		if path := entry.pair.certificate; c.leaf(path).kind == "" && readable(path) {
+			b.note(bind.file, bind.line, "pqlab cannot read the names in "+path+", so they may not have been surveyed")
+		}
 		like := base
 		like.ClientCertificate = cmp.Or(entry.options.value("verify"), bind.value("verify")) == "required"
 		like.Like = digest(append([]string{s.word(1), entry.pair.kind()}, entry.options.words...))

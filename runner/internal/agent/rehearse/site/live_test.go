@@ -239,5 +239,9 @@ func TestHAProxyGetsTheHybridFromTrixiesPackages(t *testing.T) {
 bind :443,:::443 v6only ssl crt folder/ curves X25519MLKEM768:X25519:P-256 # both families
 bind :445 ssl crt lost.pem curves ?X25519MLKEM768:secp384r1 ssl-max-ver TLSv1.3
 lost.pem [alpn h2 curves ?X25519MLKEM768:P-256] *.list.test !not.list.test`)
+
+		// The system's config now keeps PQ off where HAProxy's names no groups.
+		write(t, "/", files{"etc/ssl/openssl.cnf": "openssl_conf = a\n[a]\nssl_conf = b\n[b]\nsystem_default = c\n[c]\nGroups = X25519:P-256:P-384\n"})
+		equal(t, "the next patch", added(prove(t, s, site, before)), "ssl-default-bind-curves X25519MLKEM768:X25519:prime256v1:secp384r1")
 	})
 }

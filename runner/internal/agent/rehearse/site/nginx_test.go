@@ -44,7 +44,7 @@ unknown.test:1 tls -
 0.0.0.0:9000 passthrough stream - one.test pqlab.two.test
 0.0.0.0:9001 passthrough stream - one.test pqlab.two.test
 udp/0.0.0.0:53 stream -
-0.0.0.0:853 stream tls -
+0.0.0.0:853 stream tls - one.test pqlab.two.test
 0.0.0.0:25 starttls stream -`)
 	equal(t, "upstreams", site.Upstreams, "[other.test:443 unix:/run/x 192.0.2.53:853]")
 	equal(t, "the rest", []any{site.Addresses, site.Hosts, site.Workers, site.ShutdownTimeout, len(site.Notes)}, "[[192.0.2.1] [unknown.test other.test] 0 1m30s 1]")

@@ -178,14 +178,14 @@ func listeningSockets() (map[string]Socket, error) {
 	}
 	sockets := map[string]Socket{}
 	link := func(inode uint64) string { return fmt.Sprintf("socket:[%d]", inode) }
-	tcp4, err4 := proc.NetTCP()
+	tcp4, err4 := proc.NetTCP() //nolint:staticcheck // Netlink is faster, but needs a module that a kernel may lack.
 	udp4, errUDP := proc.NetUDP()
 	unix, errUnix := proc.NetUNIX()
 	if err := errors.Join(err4, errUDP, errUnix); err != nil {
 		return nil, err
 	}
 	// A kernel may lack IPv6.
-	tcp6, _ := proc.NetTCP6()
+	tcp6, _ := proc.NetTCP6() //nolint:staticcheck // As above.
 	udp6, _ := proc.NetUDP6()
 	for network, rows := range map[string]procfs.NetTCP{"tcp": append(tcp4, tcp6...), "udp": procfs.NetTCP(append(udp4, udp6...))} {
 		for _, row := range rows {
