@@ -80,7 +80,7 @@ func (b *box) takePackages(pattern string) {
 	var files []change.File
 	b.must(json.Unmarshal([]byte(b.read(twin.Input("files"))), &files))
 	for _, f := range files {
-		*b.file(f.Path) = f
+		b.file(f.Path).After = f.After
 	}
 	names, err := filepath.Glob(twin.Input(pattern))
 	b.must(err)
@@ -191,9 +191,9 @@ os.execute("systemctl restart nginx.service; touch /etc/script-ran")
 func TestAnRPMIsInstalledAndTakenOutOfItsDatabase(t *testing.T) {
 	inTwin(t, func() map[string]string { return tried(t, []string{rpmOf(t, labtest.Shipped(t))}) }, func() {
 		b := nginx(t, results.MethodSwap, true)
+		b.command("rpm", "--initdb")
 		b.takePackages("*.rpm")
 		b.edit(curvesConf, "X25519:", hybrid+":X25519:")
-		b.command("rpm", "--initdb")
 		// Where there is rpm, sh is bash.
 		b.shell = "/run/sh"
 		b.must(os.Symlink("/bin/bash", b.shell))
