@@ -177,6 +177,9 @@ func TestWhatATwinMayDoAndStillGetAGo(t *testing.T) {
 				w.Loads[atBaseline][n].Status = 502
 			}
 		}, "what lies behind api.deli.test/orders"},
+		"a path that closes the connection": {func(w *twin) {
+			w.Targets = append(w.Targets, results.TwinTarget{Listener: studytest.TLS4, Name: studytest.WWW, Path: "/bots", Unanswered: results.ErrEOF})
+		}, "requests for www.deli.test/bots on 0.0.0.0:443, which got no HTTP answer"},
 		"an allowed error": {func(w *twin) {
 			w.Study.Matrix.Decision.Errors, w.Loads[atApply][30].Error = 1, results.ErrReset
 		}, "As allowed, 1 failed"},

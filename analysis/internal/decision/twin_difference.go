@@ -83,6 +83,7 @@ func (j twinJudge) notRehearsed() []string {
 		listed("listener %s", skipped),
 		listed("listener %s, which you exempted", exempt),
 		listed("what lies behind %s, which failed before the change too", unserved),
+		listed("requests for %s, which got no HTTP answer before the change", j.unanswered()),
 		when(started, listed("TLS upstream %s, to which no request led", unreached)),
 		listed("whole requests to upstream %s, which got a ClientHello but no request, as when the server checks the stub's certificate", untrusted),
 		when(live && t.Held == nil && j.t.Step(results.ActionCommit) != nil, "a long-lived connection: no WebSocket could be opened"),
@@ -94,6 +95,24 @@ func (j twinJudge) notRehearsed() []string {
 		"your traffic and hardware: real clients, middleboxes, payloads and rates",
 	})
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+}
+
+// unanswered names the targets that the load left out, but for those of a site that refuses a browser's handshake.
+func (j twinJudge) unanswered() (targets []string) {
+	refuses := map[site]bool{}
+	if start := j.t.Step(results.ActionStart); start != nil {
+		for _, a := range start.Survey {
+			if a.Client == scenarios.ClientPQBrowser {
+				refuses[site{a.Listener, a.Name}] = a.Refused
+			}
+		}
+	}
+	for _, target := range j.t.Targets {
+		if target.Unanswered != "" && !refuses[site{target.Listener, target.Name}] {
+			targets = append(targets, describeTarget(target))
+		}
+	}
+	return targets
 }
 
 // sampling is empty if every client asked every name, and the load did too.

@@ -34,7 +34,8 @@ func (j twinJudge) headroom() check {
 			browser: browser.name, groups: []string{after.Group}, low: max(after.Interval[0], 0), high: after.Interval[1], rate: after.Rate, cpus: 1,
 		})
 	}
-	if c = j.headroomFrom(c, costs, missing); c.Result == summary.Failed {
+	c = j.headroomFrom(c, costs, missing)
+	if c.Result == summary.Failed {
 		c.Evidence = fmt.Sprintf("too little CPU is left at your peak (%s); %s", c.Measured, c.Evidence)
 	}
 	return c

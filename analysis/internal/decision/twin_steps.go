@@ -19,7 +19,8 @@ func (j twinJudge) starts() check {
 			break
 		}
 		var today problems
-		if j.checkStep(&today, i); len(today.breaches) > 0 {
+		j.checkStep(&today, i)
+		if len(today.breaches) > 0 {
 			c.Measured = "today's server does not run"
 			return unknown(c, "your server does not run in the twin even without the change: %s", today.breaches[0])
 		}
@@ -90,7 +91,8 @@ func (j twinJudge) checkSteps(p *problems, chosen func(results.NeededStep) bool)
 		}
 		needed++
 		if before := len(p.breaches) + len(p.doubts); j.made(p, i) {
-			if j.checkStep(p, i); len(p.breaches)+len(p.doubts) == before {
+			j.checkStep(p, i)
+			if len(p.breaches)+len(p.doubts) == before {
 				worked++
 			}
 		}

@@ -110,7 +110,8 @@ func (j twinJudge) clients() check {
 	if !slices.ContainsFunc(rows, func(r surveyRow) bool { return served(r.got[0]) }) {
 		p.doubt("today's server served none of the survey's clients, so no lock-out could show")
 	}
-	switch lockedOut, dropped = distinct(lockedOut), distinct(dropped); {
+	lockedOut, dropped = distinct(lockedOut), distinct(dropped)
+	switch {
 	case len(lockedOut) > 0:
 		c.Measured = table.Count(len(lockedOut), "client") + " locked out"
 	case len(dropped) > 0:

@@ -77,7 +77,8 @@ func (t *Twin) readLoads(ctx context.Context, dir string) error {
 	var rows int
 	var last time.Duration
 	err := results.ScanRequests(dir, func(q *results.Request) error {
-		switch rows++; {
+		rows++
+		switch {
 		case q.Segment < 0 || q.Segment >= len(t.Targets):
 			return fmt.Errorf("a request is for target %d, and the run has %d", q.Segment, len(t.Targets))
 		case q.Due < last:
@@ -150,7 +151,8 @@ func (l *TwinLoad) count(q *results.Request, d difference) {
 	}
 	switch d {
 	case worse:
-		if l.Errors++; l.Errors == 1 {
+		l.Errors++
+		if l.Errors == 1 {
 			l.FirstError = Difference{q.Segment, replyTo(q)}
 		}
 		if q.Error == "" {
@@ -159,7 +161,8 @@ func (l *TwinLoad) count(q *results.Request, d difference) {
 			l.ErrorClasses[q.Error]++
 		}
 	case unclear:
-		if l.Unclear++; l.Unclear == 1 {
+		l.Unclear++
+		if l.Unclear == 1 {
 			l.FirstUnclear = Difference{q.Segment, replyTo(q)}
 		}
 	case same:
@@ -173,7 +176,8 @@ func (l *TwinLoad) countAfter(target int, reply Reply) {
 	if l.after[target] == nil {
 		l.after[target] = &replyCount{}
 	}
-	if l.after[target].requests++; reply.served() {
+	l.after[target].requests++
+	if reply.served() {
 		l.after[target].served++
 	}
 }

@@ -187,7 +187,8 @@ func upstreamsAnswer(s *summary.Summary) answer {
 		a.Details = append(a.Details, "tables/twin_upstreams.csv has the others.")
 	}
 	if warning := runbook.BehindBox(s.Twin); warning != "" {
-		if a.Details = append(a.Details, warning); a.Tone == verdict.Pass {
+		a.Details = append(a.Details, warning)
+		if a.Tone == verdict.Pass {
 			a.Tone, a.Headline = verdict.Inconclusive, "Yes, but not behind a box that reads the ClientHello once."
 		}
 	}
