@@ -35,7 +35,7 @@ func harmsToSteps() []twinHarm {
 		{"systemd loses the new master", "change", func(w *twin) { w.Steps[atDrain].MainPID = new(false) }},
 		{"the fast rollback fails", "rollback", func(w *twin) { w.Steps[atFastRollback].Exit = 1 }},
 		{"a rollback leaves the new binary", "rollback", func(w *twin) { w.Steps[atLateRollback].Serving = []string{w.After.SHA256} }},
-		{"a rollback leaves an included file", "rollback", func(w *twin) { w.Steps[atFastRollback].Changed = []string{"/etc/nginx/deli.conf"} }},
+		{"a rollback leaves an included file", "rollback", func(w *twin) { w.Steps[atFastRollback].Changed = []string{"/etc/nginx/kiosk.conf"} }},
 		{"a rollback leaves MainPID dead", "rollback", func(w *twin) { w.Steps[atFastRollback].MainPID = new(false) }},
 		{"a rollback leaves orphaned workers", "rollback", func(w *twin) { w.Steps[atLateRollback].Masters = 0 }},
 		{"the server is down after the next restart", "rollback", func(w *twin) { w.Steps[atLastRestart].Exit = 1 }},
@@ -49,7 +49,7 @@ func harmsToSteps() []twinHarm {
 
 func harmsToClients() []twinHarm {
 	const browser, split = scenarios.ClientPQBrowser, scenarios.ClientSplitHello
-	otherSite := func(a *results.SurveyAnswer) { a.Certificate.Subject = "default.deli.test" }
+	otherSite := func(a *results.SurveyAnswer) { a.Certificate.Subject = "default.kiosk.test" }
 	return []twinHarm{
 		{"TLS 1.2 is locked out", "clients", func(w *twin) { answers(w, atVerify, studytest.TLS4, refuse, scenarios.ClientTLS12) }},
 		{"one group is lost on IPv6", "clients", func(w *twin) { answers(w, atCommit, studytest.TLS6, refuse, "P-256") }},
@@ -66,7 +66,7 @@ func harmsToClients() []twinHarm {
 		{"a name outside the sample stays classical", "post_quantum", func(w *twin) {
 			for i, step := range w.Steps {
 				if len(step.Survey) > 0 {
-					w.Steps[i].Survey = append(step.Survey, results.SurveyAnswer{Listener: studytest.TLS4, Name: "old.deli.test", Client: browser, Group: "X25519"})
+					w.Steps[i].Survey = append(step.Survey, results.SurveyAnswer{Listener: studytest.TLS4, Name: "old.kiosk.test", Client: browser, Group: "X25519"})
 				}
 			}
 		}},

@@ -119,7 +119,7 @@ func TestGoldenTwins(t *testing.T) {
 	w = swapped(t)
 	w.PatchProposed, w.Texts[results.PatchFile] = false, ""
 	w.EndAfter(atFastRollback)
-	w.Steps[atVerify].Exit, w.Steps[atVerify].Output = 1, "[::]:443 www.deli.test: got X25519, not X25519MLKEM768\n"
+	w.Steps[atVerify].Exit, w.Steps[atVerify].Output = 1, "[::]:443 www.kiosk.test: got X25519, not X25519MLKEM768\n"
 	answers(w, atVerify, studytest.TLS6, gets("X25519"), scenarios.ClientPQBrowser, scenarios.ClientSplitHello)
 	answers(w, atVerify, studytest.TLS6, refuse, "X25519MLKEM768")
 	golden(t, "twin-no-go-classical", rehearse(t, w).analysed)
@@ -176,10 +176,10 @@ func TestWhatATwinMayDoAndStillGetAGo(t *testing.T) {
 			for n := 1; n < len(w.Loads[atBaseline]); n += 4 {
 				w.Loads[atBaseline][n].Status = 502
 			}
-		}, "what lies behind api.deli.test/orders"},
+		}, "what lies behind api.kiosk.test/orders"},
 		"a path that closes the connection": {func(w *twin) {
 			w.Targets = append(w.Targets, results.TwinTarget{Listener: studytest.TLS4, Name: studytest.WWW, Path: "/bots", Unanswered: results.ErrEOF})
-		}, "requests for www.deli.test/bots on 0.0.0.0:443, which got no HTTP answer"},
+		}, "requests for www.kiosk.test/bots on 0.0.0.0:443, which got no HTTP answer"},
 		"an allowed error": {func(w *twin) {
 			w.Study.Matrix.Decision.Errors, w.Loads[atApply][30].Error = 1, results.ErrReset
 		}, "As allowed, 1 failed"},
@@ -202,7 +202,7 @@ func TestWhatATwinMayDoAndStillGetAGo(t *testing.T) {
 			for i, step := range w.Steps {
 				for n := 0; n < 1000 && len(step.Survey) > 0; n++ {
 					a := step.Survey[0]
-					a.Name = fmt.Sprintf("s%d.deli.test", n)
+					a.Name = fmt.Sprintf("s%d.kiosk.test", n)
 					w.Steps[i].Survey = append(w.Steps[i].Survey, a)
 				}
 			}
@@ -247,13 +247,13 @@ func TestAnExportOfATwinKeepsItsChecksAndNoneOfItsNames(t *testing.T) {
 	for _, edit := range []func(*twin){func(*twin) {}, withoutGzip} {
 		w := swapped(t)
 		edit(w)
-		w.Trial.Output += "in /etc/nginx/sites-enabled/deli"
-		w.Notes, w.Unit, w.Packages = []string{"deli's Lua"}, "deli.service", []string{"deli_1.deb"}
-		w.Files = append(w.Files, results.ChangedFile{Path: "/etc/deli", After: "link:/srv/deli"})
-		w.Listeners = append(w.Listeners, results.TwinListener{Address: private, TLS: true}, results.TwinListener{Address: "unix:/run/deli.sock"})
-		w.Study.Matrix.Decision.Exempt = []string{private, "unix:/run/deli.sock"}
-		w.Study.Matrix.Twin().Root, w.Study.Matrix.Twin().To[0].Name = "/srv/deli", "deli-nginx"
-		w.Study.Provenance.Command = []string{"pqlab", "rehearse", "--root", "deli", "--to=deli-nginx", "--exempt", private}
+		w.Trial.Output += "in /etc/nginx/sites-enabled/kiosk"
+		w.Notes, w.Unit, w.Packages = []string{"kiosk's Lua"}, "kiosk.service", []string{"kiosk_1.deb"}
+		w.Files = append(w.Files, results.ChangedFile{Path: "/etc/kiosk", After: "link:/srv/kiosk"})
+		w.Listeners = append(w.Listeners, results.TwinListener{Address: private, TLS: true}, results.TwinListener{Address: "unix:/run/kiosk.sock"})
+		w.Study.Matrix.Decision.Exempt = []string{private, "unix:/run/kiosk.sock"}
+		w.Study.Matrix.Twin().Root, w.Study.Matrix.Twin().To[0].Name = "/srv/kiosk", "kiosk-nginx"
+		w.Study.Provenance.Command = []string{"pqlab", "rehearse", "--root", "kiosk", "--to=kiosk-nginx", "--exempt", private}
 		original, out := rehearse(t, w), filepath.Join(t.TempDir(), "export")
 		must(t, report.Export(t.Context(), original.dir, out))
 		must(t, filepath.WalkDir(out, func(path string, entry fs.DirEntry, err error) error {
@@ -265,7 +265,7 @@ func TestAnExportOfATwinKeepsItsChecksAndNoneOfItsNames(t *testing.T) {
 				data, err = io.ReadAll(zip)
 				must(t, err)
 			}
-			for _, word := range []string{"deli", studytest.App, "orders", "198.51", "ssl_ecdh_curve"} {
+			for _, word := range []string{"kiosk", studytest.App, "orders", "198.51", "ssl_ecdh_curve"} {
 				if bytes.Contains(data, []byte(word)) {
 					t.Errorf("%s has %q", path, word)
 				}

@@ -18,8 +18,8 @@ import (
 // The listeners, names and upstreams of the made-up twin.
 const (
 	TLS4, TLS6, Plain = "0.0.0.0:443", "[::]:443", "0.0.0.0:80"
-	WWW, API          = "www.deli.test", "api.deli.test"
-	App, Origin       = "backend", "origin.deli.test:9443"
+	WWW, API          = "www.kiosk.test", "api.kiosk.test"
+	App, Origin       = "backend", "origin.kiosk.test:9443"
 )
 
 const hybrid = "X25519MLKEM768"
@@ -40,14 +40,14 @@ func SoundTwin(t testing.TB, method results.TwinMethod, limits scenarios.Decisio
 	t.Helper()
 	matrix, err := scenarios.NewTwinMatrix(scenarios.Twin{To: []scenarios.Input{{Name: "nginx", Kind: scenarios.InputBinary, SHA256: hash("b")}}}, limits)
 	check(t, err)
-	w := &Twin{Study: newStudy(t, matrix, scenarios.Options{}), Twin: deli(method), Texts: map[string]string{
-		results.ScriptFile: "#!/bin/sh\n# Changes www.deli.test.\n",
-		results.PatchFile:  "--- a/etc/nginx/deli.conf\n+++ b/etc/nginx/deli.conf\n@@ -4 +4 @@\n-  ssl_ecdh_curve X25519:prime256v1;\n+  ssl_ecdh_curve X25519MLKEM768:X25519:prime256v1;\n",
+	w := &Twin{Study: newStudy(t, matrix, scenarios.Options{}), Twin: kiosk(method), Texts: map[string]string{
+		results.ScriptFile: "#!/bin/sh\n# Changes www.kiosk.test.\n",
+		results.PatchFile:  "--- a/etc/nginx/kiosk.conf\n+++ b/etc/nginx/kiosk.conf\n@@ -4 +4 @@\n-  ssl_ecdh_curve X25519:prime256v1;\n+  ssl_ecdh_curve X25519MLKEM768:X25519:prime256v1;\n",
 	}}
 	for i, needed := range method.Steps() {
 		w.play(time.Duration(i)*3*time.Second, needed)
 	}
-	w.Trial = &results.TwinStep{Action: results.ActionStart, Serving: []string{w.After.SHA256}, Masters: 1, Survey: deliSurvey(true)}
+	w.Trial = &results.TwinStep{Action: results.ActionStart, Serving: []string{w.After.SHA256}, Masters: 1, Survey: kioskSurvey(true)}
 	for round := range 12 {
 		for i, micros := range []float64{700, 760, 690, 600} {
 			client, after := []string{scenarios.ClientPQBrowser, scenarios.ClientClassical}[i/2], i%2 == 1
@@ -66,14 +66,14 @@ func SoundTwin(t testing.TB, method results.TwinMethod, limits scenarios.Decisio
 
 func hash(letter string) string { return strings.Repeat(letter, 64) }
 
-func deli(method results.TwinMethod) results.Twin {
+func kiosk(method results.TwinMethod) results.Twin {
 	twin := results.Twin{
 		OS: "Test OS", Server: scenarios.Nginx, Binary: "/usr/sbin/nginx", Config: "/etc/nginx/nginx.conf", Unit: "nginx.service",
 		Before: results.Program{Version: "1.22.1", LoadedTLS: "OpenSSL 3.0.20 7 Apr 2026", SHA256: hash("a")},
 		After:  results.Program{Version: "1.22.1", LoadedTLS: "OpenSSL 3.5.7 9 Jun 2026", SHA256: hash("b")},
 		Method: method, PatchProposed: true, ShutdownTimeout: 10 * time.Minute,
-		Files:     []results.ChangedFile{{Path: "/usr/sbin/nginx", Before: hash("a"), After: hash("b")}, {Path: "/etc/nginx/deli.conf", Before: hash("c"), After: hash("d")}},
-		StandIns:  []results.StandIn{{Path: "/etc/ssl/deli/server.key"}},
+		Files:     []results.ChangedFile{{Path: "/usr/sbin/nginx", Before: hash("a"), After: hash("b")}, {Path: "/etc/nginx/kiosk.conf", Before: hash("c"), After: hash("d")}},
+		StandIns:  []results.StandIn{{Path: "/etc/ssl/kiosk/server.key"}},
 		Listeners: []results.TwinListener{{Address: TLS4, TLS: true, Names: 3}, {Address: TLS6, TLS: true, Names: 1}, {Address: Plain}},
 		Upstreams: []results.TwinUpstream{{Address: App}, {Address: Origin, TLS: true}},
 		Targets: []results.TwinTarget{
@@ -111,7 +111,7 @@ func (w *Twin) play(at time.Duration, needed results.NeededStep) {
 		step.Held = new(true)
 	}
 	if needed.Survey {
-		step.Survey = deliSurvey(needed.Changed)
+		step.Survey = kioskSurvey(needed.Changed)
 	}
 	if is(results.ActionStart, results.ActionVerify, results.ActionReplace) {
 		hello := results.UpstreamHello{Upstream: Origin, Reached: true, Bytes: 293, Shares: []string{"X25519"}, ReadOnce: new(true)}
@@ -125,13 +125,13 @@ func (w *Twin) play(at time.Duration, needed results.NeededStep) {
 		const count, every = 160, 10 * time.Millisecond
 		step.Load = &results.TwinLoad{Start: at, End: at + count*every, Requests: count}
 		for n := range count {
-			requests = append(requests, deliRequest(n, at+time.Duration(n)*every, step, needed.Changed))
+			requests = append(requests, kioskRequest(n, at+time.Duration(n)*every, step, needed.Changed))
 		}
 	}
 	w.Steps, w.Loads = append(w.Steps, step), append(w.Loads, requests)
 }
 
-func deliRequest(n int, due time.Duration, step results.TwinStep, changed bool) results.Request {
+func kioskRequest(n int, due time.Duration, step results.TwinStep, changed bool) results.Request {
 	q := results.Request{Due: due, Segment: n % 4, Late: Late, Total: Latency, Reused: n/4%2 == 1}
 	q.Status, q.Upstream = []int{200, 200, 403, 301}[q.Segment], []string{App, Origin, "", ""}[q.Segment]
 	switch {
@@ -146,7 +146,7 @@ func deliRequest(n int, due time.Duration, step results.TwinStep, changed bool) 
 	return q
 }
 
-func deliSurvey(changed bool) (answers []results.SurveyAnswer) {
+func kioskSurvey(changed bool) (answers []results.SurveyAnswer) {
 	groups := map[string]string{
 		scenarios.ClientPQBrowser: "X25519", scenarios.ClientSplitHello: "X25519", scenarios.ClientClassical: "X25519", scenarios.ClientNoShare: "X25519",
 		scenarios.ClientTLS12: "X25519", scenarios.ClientRSAOnly: "X25519", scenarios.ClientNISTOnly: "P-256", "X25519": "X25519", "P-256": "P-256",
