@@ -94,6 +94,7 @@ linters:
             - "!${config-path}/runner/main.go"
             - "!${config-path}/runner/agent/**"
             - "!${config-path}/runner/internal/agent/**"
+            - "!${config-path}/runner/internal/testkit/roottest/**"
             - "!${config-path}/runner/internal/testkit/servertest/**"
             - "!${config-path}/runner/internal/tools/**"
           deny:

@@ -187,6 +187,10 @@ func TestAnOddImageOrFolderWritesNothingOutside(t *testing.T) {
 		}
 	}
 
+	nested := twin.Spec{Root: roottest.SmallRoot(t), Inputs: map[string]string{"links": links, "links/own": add}, Args: []string{"resident"}}
+	if tw, err := twin.Start(t.Context(), nested); err == nil {
+		t.Error("an input was copied into another", tw.Close())
+	}
 	v := start(t, twin.Spec{Root: roottest.SmallRoot(t), Add: []string{links, add}, Inputs: map[string]string{"links": links}, NormalPriority: true})
 	v.prints("cat /file /read "+twin.Input("links/read")+" 2>/dev/null || true", "added")
 	if after := shell(t, state); after != before {

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/moby/sys/mountinfo"
@@ -128,7 +127,7 @@ func overlayAll(root string, s *settings) error {
 	}
 	skipped := slices.Clone(systemDirs)
 	for _, point := range slices.Sorted(maps.Keys(kinds)) {
-		if slices.ContainsFunc(skipped, func(dir string) bool { return strings.HasPrefix(point+"/", dir+"/") }) {
+		if slices.ContainsFunc(skipped, func(dir string) bool { return beneath(dir, point) }) {
 			continue
 		}
 		if slices.Contains(noFiles, kinds[point]) {

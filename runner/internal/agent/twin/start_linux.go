@@ -138,6 +138,12 @@ func makePlan(spec Spec) (plan, error) {
 		if !filepath.IsLocal(name) || name == "." {
 			return p, fmt.Errorf("%q cannot name an input of a twin", name)
 		}
+		// The outer one might hold a link, which the copy of the inner would follow.
+		for other := range spec.Inputs {
+			if other != name && beneath(other, name) {
+				return p, fmt.Errorf("the twin's input %q is within its input %q", name, other)
+			}
+		}
 	}
 	if spec.Root != "" {
 		root, err := filepath.Abs(spec.Root)
