@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -15,6 +16,10 @@ func TestMain(m *testing.M) {
 	// Where there is no Go to build an agent, a copy of it acts as one.
 	if len(os.Args) > 1 && os.Args[1] == agentCommand {
 		main()
+	}
+	// A twin names any executable pqlab, also one that is there to run a test.
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "-test.run=") {
+		os.Args[0] = "runner.test"
 	}
 	testscript.Main(m, map[string]func(){"pqlab": main})
 }

@@ -52,14 +52,14 @@ func parseExample(args []string) (*kong.Context, error) {
 	return parsed, err
 }
 
-// checkMention checks a command within a sentence, which may leave out its last argument.
+// checkMention checks a command within a sentence, which may be only named, or leave out its last argument.
 func (m *manualCheck) checkMention(command shellCommand) error {
 	args, own := ownArguments(command.words)
 	if !own {
 		return m.checkMakeOrGo(command.words)
 	}
 	_, err := parseExample(args)
-	if err != nil && strings.HasPrefix(err.Error(), `expected "<`) {
+	if err != nil && (strings.HasPrefix(err.Error(), `expected "<`) || len(args) == 1 && strings.HasPrefix(err.Error(), "missing flags")) {
 		return nil
 	}
 	return err

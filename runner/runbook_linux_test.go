@@ -13,13 +13,15 @@ import (
 	"testing"
 
 	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/runner/internal/agent/twin"
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
+	"github.com/pqlab/pqlab/runner/internal/testkit/roottest"
 	"github.com/pqlab/pqlab/runner/internal/testkit/servertest"
 )
 
 // runbookShell turns the runbook of a stored study into shell functions. Each section
 // is one, named by the first word of its title, and it ends at a command that fails.
-func runbookShell(t *testing.T, study string, fillIn *strings.Replacer) string {
+func runbookShell(t *testing.T, study string, systemd bool, fillIn *strings.Replacer) string {
 	archive, err := zip.OpenReader("../analysis/report/testdata/released/da83d47/" + study + ".zip")
 	must(t, err)
 	defer archive.Close()
@@ -43,7 +45,7 @@ func runbookShell(t *testing.T, study string, fillIn *strings.Replacer) string {
 		fmt.Fprintf(&shell, "%s() {\n:\n", strings.ToLower(name)+"_steps")
 		for _, item := range section.Items {
 			switch command := fillIn.Replace(item.Command); {
-			case command == "", strings.HasPrefix(command, "pqlab rehearse"), strings.Contains(command, "systemctl"), strings.HasPrefix(command, "apt-mark"):
+			case command == "", strings.HasPrefix(command, "pqlab rehearse"), !systemd && strings.Contains(command, "systemctl"), strings.HasPrefix(command, "apt-mark"):
 			case waits.MatchString(command):
 				fmt.Fprintf(&shell, "n=0; until %s; do [ $((n += 1)) -lt \"$TRIES\" ] || return 1; sleep 0.1; done\n", command)
 			default:
@@ -100,7 +102,7 @@ func TestNginxsRunbookWorksOnAConfigOfManyFilesAndListeners(t *testing.T) {
 		"etc/enabled/b":       "server { listen 127.0.0.2:18443 ssl; ssl_ecdh_curve X25519; }\n",
 	})
 	must(t, os.Symlink("../available/a one", filepath.Join(dir, "etc/enabled/a")))
-	shell := runbookShell(t, "nginx", strings.NewReplacer(
+	shell := runbookShell(t, "nginx", false, strings.NewReplacer(
 		`"$BIN" -t`, `"$BIN" -p "$DIR" -c "$DIR/etc/nginx.conf" -t`,
 		"CONFIG_FILE...", `"$DIR/etc/enabled/a" "$DIR/etc/enabled/b"`,
 		`NEW_BINARY "new$BIN"`, `"$NO_GZIP" "new$BIN" && echo "$SITES" >sites`,
@@ -124,6 +126,36 @@ func TestNginxsRunbookWorksOnAConfigOfManyFilesAndListeners(t *testing.T) {
 	`, "GOOD="+good, "NO_GZIP="+noGzip, "SITES="+twoSites)
 }
 
+func TestNginxsRunbookLeavesMainPIDRightAfterAReloadInMidSwap(t *testing.T) {
+	roottest.Run(t, func() twin.Spec {
+		binary, err := os.ReadFile(labtest.Shipped(t))
+		must(t, err)
+		spec := roottest.Spec(t)
+		spec.Add = append(spec.Add, roottest.Certificates(t), roottest.Folder(t, map[string]string{
+			"srv/nginx": string(binary),
+			"etc/nginx/conf.d/site.conf": `server { listen 127.0.0.1:18443 ssl; listen 127.0.0.2:18443 ssl; ssl_ecdh_curve X25519;
+				ssl_certificate /etc/ssl/site/ecdsa.crt; ssl_certificate_key /etc/ssl/site/ecdsa.key; }`,
+			"srv/runbook.sh": runbookShell(t, "nginx", true, strings.NewReplacer(
+				"CONFIG_FILE...", "/etc/nginx/conf.d/site.conf", `NEW_BINARY "new$BIN"`, `/srv/nginx "new$BIN" && echo '`+twoSites+`' >sites`)),
+		}))
+		return spec
+	}, func() {
+		must(t, twin.Boot(t.Context(), "nginx.service"))
+		output, err := exec.CommandContext(t.Context(), "sh", "-c", `. /srv/runbook.sh; set -x
+			TRIES=600 BIN=/usr/sbin/nginx WORK=/var/lib/change UNIT=nginx
+			systemctl start nginx && OLD=$(cat /run/nginx.pid) && before_steps || exit
+			sed -i s/X25519/X25519MLKEM768:X25519/ new/etc/nginx/conf.d/site.conf && put_new && kill -USR2 "$OLD" || exit
+			n=0; until NEW=$(pgrep -P "$OLD" -f 'master process') && pgrep -P "$NEW"; do [ $((n += 1)) -lt "$TRIES" ] || exit; sleep 0.1; done
+			kill -WINCH "$OLD" && systemctl reload nginx && ! main_pid "$OLD" || exit
+			fast_steps && main_pid "$OLD" || exit
+			swap_steps && main_pid "$NEW" || exit
+			CURRENT=$NEW; late_steps && main_pid "$BACK" && systemctl restart nginx && verify old`).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v; the output ends:\n%s\n%s", err, output[max(0, len(output)-4000):], twin.Journal())
+		}
+	})
+}
+
 func TestHAProxysRunbookWorks(t *testing.T) {
 	builds := labtest.HAProxyBuilds(t)
 	t.Parallel()
@@ -133,7 +165,7 @@ func TestHAProxysRunbookWorks(t *testing.T) {
 		"etc/conf.d/0.cfg": "defaults\n mode http\n timeout client 5s\n timeout connect 5s\n timeout server 5s\n",
 		"etc/conf.d/1.cfg": "frontend f\n bind 127.0.0.1:18443,127.0.0.2:18443 ssl crt etc/both.pem curves X25519\n",
 	})
-	shell := runbookShell(t, "haproxy", strings.NewReplacer("CONFIG_FILE...", `"$CONF/1.cfg"`, `NEW_BINARY "new$BIN"`, `"$GOOD" "new$BIN" && echo "$SITES" >sites`))
+	shell := runbookShell(t, "haproxy", false, strings.NewReplacer("CONFIG_FILE...", `"$CONF/1.cfg"`, `NEW_BINARY "new$BIN"`, `"$GOOD" "new$BIN" && echo "$SITES" >sites`))
 	followRunbook(t, dir, builds["ossl30"].Binary, shell+`
 		CONF=$DIR/etc/conf.d
 		"$BIN" -W -f "$CONF" & MASTER=$!

@@ -62,7 +62,7 @@ func TestHazardsAreShownAndAvoided(t *testing.T) {
 		for _, item := range section.Items {
 			harmful := strings.Contains(item.Evidence, "new-3") || strings.Contains(item.Evidence, "with config old")
 			switch title := section.Title; {
-			case title == "Swap" && (!item.Rehearsed || harmful),
+			case title == "Swap" && (item.Rehearsed == strings.Contains(item.Command, "systemctl") || harmful),
 				title == "Known hazards" && !item.Rehearsed,
 				// The only rollback is the way out of an outage.
 				strings.HasPrefix(title, "Fast") && item.Rehearsed:
