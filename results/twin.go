@@ -107,6 +107,8 @@ type TwinListener struct {
 	Names int `json:"names,omitempty"`
 	// Skipped says why it was not surveyed, or not loaded, as in "it speaks QUIC".
 	Skipped string `json:"skipped,omitempty"`
+	// Unasked says why some of what it serves could not be asked for, although the rest was.
+	Unasked string `json:"unasked,omitempty"`
 }
 
 // TwinUpstream is a server that the config passes requests to.

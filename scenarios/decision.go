@@ -35,6 +35,9 @@ type Decision struct {
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
+// ExemptUpstream begins an entry of Exempt that names an upstream, which then need not be reached in the twin.
+const ExemptUpstream = "upstream/"
+
 // Exempts reports whether the listener, an address with a port, is among the exempt ones.
 func (d *Decision) Exempts(listener string) bool {
 	return slices.ContainsFunc(d.Exempt, func(exempt string) bool { return exempt == listener || strings.HasSuffix(listener, ":"+exempt) })

@@ -164,6 +164,9 @@ func gaps() []twinHarm {
 		{"the generator fell behind", "errors", func(w *twin) { w.Loads[atApply][9].Error = results.ErrOverload }},
 		{"no WebSocket through commit", "errors", func(w *twin) { w.Steps[atCommit].Held = nil }},
 		{"no TLS upstream was contacted", "upstreams", func(w *twin) { w.Steps[atStart].Upstreams, w.Steps[atVerify].Upstreams = nil, nil }},
+		{"the server never trusts the stub", "upstreams", distrustStub},
+		{"a name was never asked for", "clients", func(w *twin) { w.Listeners[0].Unasked = "it is bound twice" }},
+		{"a name was never asked for by the browser", "post_quantum", func(w *twin) { w.Listeners[1].Unasked = "it is bound twice" }},
 		{"the control sees nothing", "control", func(w *twin) { w.KeepRequests(atControl, func(q results.Request) bool { return q.Error == "" }) }},
 		{"a peak rate without CPU blocks", "headroom", func(w *twin) { d := w.Study.Matrix.Decision; d.PeakRate, d.Cores, w.CPU = 10, 2, w.CPU[:16] }},
 		{"a peak rate with a guessed key", "headroom", func(w *twin) {

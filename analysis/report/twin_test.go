@@ -109,6 +109,15 @@ func withoutGzip(w *twin) {
 	apply.Exit, apply.Output, apply.Serving, apply.Masters, apply.Changed = 1, noGzip+"change.sh: rolled back\n", []string{w.Before.SHA256}, 1, nil
 }
 
+func distrustStub(w *twin) {
+	w.Steps[atStart].Upstreams[1].Reached, w.Steps[atVerify].Upstreams[1].Reached = false, false
+}
+
+func exemptUpstream(w *twin) {
+	distrustStub(w)
+	w.Study.Matrix.Decision.Exempt = append(w.Study.Matrix.Decision.Exempt, scenarios.ExemptUpstream+studytest.Origin)
+}
+
 func TestGoldenTwins(t *testing.T) {
 	golden(t, "twin-go", rehearse(t, studytest.SoundTwin(t, results.MethodSwap, scenarios.Decision{PeakRate: 1000, Cores: 2})).analysed)
 
@@ -180,6 +189,7 @@ func TestWhatATwinMayDoAndStillGetAGo(t *testing.T) {
 		"a path that closes the connection": {func(w *twin) {
 			w.Targets = append(w.Targets, results.TwinTarget{Listener: studytest.TLS4, Name: studytest.WWW, Path: "/bots", Unanswered: results.ErrEOF})
 		}, "requests for www.kiosk.test/bots on 0.0.0.0:443, which got no HTTP answer"},
+		"an exempt upstream": {exemptUpstream, "whole requests to upstream origin.kiosk.test:9443"},
 		"an allowed error": {func(w *twin) {
 			w.Study.Matrix.Decision.Errors, w.Loads[atApply][30].Error = 1, results.ErrReset
 		}, "As allowed, 1 failed"},
@@ -244,14 +254,14 @@ func TestATwinsWordsStayText(t *testing.T) {
 
 func TestAnExportOfATwinKeepsItsChecksAndNoneOfItsNames(t *testing.T) {
 	const private = "198.51.100.7:8443"
-	for _, edit := range []func(*twin){func(*twin) {}, withoutGzip} {
+	for _, edit := range []func(*twin){exemptUpstream, withoutGzip} {
 		w := swapped(t)
 		edit(w)
 		w.Trial.Output += "in /etc/nginx/sites-enabled/kiosk"
 		w.Notes, w.Unit, w.Packages = []string{"kiosk's Lua"}, "kiosk.service", []string{"kiosk_1.deb"}
 		w.Files = append(w.Files, results.ChangedFile{Path: "/etc/kiosk", After: "link:/srv/kiosk"})
 		w.Listeners = append(w.Listeners, results.TwinListener{Address: private, TLS: true}, results.TwinListener{Address: "unix:/run/kiosk.sock"})
-		w.Study.Matrix.Decision.Exempt = []string{private, "unix:/run/kiosk.sock"}
+		w.Study.Matrix.Decision.Exempt = append(w.Study.Matrix.Decision.Exempt, private, "unix:/run/kiosk.sock")
 		w.Study.Matrix.Twin().Root, w.Study.Matrix.Twin().To[0].Name = "/srv/kiosk", "kiosk-nginx"
 		w.Study.Provenance.Command = []string{"pqlab", "rehearse", "--root", "kiosk", "--to=kiosk-nginx", "--exempt", private}
 		original, out := rehearse(t, w), filepath.Join(t.TempDir(), "export")

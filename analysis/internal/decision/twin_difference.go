@@ -61,6 +61,8 @@ func (j twinJudge) notRehearsed() []string {
 			exempt = append(exempt, l.Address)
 		} else if l.Skipped != "" {
 			skipped = append(skipped, fmt.Sprintf("%s (%s)", l.Address, l.Skipped))
+		} else if l.Unasked != "" {
+			skipped = append(skipped, fmt.Sprintf("%s in part (%s)", l.Address, l.Unasked))
 		}
 	}
 	for i, baseline := range j.t.Baselines {

@@ -64,15 +64,19 @@ func (j twinJudge) changed(p *problems) (all []comparison) {
 	return all
 }
 
-// checkCoverage notes each TLS listener on which today's server was not seen to serve a row's client.
+// checkCoverage notes each TLS listener that has no row which counts, or that has names which were never asked for.
 func (j twinJudge) checkCoverage(p *problems, rows []surveyRow, counts func(surveyRow) bool) {
 	covered := map[string]bool{}
 	for _, r := range rows {
 		covered[r.listener] = covered[r.listener] || counts(r)
 	}
 	for _, l := range j.t.Listeners {
-		if l.TLS && !covered[l.Address] && !j.limits.Exempts(l.Address) {
+		switch {
+		case !l.TLS || j.limits.Exempts(l.Address):
+		case !covered[l.Address]:
 			p.doubt("listener %s could not be surveyed (%s); %s", l.Address, cmp.Or(l.Skipped, "it let none of the survey's clients in"), exemptIt)
+		case l.Unasked != "":
+			p.doubt("listener %s could be surveyed only in part: %s", l.Address, l.Unasked)
 		}
 	}
 }

@@ -2,9 +2,11 @@ package decision
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 // upstreams cannot know what stands between production and its upstreams. So a
@@ -19,43 +21,41 @@ func (j twinJudge) upstreams() check {
 	if j.t.Steps[0].Upstreams != nil && len(j.t.Steps[i].Survey) == 0 {
 		return unknown(c, "the upstreams were not asked for after the change")
 	}
-	var withTLS, sentHello, before, both int
-	var lost, breaks []string
+	var before, reachedByTLS int
+	var lost, breaks, untried []string
 	for _, u := range j.s.Twin.Upstreams {
-		if u.TLS {
-			withTLS++
-		}
 		if u.BreaksBehindBox() {
 			breaks = append(breaks, u.Name)
 		}
-		if u.Before == nil {
+		// A server that refuses the stub's certificate does so whatever the change did.
+		if u.Before == nil || !u.Before.Reached {
+			if u.TLS && !slices.Contains(j.limits.Exempt, scenarios.ExemptUpstream+u.Name) {
+				untried = append(untried, u.Name)
+			}
 			continue
 		}
-		if u.Before.Bytes > 0 {
-			sentHello++
+		before++
+		if u.TLS {
+			reachedByTLS++
 		}
-		switch {
-		case u.Before.Reached && u.After != nil && u.After.Reached:
-			before, both = before+1, both+1
-		case u.Before.Reached:
-			before, lost = before+1, append(lost, u.Name)
-		case u.After == nil:
-			p.doubt("upstream %s was contacted before the change, and not after it", u.Name)
+		if u.After == nil || !u.After.Reached {
+			lost = append(lost, u.Name)
 		}
 	}
 	if before > 0 {
-		c.Measured = fmt.Sprintf("%d of %d still reached", both, before)
+		c.Measured = fmt.Sprintf("%d of %d still reached", before-len(lost), before)
 	}
 	if len(lost) > 0 {
 		p.breach("after the change, the server no longer reaches upstream %s", table.List(lost, 3))
 	}
 	switch {
-	case withTLS == 0:
-		return p.settle(c, "the config has no TLS upstream")
-	case sentHello == 0:
-		p.doubt("the config has %s, and no request led to one, so it is not known what they are sent", table.Count(withTLS, "TLS upstream"))
+	case reachedByTLS == 0 && len(untried) > 0:
+		p.doubt("even before the change no request reached TLS upstream %s, as when the server checks the certificate of the stub in its place; "+
+			"check it by other means, and give --exempt %s%s", table.List(untried, 3), scenarios.ExemptUpstream, untried[0])
 	case len(breaks) > 0:
 		return p.settle(c, "none is lost, but a box that reads the ClientHello once would cut off %s", table.List(breaks, 3))
+	case reachedByTLS == 0:
+		return p.settle(c, "none is lost, and no TLS upstream was to be tried")
 	}
-	return p.settle(c, "none is lost, and a ClientHello to %d of %s was seen", sentHello, table.Count(withTLS, "TLS upstream"))
+	return p.settle(c, "none is lost, and requests reached %d of %s", reachedByTLS, table.Count(reachedByTLS+len(untried), "TLS upstream"))
 }

@@ -118,6 +118,7 @@ func (a aliases) twin(t *results.Twin, e edit) {
 	}
 	for i, l := range t.Listeners {
 		t.Listeners[i].Address, t.Listeners[i].Skipped = a.listener(l.Address), e(l.Skipped)
+		t.Listeners[i].Unasked = omitted(l.Unasked)
 	}
 	for i, u := range t.Upstreams {
 		t.Upstreams[i].Address = a.of(aHost, u.Address)
@@ -171,7 +172,11 @@ func (a aliases) study(s *results.Study) {
 		}
 	}
 	for i, exempt := range s.Matrix.Decision.Exempt {
-		s.Matrix.Decision.Exempt[i] = a.listener(exempt)
+		if name, is := strings.CutPrefix(exempt, scenarios.ExemptUpstream); is {
+			s.Matrix.Decision.Exempt[i] = scenarios.ExemptUpstream + a.of(aHost, name)
+		} else {
+			s.Matrix.Decision.Exempt[i] = a.listener(exempt)
+		}
 	}
 	for i, d := range s.Discarded {
 		s.Discarded[i].Reason = omitted(d.Reason)

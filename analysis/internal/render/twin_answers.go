@@ -175,6 +175,9 @@ func upstreamsAnswer(s *summary.Summary) answer {
 	a := byChecks(s, "Are the upstreams still reached?", "Yes.", "No", "upstreams")
 	sent := slices.DeleteFunc(slices.Clone(s.Twin.Upstreams), func(u summary.Upstream) bool { return u.After == nil || u.After.Bytes == 0 })
 	a.unmeasured = len(sent) == 0 && a.Tone == verdict.Pass
+	if a.Tone == verdict.Pass && !slices.ContainsFunc(sent, func(u summary.Upstream) bool { return u.After.Reached }) {
+		a.Tone, a.Headline = "", "Not tried with TLS, as you allowed."
+	}
 	groups := summary.GroupBy(sent, sentTo)
 	for _, same := range groups[:min(len(groups), most)] {
 		var names []string

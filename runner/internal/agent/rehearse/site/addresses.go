@@ -73,6 +73,14 @@ func (b *siteBuilder) sockets(network, host, ports string) (sockets []Socket) {
 	return sockets
 }
 
+// cannotAsk notes the first reason for which a survey of the listener is not whole.
+func (b *siteBuilder) cannotAsk(listener, why string) {
+	if b.Unasked == nil {
+		b.Unasked = map[string]string{}
+	}
+	b.Unasked[listener] = cmp.Or(b.Unasked[listener], why)
+}
+
 // mustResolve notes a host that the server looks up.
 func (b *siteBuilder) mustResolve(host string) {
 	if host != "" && len(b.lookUp(host)) == 0 {

@@ -29,7 +29,7 @@ func (c *haproxyConfig) survey(b *siteBuilder) {
 	seen := map[Socket]bool{}
 	b.Listeners = slices.DeleteFunc(b.Listeners, func(l Listener) (repeated bool) {
 		if repeated, seen[l.Socket] = seen[l.Socket], true; repeated {
-			b.Notes = append(b.Notes, l.String()+" is bound twice, and a survey cannot choose which bind line answers")
+			b.cannotAsk(l.String(), "it is bound twice, and a survey cannot choose which bind line answers")
 		}
 		return repeated
 	})
@@ -117,24 +117,29 @@ func (c *haproxyConfig) addListeners(b *siteBuilder, s *section) {
 	expectsProxy := slices.ContainsFunc(s.all("tcp-request"), func(rule *statement) bool { return rule.has("expect-proxy") && !rule.has("if", "unless") })
 	for _, bind := range s.all("bind") {
 		l := Listener{HTTP: http, TLS: bind.has("ssl"), ProxyProtocol: expectsProxy || bind.has("accept-proxy")}
-		l.Passthrough, l.Names = !l.TLS && routes.readsHello, c.names(b, s, bind, routes, requests)
+		names, unreadable := c.names(s, bind, routes, requests)
+		l.Passthrough, l.Names = !l.TLS && routes.readsHello, names
 		for text := range strings.SplitSeq(bind.word(1), ",") {
 			sockets := c.bound(b, text, "tcp")
 			if len(sockets) == 0 {
-				b.note(bind.file, bind.line, "this binds a socket that HAProxy is handed, and no address, so it was not surveyed")
+				b.cannotAsk(text, "it is a socket that HAProxy is handed, and has no address")
 			}
 			for _, socket := range sockets {
 				if l.Socket, l.QUIC, l.Dial = socket, c.address(text, "tcp").quic, ""; strings.HasPrefix(text, "abns@") {
 					l.Dial = socket.Address + strings.Repeat("\x00", max(0, longestSocketName+1-len(socket.Address)))
 				}
 				b.Listeners = append(b.Listeners, l)
+				if unreadable != "" {
+					b.cannotAsk(l.String(), "pqlab cannot read the names in "+unreadable)
+				}
 			}
 		}
 	}
 }
 
 // names has those of a bind line's certificates, and those by which its frontend routes.
-func (c *haproxyConfig) names(b *siteBuilder, s *section, bind *statement, routes routes, requests []Request) []Name {
+// It also gives the path of a certificate whose names cannot be read, if there is one.
+func (c *haproxyConfig) names(s *section, bind *statement, routes routes, requests []Request) (names []Name, unreadable string) {
 	base := Name{ClientCertificate: bind.value("verify") == "required", Like: digest([]string{s.word(1)}), Requests: requests}
 	names, seen := []Name{base}, map[string]bool{}
 	names[0].Rejects = bind.has("strict-sni") || c.global("ssl-default-bind-options").has("strict-sni")
@@ -147,7 +152,7 @@ func (c *haproxyConfig) names(b *siteBuilder, s *section, bind *statement, route
 	}
 	for _, entry := range c.certificates(s, bind) {
 		if path := entry.pair.certificate; c.leaf(path).kind == "" && readable(path) {
-			b.note(bind.file, bind.line, "pqlab cannot read the names in "+path+", so they may not have been surveyed")
+			unreadable = path
 		}
 		like := base
 		like.ClientCertificate = cmp.Or(entry.options.value("verify"), bind.value("verify")) == "required"
@@ -155,7 +160,7 @@ func (c *haproxyConfig) names(b *siteBuilder, s *section, bind *statement, route
 		add(like, c.namesOf(entry, routes))
 	}
 	add(base, routes.names)
-	return names
+	return names, unreadable
 }
 
 // noteAddresses notes all addresses but those that serve clients.

@@ -57,8 +57,16 @@ unix:/run/web.sock`+names+"\nunix:@web"+names+`
 0.0.0.0:2 stream -`)
 	equal(t, "requests", site.Listeners[0].Names[0].Requests, "[{/ proxy true} {/api proxy true} {/v%202 proxy true}]")
 	equal(t, "upstreams", []any{site.Upstreams, site.Upstreams[0].TLS, site.Upstreams[2].TLS}, "[[a.test:8443 a.test:9000 [::1]:8080] true false]")
-	equal(t, "the rest", []any{site.Internal, site.Hosts, site.Resolvers, site.ShutdownTimeout, site.Workers, len(site.Files), len(site.Notes)},
-		"[[127.0.0.1:1234 127.0.0.1:1024] [same.test a.test] [192.0.2.53:53] 1.5s 4 2 3]")
+	equal(t, "the rest", []any{site.Internal, site.Hosts, site.Resolvers, site.ShutdownTimeout, site.Workers, len(site.Files), len(site.Notes), len(site.Unasked)},
+		"[[127.0.0.1:1234 127.0.0.1:1024] [same.test a.test] [192.0.2.53:53] 1.5s 4 2 1 2]")
+}
+
+func TestWhatASurveyOfHAProxyCannotAskIsRecorded(t *testing.T) {
+	s := onDisk(t, scenarios.HAProxy, files{"main": "frontend a\n\tbind :1,:2,fd@3\nfrontend b\n\tbind :1\n"})
+	unasked := got(s.Read(t.Context()))(t).Unasked
+	if len(unasked) != 2 || !strings.Contains(unasked["0.0.0.0:1"], "bound twice") || unasked["fd@3"] == "" {
+		t.Errorf("unasked: %q", unasked)
+	}
 }
 
 func TestHAProxyProposalsGrow(t *testing.T) {

@@ -2,6 +2,7 @@ package site
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net"
 	"os"
@@ -109,7 +110,11 @@ func (m *nginxModule) listener(s *nginxconf.Socket) Listener {
 		add(host, m.describe(host).plain)
 	}
 	for _, host := range s.Servers {
-		add(host, m.describe(host).madeUp)
+		d := m.describe(host)
+		add(host, d.madeUp)
+		if d.unmatched != "" && len(d.plain)+len(d.madeUp) == 0 && host != s.Default {
+			m.cannotAsk(l.String(), "no name was found that matches the regular expression at "+d.unmatched+", so give that server a plain name too")
+		}
 	}
 	if s.Module == "stream" && (l.TLS || l.Passthrough) {
 		add(s.Default, m.routedNames())
@@ -121,6 +126,8 @@ func (m *nginxModule) listener(s *nginxconf.Socket) Listener {
 type described struct {
 	Name
 	plain, madeUp []string
+	// unmatched is the place of a regular expression for which no name was found.
+	unmatched string
 }
 
 func (m *nginxModule) describe(host *nginxconf.Server) *described {
@@ -136,6 +143,7 @@ func (m *nginxModule) describe(host *nginxconf.Server) *described {
 		for _, pattern := range at.Args {
 			switch names := namesMatching(pattern); {
 			case len(names) == 0 && strings.HasPrefix(pattern, "~"):
+				d.unmatched = fmt.Sprintf("%s:%d", at.File, at.Line)
 				m.note(at.File, at.Line, "no name was found that this regular expression matches, so it was not surveyed")
 			case slices.Contains(names, strings.ToLower(pattern)):
 				d.plain = append(d.plain, names...)

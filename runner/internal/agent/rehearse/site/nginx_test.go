@@ -50,6 +50,17 @@ udp/0.0.0.0:53 stream -
 	equal(t, "the rest", []any{site.Addresses, site.Hosts, site.Workers, site.ShutdownTimeout, len(site.Notes)}, "[[192.0.2.1] [unknown.test other.test] 0 1m30s 1]")
 }
 
+func TestAServerThatNoNameReachesIsRecorded(t *testing.T) {
+	site := readNginx(t, `http {
+		server { listen 1 ssl; listen 2 ssl; server_name ~^(a)\1$; }
+		server { listen 1 ssl; server_name ~^(b)\1$; }
+		server { listen 2 ssl; server_name ~^(c)\1$ c.test; }
+	}`)
+	if len(site.Unasked) != 1 || !strings.Contains(site.Unasked["0.0.0.0:1"], "main:3") {
+		t.Errorf("unasked: %q", site.Unasked)
+	}
+}
+
 func TestAWildcardIsDialledWhereNoOtherListenerIs(t *testing.T) {
 	site := readNginx(t, "http { server { listen 1; listen 127.0.0.1:1; listen 127.0.0.2:1; listen [::]:1; listen [::1]:1; listen [::]:2; } }")
 	var dials []string

@@ -28,6 +28,9 @@ type Site struct {
 	Files, Logs []string
 	// Notes name what could not be followed. They give places in the config, and quote none of it.
 	Notes []string
+	// Unasked says, by a listener's name in records, why a survey cannot ask all that is served
+	// there. A socket without an address is here too, although it is not among Listeners.
+	Unasked map[string]string
 }
 
 // Socket is where something listens.
