@@ -67,7 +67,7 @@ func checkListed(t *testing.T, page string, names []string) {
 
 func TestTheManualListsEveryField(t *testing.T) {
 	seen := map[reflect.Type]bool{}
-	for _, record := range []any{results.Study{}, results.Build{}, results.Run{}, results.Event{}} {
+	for _, record := range []any{results.Study{}, results.Build{}, results.Run{}, results.Event{}, results.Twin{}} {
 		checkListed(t, "results.md", jsonFields(reflect.TypeOf(record), seen))
 	}
 	// For the records within it, that page links to the other.

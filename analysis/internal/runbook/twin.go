@@ -146,12 +146,16 @@ func (b twinBook) replace() summary.Section {
 	if len(b.Record.Script) > 0 {
 		verify = item("In the new instance, with pqlab beside the script, check that each listener gives the rehearsed group.", "sh ./"+results.ScriptFile+" verify", "")
 	}
-	return summary.Section{Title: "Replace the instance", Items: []summary.Item{
+	items := []summary.Item{
 		item(fmt.Sprintf("Start a second instance with %s and with %s applied to its config. Leave the old one running.", b.Describe(b.After), results.PatchFile), "",
 			served(results.ActionReplace, "in the twin the new instance started, and was surveyed and loaded.")),
 		verify,
 		item("Move the traffic to it, at the load balancer or in DNS.", "", ""),
 		item("To go back, move the traffic to the old instance again.", "", served(results.ActionSwitchBack, "the old instance was surveyed and loaded again afterwards.")),
 		item("Stop the old instance once its connections have ended.", "", ""),
-	}}
+	}
+	if len(b.Record.Script) > 0 && !b.Record.Image {
+		items = append(items, summary.Item{Warning: true, Text: "On this server, " + results.ScriptFile + " apply would restart it. That refuses connections for a time, and was not rehearsed."})
+	}
+	return summary.Section{Title: "Replace the instance", Items: items}
 }
