@@ -68,6 +68,9 @@ func newScript(c Change) (*script, error) {
 			files[f.Path] = f
 		}
 	}
+	if s.VerifyOnly {
+		return s, s.addFiles(files)
+	}
 	var err error
 	if s.OldBinary, err = s.findBinary(files, func(f File) string { return f.Before }); err != nil {
 		return nil, err
@@ -75,7 +78,7 @@ func newScript(c Change) (*script, error) {
 	if s.NewBinary, err = s.findBinary(files, func(f File) string { return f.After }); err != nil {
 		return nil, err
 	}
-	if len(c.Packages) > 0 && !s.VerifyOnly {
+	if len(c.Packages) > 0 {
 		if err := s.addPackages(files); err != nil {
 			return nil, err
 		}
