@@ -9,6 +9,7 @@ import (
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/cli/progress"
 	"github.com/pqlab/pqlab/runner/internal/job/owner"
+	"github.com/pqlab/pqlab/runner/internal/labs/hostsfile"
 	"github.com/pqlab/pqlab/runner/internal/study"
 	"github.com/pqlab/pqlab/runner/internal/study/provenance"
 )
@@ -68,10 +69,11 @@ type cleanCommand struct {
 func (cmd *cleanCommand) Run(c *call) error {
 	display := progress.New(c.stderr)
 	defer display.Close()
-	chosen, err := cmd.choose(c, display)
+	chosen, err := cmd.chooseBy(hostsfile.LoadTarget, c, display)
 	if err != nil {
 		return err
 	}
+	chosen.targetOnly = chosen.kind == results.LabHosts && chosen.Load.Dir == ""
 	access, release, err := chosen.open(c.ctx, owner.Self(""), display)
 	if err != nil {
 		return err

@@ -31,6 +31,7 @@ func completionSources(app *kong.Application) map[string]completion.Source {
 			}
 			return names
 		},
+		"clients":  func(func(string) string) []string { return scenarios.DroppableClients() },
 		"matrices": func(func(string) string) []string { return scenarios.Builtins() },
 		"experiments": func(flag func(string) string) []string {
 			m, err := scenarios.Load(flag("matrix"))

@@ -28,14 +28,9 @@ func (initCommand) Help() string {
 
 func (cmd *initCommand) Run(c *call) error {
 	var in draft.Input
-	if cmd.PeakRate != nil || cmd.Cores != nil {
-		if cmd.PeakRate == nil || cmd.Cores == nil {
-			return usagef("--peak-rate and --cores go together (give production's most new connections a second, and the cores that serve them)")
-		}
-		in.PeakRate, in.Cores = *cmd.PeakRate, *cmd.Cores
-		if in.PeakRate < 1 || in.PeakRate > maxPeakRate || in.Cores < 1 || in.Cores > maxCores {
-			return usagef("--peak-rate %d --cores %d is out of range (give a rate from 1 to %d, and from 1 to %d cores)", in.PeakRate, in.Cores, maxPeakRate, maxCores)
-		}
+	var err error
+	if in.PeakRate, in.Cores, err = peak(cmd.PeakRate, cmd.Cores); err != nil {
+		return usageError{err}
 	}
 	previousLimit := debug.SetMemoryLimit(-1) // A negative limit only reads it.
 	debug.SetMemoryLimit(min(previousLimit, draft.MemoryLimit))

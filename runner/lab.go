@@ -34,10 +34,17 @@ type chosenLab struct {
 	kind results.LabKind
 	// stack is nil for other kinds.
 	stack *stack.Stack
+	// targetOnly is set for work that needs no load host.
+	targetOnly bool
 }
 
 // choose finds the lab, and says which it is.
 func (f labFlag) choose(c *call, display *progress.Display) (*chosenLab, error) {
+	return f.chooseBy(hostsfile.Load, c, display)
+}
+
+// chooseBy is choose, with the reader of a hosts file.
+func (f labFlag) chooseBy(readHosts func(string) (lab.Lab, error), c *call, display *progress.Display) (*chosenLab, error) {
 	local := &chosenLab{Lab: lab.Lab{Name: "local"}, kind: results.LabLocal}
 	kind, name, _ := strings.Cut(f.Lab, ":")
 	if f.Lab == "local" {
@@ -48,7 +55,7 @@ func (f labFlag) choose(c *call, display *progress.Display) (*chosenLab, error) 
 		if _, err := os.Stat(f.Lab); err != nil {
 			return nil, usagef("--lab %s: expected auto, local, stack, stack:NAME or a hosts file (%w)", f.Lab, err)
 		}
-		l, err := hostsfile.Load(f.Lab)
+		l, err := readHosts(f.Lab)
 		if err != nil {
 			return nil, usageError{err}
 		}
@@ -101,7 +108,7 @@ func (l *chosenLab) checkTimeLeft(estimate study.Duration, built bool) error {
 
 // open makes the lab's hosts accept logins, until release is called.
 func (l *chosenLab) open(ctx context.Context, who owner.Holder, display *progress.Display) (access study.Access, release func(), err error) {
-	access = study.Access{Lab: l.Lab, Kind: l.kind, Holder: who, Display: display}
+	access = study.Access{Lab: l.Lab, TargetOnly: l.targetOnly, Kind: l.kind, Holder: who, Display: display}
 	if access.Cache, err = builders.DefaultCache(); err != nil {
 		return access, nil, err
 	}
@@ -122,6 +129,10 @@ func (l *chosenLab) open(ctx context.Context, who owner.Holder, display *progres
 		return access, nil, errors.Join(err, local.Close())
 	}
 	access.Lab, access.Warnings = local.Lab, local.Warnings
+	if l.targetOnly {
+		// The CPUs are not divided, so the warnings about their division do not apply.
+		access.Lab.Target.CPUs, access.Warnings = nil, nil
+	}
 	return access, func() { _ = local.Close() }, nil
 }
 

@@ -50,15 +50,16 @@ func main() {
 
 // Each command's help shows its example tag, in which "; " separates examples.
 type commands struct {
-	Run     runCommand     `cmd:"" default:"withargs" help:"Carry out a matrix on a lab (the default command)." example:"pqlab run --matrix full --dry-run; pqlab run --only swap,control --out results/first; pqlab run --matrix my.yaml --lab hosts.yaml"`
-	Init    initCommand    `cmd:"" help:"Write a matrix that rehearses the change on a server like yours, and warn of hazards in its config." example:"pqlab init --build-info nginx-V.txt --config nginx-T.txt --certificate fullchain.pem > rehearsal.yaml; pqlab init > starter.yaml"`
-	Build   buildCommand   `cmd:"" help:"Compile your nginx again with OpenSSL 3.5, keeping its version, flags and paths." example:"pqlab build --build-info nginx-V.txt --out new; pqlab build --build-info nginx-V.txt --source nginx-patched.tar.gz --modules modules --out new"`
-	Probe   probeCommand   `cmd:"" help:"Make a few handshakes with servers, and show which key exchange each kind of client gets." example:"pqlab probe --expect X25519MLKEM768 www.example.com; pqlab probe --sni www.example.com 192.0.2.1 192.0.2.2"`
-	Report  reportCommand  `cmd:"" help:"Derive the report of a results folder again, check it, or compare several." example:"pqlab report results/first; pqlab report --check results/first; pqlab report --out compared results/graviton results/intel"`
-	Export  exportCommand  `cmd:"" help:"Copy a results folder for publishing, without addresses, names or home paths." example:"pqlab export results/first --out public --redact acme"`
-	List    listCommand    `cmd:"" help:"List the built-in matrices and their experiments." example:"pqlab list"`
-	Clean   cleanCommand   `cmd:"" help:"Stop and remove whatever a killed runner left on a lab." example:"pqlab clean; pqlab clean --lab hosts.yaml --caches"`
-	Version versionCommand `cmd:"" help:"Print the version and commit." example:"pqlab version"`
+	Run      runCommand      `cmd:"" default:"withargs" help:"Carry out a matrix on a lab (the default command)." example:"pqlab run --matrix full --dry-run; pqlab run --only swap,control --out results/first; pqlab run --matrix my.yaml --lab hosts.yaml"`
+	Rehearse rehearseCommand `cmd:"" help:"Try the change on a twin of your own server, by the script that you will run, and decide: go or no-go." example:"sudo pqlab rehearse --to ./nginx; sudo pqlab rehearse --to debs/*.deb --peak-rate 2000 --cores 8; pqlab rehearse --image old.tar --to new.tar; pqlab rehearse --lab hosts.yaml --patch tls.patch"`
+	Build    buildCommand    `cmd:"" help:"Compile your nginx again with OpenSSL 3.5, keeping its version, flags and paths." example:"pqlab build --build-info nginx-V.txt --out new; pqlab build --build-info nginx-V.txt --source nginx-patched.tar.gz --modules modules --out new"`
+	Init     initCommand     `cmd:"" help:"From the text of nginx -V and -T alone, write a matrix for a server like yours, and warn of hazards." example:"pqlab init --build-info nginx-V.txt --config nginx-T.txt --certificate fullchain.pem > rehearsal.yaml; pqlab init > starter.yaml"`
+	Probe    probeCommand    `cmd:"" help:"Make a few handshakes with servers, and show which key exchange each kind of client gets." example:"pqlab probe --expect X25519MLKEM768 www.example.com; pqlab probe --sni www.example.com 192.0.2.1 192.0.2.2"`
+	Report   reportCommand   `cmd:"" help:"Derive the report of a results folder again, check it, or compare several." example:"pqlab report results/first; pqlab report --check results/first; pqlab report --out compared results/graviton results/intel"`
+	Export   exportCommand   `cmd:"" help:"Copy a results folder for publishing, without addresses, names or home paths." example:"pqlab export results/first --out public --redact acme"`
+	List     listCommand     `cmd:"" help:"List the built-in matrices and their experiments." example:"pqlab list"`
+	Clean    cleanCommand    `cmd:"" help:"Stop and remove whatever a killed runner left on a lab." example:"pqlab clean; pqlab clean --lab hosts.yaml --caches"`
+	Version  versionCommand  `cmd:"" help:"Print the version and commit." example:"pqlab version"`
 
 	Completion completionCommand `cmd:"" help:"Print a shell's completion script." example:"pqlab completion fish | source; pqlab completion bash > pqlab.bash"`
 	Help       helpCommand       `cmd:"" help:"Print a command's flags and examples." example:"pqlab help run"`
@@ -142,5 +143,6 @@ func badInput(err error) bool {
 	_, usage := errors.AsType[usageError](err)
 	_, folder := errors.AsType[*study.FolderError](err)
 	_, binary := errors.AsType[*study.BinaryError](err)
-	return usage || folder || binary
+	_, input := errors.AsType[*study.InputError](err)
+	return usage || folder || binary || input
 }

@@ -94,6 +94,11 @@ func (cmd *runCommand) execute(c *call, chosen *chosenLab, config study.Config, 
 	if err := chosen.checkTimeLeft(estimate, built); err != nil {
 		return err
 	}
+	return cmd.carryOut(c, chosen, config, display)
+}
+
+// carryOut opens the lab and the folder, and makes the study.
+func (cmd *runCommand) carryOut(c *call, chosen *chosenLab, config study.Config, display *progress.Display) (err error) {
 	var release func()
 	if config.Access, release, err = chosen.open(c.ctx, owner.Self(config.Folder.Dir), display); err != nil {
 		return err

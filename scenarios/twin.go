@@ -83,7 +83,7 @@ func NewTwinMatrix(twin Twin, limits Decision) (*Matrix, error) {
 	if d.PeakRate > 0 {
 		d.HeadroomPct = cmp.Or(limits.HeadroomPct, defaultHeadroomPct)
 	}
-	droppable := slices.DeleteFunc(SurveyClients(), func(client string) bool { return client == ClientPQBrowser || client == ClientSplitHello })
+	droppable := DroppableClients()
 	for _, client := range limits.MayDrop {
 		name, _ := CanonicalGroup(client)
 		i := indexFolded(droppable, name)
@@ -99,6 +99,11 @@ func NewTwinMatrix(twin Twin, limits Decision) (*Matrix, error) {
 		Name: "rehearsal", Arms: []string{"twin"}, Rates: []int{twinRate}, Trials: 1, Duration: twinLength,
 		Order: orderListed, Twin: &twin, Method: method,
 	}}}, nil
+}
+
+// DroppableClients lists those of [SurveyClients] that a decision may let the change lock out.
+func DroppableClients() []string {
+	return slices.DeleteFunc(SurveyClients(), func(client string) bool { return client == ClientPQBrowser || client == ClientSplitHello })
 }
 
 // Twin is nil unless the matrix rehearses on one.

@@ -103,7 +103,7 @@ type Serve struct {
 	// Arms has every arm that the run uses, and Binaries their builds by name.
 	Arms     []scenarios.Arm
 	Binaries map[string]Binary
-	// Sudo allows sudo for the emulated network of a trace.
+	// Sudo allows sudo for the emulated network of a trace, and for a twin.
 	Sudo bool
 }
 
@@ -179,6 +179,8 @@ type End struct {
 	// Transient is set if Error is a transient error of the lab, such as a
 	// reboot, so that the run is worth making again.
 	Transient bool `json:",omitempty"`
+	// BadInput is set if Error is about what the user gave, and nothing was measured.
+	BadInput bool `json:",omitempty"`
 	// Files lists what is in the job's OutDir.
 	Files []results.File `json:",omitempty"`
 	// Built follows Build.Builds. The logs of each are in the folder of its name.

@@ -22,6 +22,9 @@ const buildJob = "builds"
 // build has the target make the binaries that the plan needs. If its agent dies
 // or it reboots, the next attempt finds the finished ones in the cache.
 func (s *study) build(ctx context.Context) error {
+	if len(s.Matrix.Builds) == 0 {
+		return nil
+	}
 	for n := 1; ; n++ {
 		err := s.buildOnce(ctx)
 		if _, broke := errors.AsType[*brokenError](err); !broke {

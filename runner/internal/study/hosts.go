@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ const (
 // Access is how to reach a lab.
 type Access struct {
 	Lab lab.Lab
+	// TargetOnly leaves the load host alone: the target stands for both.
+	TargetOnly bool
 	// Kind is only recorded: a study treats every lab alike.
 	Kind results.LabKind
 	// Warnings about the lab are recorded with it.
@@ -70,7 +73,9 @@ func withHosts(ctx context.Context, a Access, work func(context.Context, *hosts)
 
 	a.Display.Busy("installing the agent")
 	var err error
-	if h.target, err = h.open(ctx, "target", a.Lab.Target, a); err == nil {
+	if h.target, err = h.open(ctx, "target", a.Lab.Target, a); a.TargetOnly {
+		h.load = h.target
+	} else if err == nil {
 		h.load, err = h.open(ctx, "load", a.Lab.Load, a)
 	}
 	if err == nil {
@@ -132,7 +137,7 @@ func (h *hosts) checkLeases(ctx context.Context) {
 	}
 }
 
-func (h *hosts) both() []*host.Host { return []*host.Host{h.load, h.target} }
+func (h *hosts) both() []*host.Host { return slices.Compact([]*host.Host{h.load, h.target}) }
 
 func (h *hosts) close() {
 	var releasing sync.WaitGroup

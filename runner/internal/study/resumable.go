@@ -50,6 +50,8 @@ func planChange(previous *results.Study, m *scenarios.Matrix, plan *scenarios.Pl
 		return "other builds" + differing(oldBuilds, newBuilds, func(b scenarios.Build) string { return b.Name })
 	case !sameJSON(was.Arms, m.Arms):
 		return "other arms" + differing(was.Arms, m.Arms, func(a scenarios.Arm) string { return a.Name })
+	case !sameJSON(was.Twin(), m.Twin()):
+		return "another root or another change"
 	case !sameJSON(was.Experiments, m.Experiments):
 		return "other experiments" + differing(was.Experiments, m.Experiments, func(e scenarios.Experiment) string { return e.Name })
 	case !sameJSON(was.Decision, m.Decision):

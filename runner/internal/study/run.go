@@ -61,6 +61,8 @@ func (s *study) attempt(ctx context.Context, index int, run scenarios.Run) error
 		}
 	case s.leased.Err() != nil:
 		return context.Cause(s.leased)
+	case served != nil && served.BadInput:
+		err = &InputError{served.Error}
 	case broke:
 		recordErr = s.discard(run.ID, err.Error(), seen, served)
 	case ctx.Err() != nil && len(seen.failures) == 0 && s.endedOrUnreachable(id):
@@ -121,6 +123,9 @@ func (s *study) measure(ctx context.Context, id string, run scenarios.Run, ready
 			}
 			if u.Failure != "" {
 				show(u)
+			}
+			if u.Say != "" {
+				s.Display.Say("%s", u.Say)
 			}
 			if u.Ready == nil {
 				return

@@ -13,6 +13,7 @@ import (
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/job"
+	"github.com/pqlab/pqlab/runner/internal/study/inputs"
 	"github.com/pqlab/pqlab/runner/internal/study/provenance"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -32,6 +33,9 @@ type Config struct {
 	Command []string
 	// CheckTimeLeft is called after the builds, and fails if the lab would expire before the runs end.
 	CheckTimeLeft func() error
+
+	// Inputs are those of the matrix's twin.
+	Inputs []inputs.File
 
 	// supplied is by build; ExamineBinaries fills it.
 	supplied map[string]builders.Supplied
@@ -83,6 +87,9 @@ func (s *study) execute(ctx context.Context) error {
 	if err := s.build(ctx); err != nil {
 		return err
 	}
+	if err := s.sendInputs(ctx); err != nil {
+		return err
+	}
 	if err := s.recordRenewal(); err != nil {
 		return err
 	}
@@ -105,6 +112,9 @@ func (s *study) execute(ctx context.Context) error {
 	}
 	if err == nil {
 		err = s.runAll(ctx)
+	}
+	if _, refused := errors.AsType[*InputError](err); refused {
+		return errors.Join(err, s.forget())
 	}
 	if err == nil && s.jobsLeft {
 		err = s.resumeJobs(ctx)
@@ -130,9 +140,11 @@ func (s *study) begin(ctx context.Context) error {
 	if err := s.describeLab(ctx); err != nil {
 		return err
 	}
-	s.Display.Say("target: %s; load: %s; kernel settings are in study.json", hardware(s.currentLab.Target), hardware(s.currentLab.Load))
-	for _, warning := range kernelWarnings(s.currentLab, s.Plan) {
-		s.warn("%s", warning)
+	if !s.TargetOnly {
+		s.Display.Say("target: %s; load: %s; kernel settings are in study.json", hardware(s.currentLab.Target), hardware(s.currentLab.Load))
+		for _, warning := range kernelWarnings(s.currentLab, s.Plan) {
+			s.warn("%s", warning)
+		}
 	}
 	if s.record = s.Folder.Previous; s.record != nil {
 		if err := s.Folder.checkLab(s.record.Lab, s.currentLab); err != nil {
@@ -178,6 +190,9 @@ func (s *study) runAll(ctx context.Context) error {
 		if err == nil {
 			inRow = 0
 			continue
+		}
+		if _, refused := errors.AsType[*InputError](err); refused {
+			return err
 		}
 		err = fmt.Errorf("run %s: %w", run.ID, err)
 		broken = append(broken, err)

@@ -13,7 +13,7 @@ import (
 // survey: a second one could hide that a server crashed in the first. One that breaks
 // is recorded, and the study goes on, since its runs may still show a no-go.
 func (s *study) survey(ctx context.Context) error {
-	if s.Matrix.Decision == nil || len(s.record.Surveys) > 0 {
+	if s.Matrix.Decision == nil || s.Matrix.Twin() != nil || len(s.record.Surveys) > 0 {
 		return nil
 	}
 	spec := job.Survey{Binaries: s.binaries}

@@ -17,13 +17,18 @@ import (
 )
 
 // Load reads a hosts file. It connects to nothing and asks for no passphrase.
-func Load(path string) (lab.Lab, error) {
+func Load(path string) (lab.Lab, error) { return loadAsUser(path, "load!") }
+
+// LoadTarget is Load for work that needs only the target, so that the file may lack a load host.
+func LoadTarget(path string) (lab.Lab, error) { return loadAsUser(path, "load") }
+
+func loadAsUser(path, loadKey string) (lab.Lab, error) {
 	// Like ssh, take the home folder from the account and not from $HOME.
 	me, err := user.Current()
 	if err != nil {
 		return lab.Lab{}, fmt.Errorf("%s: cannot find the home folder, which holds the ssh set-up: %w", path, err)
 	}
-	return load(path, me.HomeDir, prompt.Secret)
+	return load(path, me.HomeDir, loadKey, prompt.Secret)
 }
 
 // reader holds what both hosts of a file share.
@@ -34,7 +39,7 @@ type reader struct {
 	keys   *keyring.Store
 }
 
-func load(path, home string, ask keyring.Ask) (lab.Lab, error) {
+func load(path, home, loadKey string, ask keyring.Ask) (lab.Lab, error) {
 	data, err := yamlfile.Read(path)
 	if err != nil {
 		return lab.Lab{}, fmt.Errorf("cannot read the hosts file: %w", err)
@@ -54,11 +59,11 @@ func load(path, home string, ask keyring.Ask) (lab.Lab, error) {
 		return lab.Lab{}, err
 	}
 	r := &reader{folder: folder, ssh: openSSH{home: home}, keys: keyring.NewStore(ask)}
-	fields := root.Fields("target!", "load!", "ssh_config", "hourly_usd")
+	fields := root.Fields("target!", loadKey, "ssh_config", "hourly_usd")
 	r.ssh.config = r.localFile(fields["ssh_config"])
 	l := lab.Lab{Name: filepath.Base(path), HourlyUSD: price(fields["hourly_usd"])}
 	l.Target, l.Load = r.host("target", fields["target"]), r.host("load", fields["load"])
-	if root.Err() == nil && sameFolder(l.Target, l.Load) {
+	if root.Err() == nil && fields["load"] != nil && sameFolder(l.Target, l.Load) {
 		fields["load"].Failf("target and load share the folder %q on one machine (give each a dir of its own)", l.Load.Dir)
 	}
 	if err := root.Err(); err != nil {

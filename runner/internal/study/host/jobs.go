@@ -19,6 +19,7 @@ import (
 // A job's deadline is made of these. A healthy job ends long before.
 const (
 	buildTimeout = 2 * time.Hour
+	twinTimeout  = time.Hour
 	stepTimeout  = 2 * time.Minute
 	runMargin    = 10 * time.Minute
 )
@@ -53,6 +54,8 @@ func jobTimeout(spec job.Spec) time.Duration {
 	switch {
 	case spec.Survey != nil:
 		return time.Duration(len(spec.Survey.Arms)) * runMargin
+	case spec.Serve != nil && spec.Serve.Run.Mode() == scenarios.ModeTwin:
+		return twinTimeout
 	case spec.Serve != nil:
 		return runTimeout(spec.Serve.Run)
 	case spec.Load != nil:

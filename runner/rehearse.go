@@ -1,0 +1,161 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/cli/progress"
+	"github.com/pqlab/pqlab/runner/internal/labs/hostsfile"
+	"github.com/pqlab/pqlab/runner/internal/study"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+// The pointers tell an absent flag from an empty one, such as an unset shell variable
+// leaves: that must not rehearse another root or another change.
+type rehearseCommand struct {
+	Root  *string  `group:"The server" placeholder:"DIR" xor:"root" help:"A folder on the target that holds the server's root (default: the target's own /, which needs root)."`
+	Image *string  `group:"The server" placeholder:"FILE" xor:"root" help:"A container image, from docker save or as an OCI archive."`
+	Add   []string `group:"The server" placeholder:"DIR" sep:"none" help:"A folder to lay over the root before the start, such as a container's volumes. Repeat it for more."`
+
+	Server string `group:"The server" placeholder:"nginx|haproxy" help:"Which server, if the root has several."`
+	Config string `group:"The server" placeholder:"PATH" help:"Its main config file, if pqlab finds another or none."`
+	Unit   string `group:"The server" placeholder:"NAME" help:"Its systemd unit, if several run it."`
+
+	To    []string `group:"The change" placeholder:"FILE" sep:"none" help:"The new server: a binary, a folder to lay over the root, .deb or .rpm files, or an image. Without it only the config changes."`
+	More  []string `arg:"" optional:"" name:"file" help:"More files for --to, as a shell pattern gives them."`
+	Patch *string  `group:"The change" placeholder:"FILE" help:"A unified diff of the config, with paths from the root, as patch -p1 takes it. An empty file changes nothing (default: pqlab proposes one)."`
+
+	PeakRate *int          `group:"The limits" placeholder:"N" help:"Production's most new connections a second, at which headroom is judged."`
+	Cores    *int          `group:"The limits" placeholder:"N" help:"The cores that serve that peak."`
+	Stall    time.Duration `group:"The limits" default:"1s" help:"The longest that a request may wait during the change or a rollback."`
+	MayDrop  []string      `group:"The limits" placeholder:"CLIENT" complete:"clients" help:"Clients that the change may lock out, such as tls1.2."`
+	Exempt   []string      `group:"The limits" placeholder:"LISTENER" help:"Listeners that need not be post-quantum, each ADDRESS:PORT or PORT."`
+
+	Lab    string `default:"local" placeholder:"local|stack[:NAME]|FILE" help:"Where the server is: this machine (the default), or the target of a hosts file or a Pulumi stack."`
+	Out    string `placeholder:"DIR" help:"The results folder (default: a new one in results/). An unfinished rehearsal there is continued."`
+	Fresh  bool   `help:"Start anew, even if the same rehearsal was left unfinished."`
+	DryRun bool   `help:"Print what would be used and done, and change nothing."`
+}
+
+func (*rehearseCommand) Help() string {
+	return "A twin is a copy-on-write view of the server, with stub upstreams and no way out: the real server is not touched, and nothing is installed. " +
+		"The results folder gets change.sh, which made the change there under load, and its runbook.\n\n" +
+		"Exit status: 0 go, 1 no-go, 2 bad usage or input, 3 undecided or unfinished, 130 interrupted."
+}
+
+func (cmd *rehearseCommand) Run(c *call) error {
+	display := progress.New(c.stderr)
+	defer display.Close()
+	chosen, err := labFlag{cmd.Lab}.chooseBy(hostsfile.LoadTarget, c, display)
+	if err != nil {
+		return err
+	}
+	chosen.targetOnly = true
+	config := study.Config{Command: append([]string{programName}, c.args...)}
+	if err := cmd.readInput(&config, chosen.kind == results.LabLocal); err != nil {
+		return usageError{err}
+	}
+	if config.Folder, err = study.FindFolder(cmd.Out, cmd.Fresh, config.Matrix, config.Plan, chosen.Name); err != nil {
+		return err
+	}
+	defer config.Folder.Close()
+	if cmd.DryRun {
+		display.Close()
+		_, err := fmt.Fprint(c.stdout, describeRehearsal(config.Plan.Runs[0])+rehearsalSteps)
+		return err
+	}
+	display.Say("%s", describeRehearsal(config.Plan.Runs[0]))
+	if config.Folder.Previous != nil {
+		display.Say("continuing the rehearsal in %s (--fresh starts another)", config.Folder.Dir)
+	}
+	config.CheckTimeLeft = func() error { return chosen.checkTimeLeft(chosen.estimate(config.Matrix, config.Plan), true) }
+	run := runCommand{Fresh: cmd.Fresh}
+	err = run.carryOut(c, chosen, config, display)
+	display.Close()
+	run.conclude(c, chosen.stack, config.Folder, err)
+	return nil
+}
+
+// readInput checks all that the user gave, before anything is touched. A root is
+// looked at only if it is on this machine.
+func (cmd *rehearseCommand) readInput(config *study.Config, local bool) error {
+	limits, err := cmd.limits()
+	if err != nil {
+		return err
+	}
+	twin, err := cmd.twin(config)
+	if err != nil {
+		return err
+	}
+	if cmd.Root != nil {
+		if twin.Root, err = rootFolder(*cmd.Root, local); err != nil {
+			return fmt.Errorf("--root: %w", err)
+		}
+	}
+	if config.Matrix, err = scenarios.NewTwinMatrix(twin, limits); err != nil {
+		return fmt.Errorf("--may-drop: %w", err)
+	}
+	config.Plan, err = scenarios.NewPlan(config.Matrix, scenarios.Options{})
+	return err
+}
+
+// rootFolder gives the whole path of a root, or none for the target's own.
+func rootFolder(path string, local bool) (_ string, err error) {
+	if local {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			return "", fmt.Errorf("%q is not a folder; give the one that holds the server's etc and usr, or an archive as --image", path)
+		}
+		if path, err = filepath.Abs(path); err != nil {
+			return "", err
+		}
+	} else if !filepath.IsAbs(path) {
+		return "", fmt.Errorf("%q names a folder on the target, so give its whole path", path)
+	}
+	return strings.TrimSuffix(filepath.Clean(path), "/"), nil
+}
+
+const rehearsalSteps = `steps:
+  1. find the server, its config and its unit; start it; survey each listener and name
+  2. try the change on a second twin, and write change.sh
+  3. under load: check, apply, verify; the fast rollback; a restart
+  4. under load: apply, commit; a restart; the late rollback; a restart
+  5. the control, which is an outage on purpose; CPU for a handshake, before and after
+`
+
+// describeRehearsal says what a rehearsal will use.
+func describeRehearsal(run scenarios.Run) string {
+	twin := run.Twin
+	names := func(inputs []scenarios.Input) string {
+		const most = 4
+		var list []string
+		for _, input := range inputs[:min(len(inputs), most)] {
+			list = append(list, fmt.Sprintf("%s (%s, SHA-256 %.12s)", input.Name, input.Kind, input.SHA256))
+		}
+		if len(inputs) > most {
+			list = append(list, fmt.Sprintf("%d more", len(inputs)-most))
+		}
+		return strings.Join(list, ", ")
+	}
+	root, server, patch := "the target's own /", "the same server", "a patch that pqlab proposes"
+	if twin.Root != "" {
+		root = twin.Root
+	} else if twin.Image != nil {
+		root = names([]scenarios.Input{*twin.Image})
+	}
+	if len(twin.Add) > 0 {
+		root += ", with " + names(twin.Add)
+	}
+	if len(twin.To) > 0 {
+		server = names(twin.To)
+	}
+	if twin.Patch != nil {
+		patch = names([]scenarios.Input{*twin.Patch})
+	}
+	return fmt.Sprintf("twin of: %s\nchange: %s, and %s\n"+
+		"it uses: two copies of the server at low priority, each with the memory that its config asks for, and %d requests a second inside one, for a minute or a few\n"+
+		"it installs nothing, and does not write to the root or signal a server that runs there\n", root, server, patch, run.Rate)
+}
