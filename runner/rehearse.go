@@ -21,9 +21,8 @@ type rehearseCommand struct {
 	Image *string  `group:"The server" placeholder:"FILE" xor:"root" help:"A container image, from docker save or as an OCI archive."`
 	Add   []string `group:"The server" placeholder:"DIR" sep:"none" help:"A folder to lay over the root before the start, such as a container's volumes. Repeat it for more."`
 
-	Server string `group:"The server" placeholder:"nginx|haproxy" help:"Which server, if the root has several."`
+	Server string `group:"The server" placeholder:"nginx|haproxy|UNIT|BINARY" help:"Which server, if the root has several."`
 	Config string `group:"The server" placeholder:"PATH" help:"Its main config file, if pqlab finds another or none."`
-	Unit   string `group:"The server" placeholder:"NAME" help:"Its systemd unit, if several run it."`
 
 	To    []string `group:"The change" placeholder:"FILE" sep:"none" help:"The new server: a binary, a folder to lay over the root, .deb or .rpm files, or an image. Without it only the config changes."`
 	More  []string `arg:"" optional:"" name:"file" help:"More files for --to, as a shell pattern gives them."`

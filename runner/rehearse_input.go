@@ -15,7 +15,6 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/study"
 	"github.com/pqlab/pqlab/runner/internal/study/inputs"
 	"github.com/pqlab/pqlab/scenarios"
-	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 const maxStall, maxPatchBytes = time.Minute, 16 << 20
@@ -53,7 +52,7 @@ func (cmd *rehearseCommand) limits() (d scenarios.Decision, err error) {
 
 // twin describes all of the twin but its root folder, and enters its files in the config.
 func (cmd *rehearseCommand) twin(config *study.Config) (t scenarios.Twin, err error) {
-	t = scenarios.Twin{Server: cmd.Server, Config: cmd.Config, Unit: cmd.Unit}
+	t = scenarios.Twin{Server: cmd.Server, Config: cmd.Config}
 	// take does nothing after an error.
 	take := func(flag, path, expected string, kinds ...scenarios.InputKind) *scenarios.Input {
 		var file inputs.File
@@ -68,8 +67,6 @@ func (cmd *rehearseCommand) twin(config *study.Config) (t scenarios.Twin, err er
 	switch {
 	case len(cmd.More) > 0 && len(cmd.To) == 0:
 		return t, fmt.Errorf("%q follows no flag; if it is the new server, put --to before it", cmd.More[0])
-	case t.Server != "" && !slices.ContainsFunc(catalog.Servers(), func(s catalog.Server) bool { return s.Name() == t.Server }):
-		return t, fmt.Errorf("--server %q: expected nginx or haproxy", t.Server)
 	case t.Config != "" && !path.IsAbs(t.Config):
 		return t, fmt.Errorf("--config %q names a file within the root, so give its whole path, such as /etc/nginx/nginx.conf", t.Config)
 	}

@@ -21,10 +21,9 @@ type Twin struct {
 	To []Input `json:"to,omitempty"`
 	// Patch is nil if pqlab is to propose one.
 	Patch *Input `json:"patch,omitempty"`
-	// Server, Config and Unit choose among several servers in the root.
+	// Server chooses among several in the root, by name, unit or binary. Config is its main file.
 	Server string `json:"server,omitempty"`
 	Config string `json:"config,omitempty"`
-	Unit   string `json:"unit,omitempty"`
 }
 
 // Input identifies a file or folder that the user gave.
@@ -68,7 +67,7 @@ const (
 
 const (
 	// twinRate is shared by all that the load asks for. It is low, since a live server may be near.
-	twinRate = 100
+	twinRate = 200
 	// twinLength is an estimate: the steps take as long as the server does.
 	twinLength = time.Minute
 )

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse"
 	"github.com/pqlab/pqlab/runner/internal/agent/server"
 	"github.com/pqlab/pqlab/runner/internal/job"
 )
@@ -19,6 +20,8 @@ func (f folder) endWithError(ctx context.Context, run results.Run, err error) jo
 	case server.DiskFull(err):
 	case ctx.Err() != nil:
 		end.Transient = true
+	case errors.As(err, new(rehearse.InputError)):
+		end.BadInput = true
 	default:
 		end.Run.Faults = run.Faults
 		// A second attempt must not hide a failure of the server.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse"
 	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 	"github.com/pqlab/pqlab/runner/internal/job"
 )
@@ -114,6 +115,10 @@ func jobCommand(prefix []string, token, command, dir, id string, stdin io.Reader
 		return f.enter()
 	case commandTrace:
 		return f.traceLinked(stdin, stdout)
+	case commandDirect:
+		return f.direct(stdin, stdout)
+	case commandReside:
+		return rehearse.Reside()
 	case job.CommandWatch:
 		return f.watch(stdout)
 	case job.CommandStop:

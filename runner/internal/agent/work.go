@@ -70,6 +70,8 @@ func runOnTarget(ctx context.Context, spec job.Serve, place job.Place, f folder,
 	switch spec.Run.Mode() {
 	case scenarios.ModeTrace:
 		return runTrace(ctx, spec, place, f, journal)
+	case scenarios.ModeTwin:
+		return rehearseOnTwin(ctx, spec, f, journal)
 	case scenarios.ModePrimitives:
 		return timePrimitives(ctx, spec, journal)
 	}

@@ -103,6 +103,8 @@ type Serve struct {
 	// Arms has every arm that the run uses, and Binaries their builds by name.
 	Arms     []scenarios.Arm
 	Binaries map[string]Binary
+	// Decision is the matrix's, which a twin needs.
+	Decision *scenarios.Decision `json:",omitempty"`
 	// Sudo allows sudo for the emulated network of a trace, and for a twin.
 	Sudo bool
 }

@@ -104,7 +104,7 @@ func (s *study) measure(ctx context.Context, id string, run scenarios.Run, ready
 		graceTime   = time.Second
 		stopTimeout = 20 * time.Second
 	)
-	serve := job.Serve{Run: run, Binaries: s.binaries, Sudo: s.target.Sudo}
+	serve := job.Serve{Run: run, Binaries: s.binaries, Decision: s.Matrix.Decision, Sudo: s.target.Sudo}
 	for _, name := range run.UsedArms() {
 		arm, _ := s.Matrix.Arm(name)
 		serve.Arms = append(serve.Arms, arm)

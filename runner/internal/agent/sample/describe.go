@@ -34,10 +34,9 @@ func Describe(cpus []int, address string) (results.Host, error) {
 	if err != nil {
 		return results.Host{}, fmt.Errorf("describe the host: %w", err)
 	}
-	release := cmp.Or(text("/etc/os-release"), text("/usr/lib/os-release"))
 	host := results.Host{
 		Address:  address,
-		OS:       cmp.Or(strings.Trim(field(release, "PRETTY_NAME", "="), `"'`), "Linux"),
+		OS:       OSName(),
 		Kernel:   text("/proc/sys/kernel/osrelease"),
 		Arch:     runtime.GOARCH,
 		CPUModel: cpuModel(text("/proc/cpuinfo"), cpus[0]),
@@ -51,6 +50,12 @@ func Describe(cpus []int, address string) (results.Host, error) {
 		host.MemoryBytes = int64(*memory.MemTotalBytes)
 	}
 	return host, nil
+}
+
+// OSName is the name that the root gives itself.
+func OSName() string {
+	release := cmp.Or(text("/etc/os-release"), text("/usr/lib/os-release"))
+	return cmp.Or(strings.Trim(field(release, "PRETTY_NAME", "="), `"'`), "Linux")
 }
 
 // text returns a small file's contents, or "" where this host lacks it.

@@ -1,0 +1,88 @@
+package rehearse
+
+import (
+	"net"
+	"slices"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/site"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/traffic"
+)
+
+// Beyond these, a sample is taken. The browser asks every site, however many there are.
+const (
+	// maxSurveyed is how many sites every kind of client asks.
+	maxSurveyed = 24
+	maxTargets  = 64
+)
+
+// Questions are what a server is asked, the same before and after the change.
+type Questions struct {
+	Sites   []traffic.Site
+	Targets []traffic.Target
+}
+
+// questionsFor turns a config into what to ask, and the record of its listeners.
+func questionsFor(s site.Site) (q Questions, listeners []results.TwinListener) {
+	for _, l := range s.Listeners {
+		record := results.TwinListener{Address: l.String(), TLS: l.TLS || l.Passthrough || l.StartTLS, Passthrough: l.Passthrough, Skipped: whySkipped(l)}
+		if record.TLS {
+			record.Names = len(l.Names)
+		}
+		listeners = append(listeners, record)
+		if record.Skipped != "" {
+			continue
+		}
+		for _, name := range l.Names {
+			asked := traffic.Site{Listener: record.Address, Address: l.Dial, Name: name.Name, TLS: record.TLS, Proxy: l.ProxyProtocol, Kind: name.Like}
+			q.Sites = append(q.Sites, asked)
+			for _, request := range name.Requests {
+				q.Targets = append(q.Targets, traffic.Target{Site: asked, Path: request.Path, WebSocket: request.WebSocket})
+			}
+		}
+	}
+	q.Targets = traffic.SampleTargets(q.Targets, maxTargets)
+	return q, listeners
+}
+
+func whySkipped(l site.Listener) string {
+	switch {
+	case l.QUIC:
+		return "it speaks QUIC"
+	case l.Network == "udp":
+		return "it speaks UDP"
+	case l.StartTLS:
+		return "it begins TLS inside another protocol"
+	case l.H2Only:
+		return "it speaks only HTTP/2 without TLS"
+	}
+	return ""
+}
+
+// upstreamsOf records each upstream once, however many members it has.
+func upstreamsOf(s site.Site) (all []results.TwinUpstream) {
+	index := map[string]int{}
+	for _, upstream := range s.Upstreams {
+		if _, seen := index[upstream.Name]; !seen {
+			index[upstream.Name], all = len(all), append(all, results.TwinUpstream{Address: upstream.Name})
+		}
+		if upstream.TLS && !upstream.Passthrough {
+			all[index[upstream.Name]].TLS = true
+		}
+	}
+	return all
+}
+
+// addListener records a socket that nothing was asked on. It may speak TLS, so it is not passed over.
+func addListener(t *results.Twin, socket site.Socket, why string) {
+	address := site.Listener{Socket: socket}.String()
+	if !slices.ContainsFunc(t.Listeners, func(l results.TwinListener) bool { return l.Address == address }) {
+		t.Listeners = append(t.Listeners, results.TwinListener{Address: address, TLS: true, Skipped: why})
+	}
+}
+
+// canProbe reports whether `pqlab probe` can reach a site.
+func canProbe(s traffic.Site) bool {
+	_, _, err := net.SplitHostPort(s.Address)
+	return err == nil && s.TLS && !s.Proxy
+}

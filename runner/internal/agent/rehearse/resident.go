@@ -1,0 +1,215 @@
+package rehearse
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/change"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/site"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/stub"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/traffic"
+	"github.com/pqlab/pqlab/runner/internal/agent/sample"
+	"github.com/pqlab/pqlab/runner/internal/agent/twin"
+)
+
+// resident works inside a twin. The director calls its exported methods, one at a time.
+type resident struct {
+	ctx context.Context
+	// origin is the run's time zero, on this process's monotonic clock.
+	origin  time.Time
+	server  site.Server
+	clients traffic.Clients
+	held    *traffic.WebSocket
+
+	// hosts has the addresses of each name in the config, and resolvers those at which DNS answers.
+	hosts     map[string][]netip.Addr
+	resolvers []netip.AddrPort
+	upstreams []stub.Upstream
+	stubs     *stub.Set
+}
+
+// Setup says which server to prepare.
+type Setup struct {
+	Hint   site.Hint
+	Origin time.Time
+}
+
+// Found is a server that is ready to start.
+type Found struct {
+	OS      string
+	Server  site.Server
+	Program results.Program
+	Site    site.Site
+	// Programs are the real paths of the binary and of the unit's files.
+	Programs []string
+	StandIns []results.StandIn
+	Notes    []string
+}
+
+// Prepare finds the server, and gives it all that it needs to start.
+func (r *resident) Prepare(setup Setup, answer *Answer[Found]) error {
+	now := time.Now()
+	r.origin = now.Add(setup.Origin.Sub(now))
+	return answer.set(r.prepare(setup.Hint))
+}
+
+func (r *resident) prepare(hint site.Hint) (found Found, err error) {
+	info, err := twin.Describe()
+	if err != nil {
+		return found, err
+	}
+	hint.NoSystemd = info.NoSystemd != ""
+	if image := info.Image; image != nil {
+		hint.Command, hint.Env, hint.Dir = slices.Concat(image.Entrypoint, image.Cmd), image.Env, image.WorkingDir
+	}
+	if r.server, err = site.Find(r.ctx, hint); err != nil {
+		return found, InputError(err.Error())
+	}
+	found = Found{OS: sample.OSName(), Server: r.server}
+	if found.Site, err = r.readSite(); err != nil {
+		return found, InputError(err.Error())
+	}
+	if found.Program, err = r.server.Program(r.ctx); err != nil {
+		return found, InputError(err.Error())
+	}
+	for _, path := range append([]string{r.server.Binary}, r.server.UnitFiles...) {
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return found, err
+		}
+		found.Programs = append(found.Programs, path)
+	}
+	if err := twin.Empty(found.Site.Logs...); err != nil {
+		return found, err
+	}
+	if r.server.Unit != "" {
+		if err := twin.Boot(r.ctx, r.server.Unit); err != nil {
+			return found, err
+		}
+	}
+	if found.StandIns, err = r.server.StandIn(r.ctx); err != nil {
+		return found, err
+	}
+	if err := r.surround(found.Site); err != nil {
+		return found, err
+	}
+	found.Notes = slices.Concat(r.server.Notes, found.Site.Notes)
+	for _, left := range info.LeftOut {
+		found.Notes = append(found.Notes, "the twin lacks "+left)
+	}
+	for _, missing := range r.stubs.Missing() {
+		found.Notes = append(found.Notes, "no stub answers as the upstream "+missing)
+	}
+	return found, nil
+}
+
+// readSite reads the config, with every host name in it resolved.
+func (r *resident) readSite() (site.Site, error) {
+	s, err := r.server.Read(r.ctx)
+	if err != nil || len(s.Hosts) == 0 {
+		return s, err
+	}
+	if err := r.resolve(s.Hosts); err != nil {
+		return s, err
+	}
+	return r.server.Read(r.ctx)
+}
+
+// Surround makes ready for a config that the change will bring.
+func (r *resident) Surround(s site.Site, answer *Answer[struct{}]) error {
+	return r.surround(s)
+}
+
+// surround gives the server the addresses, names and upstreams that its config has. It adds to earlier calls.
+func (r *resident) surround(s site.Site) (err error) {
+	resolvers := slices.DeleteFunc(slices.Clone(s.Resolvers), func(at netip.AddrPort) bool { return slices.Contains(r.resolvers, at) })
+	r.resolvers = append(r.resolvers, resolvers...)
+	if err := cmp.Or(r.resolve(s.Hosts), twin.Own(s.Addresses...), twin.ServeDNS(madeUpAddress(0), resolvers...)); err != nil {
+		return err
+	}
+	known := map[stub.Upstream]bool{}
+	for _, upstream := range r.upstreams {
+		known[upstream] = true
+	}
+	had := len(r.upstreams)
+	for _, upstream := range s.Upstreams {
+		for _, address := range r.addressesOf(upstream) {
+			if u := (stub.Upstream{Name: upstream.Name, Address: address}); !known[u] {
+				known[u], r.upstreams = true, append(r.upstreams, u)
+			}
+		}
+	}
+	if r.stubs != nil && len(r.upstreams) == had {
+		return nil
+	} else if r.stubs != nil {
+		r.stubs.Close()
+	}
+	r.stubs, err = stub.Start(r.upstreams, twin.Listen)
+	return err
+}
+
+func (r *resident) addressesOf(upstream site.Upstream) (addresses []string) {
+	host, port, err := net.SplitHostPort(upstream.Address)
+	if err != nil || r.hosts[host] == nil {
+		return []string{upstream.Address}
+	}
+	for _, address := range r.hosts[host] {
+		addresses = append(addresses, net.JoinHostPort(address.String(), port))
+	}
+	return addresses
+}
+
+// resolve gives an address to each name that /etc/hosts lacks.
+func (r *resident) resolve(names []string) error {
+	filesOnly := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }}
+	if r.hosts == nil {
+		r.hosts = map[string][]netip.Addr{}
+	}
+	madeUp := map[string]netip.Addr{}
+	for _, name := range names {
+		if r.hosts[name] != nil {
+			continue
+		}
+		addresses, _ := filesOnly.LookupNetIP(r.ctx, "ip", name)
+		if len(addresses) == 0 {
+			madeUp[name] = madeUpAddress(len(r.hosts) + 1)
+			addresses = append(addresses, madeUp[name])
+		}
+		for _, address := range addresses {
+			r.hosts[name] = append(r.hosts[name], address.Unmap())
+		}
+	}
+	if len(madeUp) == 0 {
+		return nil
+	}
+	return twin.Resolve(madeUp)
+}
+
+// madeUpAddress is in a block that is set aside for benchmarks, and exists only within the twin.
+func madeUpAddress(n int) netip.Addr {
+	const usable = 254
+	return netip.AddrFrom4([4]byte{198, 19, byte(n / usable), byte(n%usable + 1)})
+}
+
+// Sums gives the state of each path, in change.sh's terms.
+func (r *resident) Sums(paths []string, answer *Answer[map[string]string]) error {
+	return answer.set(sums(paths))
+}
+
+func sums(paths []string) (map[string]string, error) {
+	all := map[string]string{}
+	for _, path := range paths {
+		sum, err := change.Sum(path)
+		if err != nil {
+			return nil, fmt.Errorf("hash %s: %w", path, err)
+		}
+		all[path] = sum
+	}
+	return all, nil
+}

@@ -1,0 +1,211 @@
+package rehearse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/site"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/traffic"
+	"github.com/pqlab/pqlab/runner/internal/agent/twin"
+	"github.com/pqlab/pqlab/runner/internal/sleep"
+)
+
+const (
+	// leadTime of load comes before a command, and baselineTime is the least for the baseline.
+	leadTime     = 300 * time.Millisecond
+	baselineTime = 2 * time.Second
+	// drainTime is how long old processes may take to exit once nothing holds them.
+	drainTime     = 30 * time.Second
+	scriptTimeout = 5 * time.Minute
+	scriptDir     = "/run/pqlab-rehearsal"
+	outputLines   = 20
+)
+
+// Step is one step to take, with all that it needs.
+type Step struct {
+	results.NeededStep
+	Questions
+	Rate int
+	// Window is the least time for which the load outlasts the command.
+	Window time.Duration
+	Script []byte
+	// Files are those that the change touches.
+	Files []results.ChangedFile
+}
+
+// Taken is what a step showed. Only a start gives Targets, as tried, and Sockets.
+type Taken struct {
+	Step     results.TwinStep
+	Requests []results.Request
+	Targets  []traffic.Target
+	Sockets  []site.Socket
+}
+
+// Take takes a step, and observes the server.
+func (r *resident) Take(step Step, answer *Answer[Taken]) error { return answer.set(r.take(step)) }
+
+func (r *resident) take(step Step) (Taken, error) {
+	taken := Taken{Step: results.TwinStep{Action: step.Action}}
+	switch step.Action {
+	case results.ActionApply:
+		r.held = r.clients.Hold(r.ctx, step.Targets)
+	case results.ActionDrain, results.ActionRestart:
+		if r.held != nil {
+			r.held.Close()
+			r.held = nil
+		}
+	}
+	if err := r.act(step, &taken); err != nil || step.Action == results.ActionControl {
+		return taken, err
+	}
+	if r.held != nil {
+		taken.Step.Held = new(r.held.Works())
+	}
+	return taken, r.observe(step, &taken)
+}
+
+// act runs the step's command, under load if it is to have some.
+func (r *resident) act(step Step, taken *Taken) (err error) {
+	var tail time.Duration
+	// Where nothing is answered there is nothing to load, and the record shows that.
+	if step.Load && slices.ContainsFunc(step.Targets, func(t traffic.Target) bool { return t.Unanswered == "" }) {
+		load, err := r.clients.StartLoad(r.ctx, step.Targets, step.Rate, r.origin)
+		if err != nil {
+			return err
+		}
+		defer func() {
+			if rows := load.Stop(); len(rows) > 0 {
+				taken.Requests = rows
+				taken.Step.Load = &results.TwinLoad{Start: rows[0].Due, End: rows[len(rows)-1].Due, Requests: len(rows)}
+			}
+		}()
+		if tail = max(step.Window, 3*load.Round()); step.Action == results.ActionBaseline {
+			tail = max(tail, baselineTime)
+		}
+		if err := sleep.For(r.ctx, leadTime); err != nil {
+			return err
+		}
+	}
+	taken.Step.Start = time.Since(r.origin)
+	outcome, err := r.command(step)
+	taken.Step.End = time.Since(r.origin)
+	if err != nil {
+		return fmt.Errorf("%s: %w", step.Action, err)
+	}
+	taken.Step.Exit, taken.Step.Output = outcome.Exit, lastLines(outcome.Output)
+	return sleep.For(r.ctx, tail)
+}
+
+func (r *resident) command(step Step) (site.Outcome, error) {
+	switch step.Action {
+	case results.ActionStart:
+		return r.server.Start(r.ctx)
+	case results.ActionRestart:
+		return r.server.Restart(r.ctx)
+	case results.ActionControl:
+		return r.server.Stop(r.ctx)
+	case results.ActionDrain:
+		return site.Outcome{}, r.awaitOneMaster()
+	case results.ActionFastRollback, results.ActionLateRollback:
+		return r.runScript(step.Script, "rollback")
+	case results.ActionCheck, results.ActionApply, results.ActionVerify, results.ActionCommit:
+		return r.runScript(step.Script, string(step.Action))
+	}
+	return site.Outcome{}, nil
+}
+
+// awaitOneMaster gives up silently: the step's record shows what is left.
+func (r *resident) awaitOneMaster() error {
+	for deadline := time.Now().Add(drainTime); time.Now().Before(deadline); {
+		if state, err := r.server.State(r.ctx); err != nil || len(state.Masters) <= 1 {
+			return err
+		}
+		if err := sleep.For(r.ctx, 50*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Script runs a command of change.sh that is not a step.
+func (r *resident) Script(step Step, answer *Answer[site.Outcome]) error {
+	return answer.set(r.runScript(step.Script, string(step.Action)))
+}
+
+func (r *resident) runScript(script []byte, command string) (site.Outcome, error) {
+	path := filepath.Join(scriptDir, results.ScriptFile)
+	if err := errors.Join(os.MkdirAll(scriptDir, 0o700), os.WriteFile(path, script, 0o700)); err != nil {
+		return site.Outcome{}, err
+	}
+	// A server that the script starts would keep a pipe open.
+	output, err := os.CreateTemp(scriptDir, "output")
+	if err != nil {
+		return site.Outcome{}, err
+	}
+	defer output.Close()
+	ctx, cancel := context.WithTimeout(r.ctx, scriptTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", path, command)
+	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Env = append(os.Environ(), "PQLAB="+twin.Executable, "PQLAB_FILES="+filepath.Dir(twin.Input("file")))
+	if command == string(results.ActionCommit) && r.held != nil {
+		// The old master will stay for the WebSocket, so there is no use in waiting for it.
+		cmd.Env = append(cmd.Env, "PQLAB_WAIT=1")
+	}
+	err = cmd.Run()
+	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && (!ran || ctx.Err() != nil) {
+		return site.Outcome{}, fmt.Errorf("change.sh did not run to its end: %w", errors.Join(err, ctx.Err()))
+	}
+	text, err := os.ReadFile(output.Name())
+	return site.Outcome{Exit: cmd.ProcessState.ExitCode(), Output: lastLines(string(text))}, err
+}
+
+func lastLines(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-outputLines):], "\n")
+}
+
+// observe records the state in which a step left the server.
+func (r *resident) observe(step Step, taken *Taken) error {
+	record := &taken.Step
+	state, err := r.server.State(r.ctx)
+	if err != nil {
+		return err
+	}
+	record.Serving, record.Masters, record.MainPID = state.Serving, len(state.Masters), state.MainPID
+	for _, file := range step.Files {
+		now, err := sums([]string{file.Path})
+		if err != nil {
+			return err
+		} else if now[file.Path] != file.Before {
+			record.Changed = append(record.Changed, file.Path)
+		}
+	}
+	if step.Action == results.ActionStart {
+		if record.Exit != 0 {
+			return nil
+		}
+		if step.Targets, err = r.clients.Try(r.ctx, step.Targets); err != nil {
+			return err
+		}
+		taken.Targets, taken.Sockets = step.Targets, state.Sockets
+	}
+	if step.Survey {
+		if record.Survey, err = r.clients.Survey(r.ctx, step.Sites, maxSurveyed); err != nil {
+			return err
+		}
+	}
+	switch step.Action {
+	case results.ActionStart, results.ActionVerify, results.ActionReplace:
+		record.Upstreams, err = r.clients.Upstreams(r.ctx, step.Targets, r.stubs)
+	}
+	return err
+}
