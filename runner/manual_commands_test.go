@@ -109,6 +109,8 @@ func (m *manualCheck) runExample(args []string, output string) (fate string, err
 		return "parsed and not run, since it dials its hosts", nil
 	case *buildCommand:
 		return "parsed and not run, since it compiles", nil
+	case *rehearseCommand:
+		return "parsed and not run, since it needs a server", nil
 	case *cleanCommand:
 		return "parsed and not run, since it empties a lab", nil
 	case *runCommand:

@@ -81,7 +81,7 @@ func (d *director) specs(resident []string) (before, after twin.Spec) {
 
 func (d *director) prepare(ctx context.Context, name string, spec twin.Spec) (*remote, Found, error) {
 	r, err := startTwin(ctx, name, spec)
-	if _, bad := errors.AsType[*twin.InputError](err); bad {
+	if errors.Is(err, twin.ErrRefused) {
 		return nil, Found{}, InputError(err.Error())
 	} else if err != nil {
 		return nil, Found{}, err
