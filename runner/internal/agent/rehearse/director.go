@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/pqlab/pqlab/results"
@@ -98,7 +97,7 @@ func (d *director) describe() {
 	server, s := d.found.Server, d.found.Site
 	d.Twin = results.Twin{
 		OS: d.found.OS, Image: d.Run.Twin.Image != nil, Server: server.Name, Binary: server.Binary, Config: server.Config, Unit: server.Unit,
-		Before: d.found.Program, StandIns: d.found.StandIns, Upstreams: upstreamsOf(s),
+		Before: d.found.Program, StandIns: d.found.StandIns, Upstreams: d.found.Upstreams,
 		ShutdownTimeout: s.ShutdownTimeout, Workers: s.Workers, Notes: d.found.Notes,
 	}
 	d.chooseMethod(len(d.Run.Twin.To) > 0)
@@ -191,12 +190,7 @@ func (d *director) tryChange(ctx context.Context, before []results.SurveyAnswer)
 	for _, socket := range d.found.Site.Unexplained(tried.Sockets) {
 		addListener(&d.Twin, socket, "only the changed server has it")
 	}
-	for _, upstream := range upstreamsOf(tried.Site) {
-		if !slices.ContainsFunc(d.Twin.Upstreams, func(had results.TwinUpstream) bool { return had.Address == upstream.Address }) {
-			d.Twin.Upstreams = append(d.Twin.Upstreams, upstream)
-		}
-	}
-	if _, err := ask[struct{}](ctx, d.rehearsal, "Surround", tried.Site); err != nil {
+	if d.Twin.Upstreams, err = ask[[]results.TwinUpstream](ctx, d.rehearsal, "Surround", tried.Site); err != nil {
 		return err
 	}
 	if err := d.writeScript(ctx, tried, before); err != nil {

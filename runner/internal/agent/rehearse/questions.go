@@ -59,20 +59,6 @@ func whySkipped(l site.Listener) string {
 	return ""
 }
 
-// upstreamsOf records each upstream once, however many members it has.
-func upstreamsOf(s site.Site) (all []results.TwinUpstream) {
-	index := map[string]int{}
-	for _, upstream := range s.Upstreams {
-		if _, seen := index[upstream.Name]; !seen {
-			index[upstream.Name], all = len(all), append(all, results.TwinUpstream{Address: upstream.Name})
-		}
-		if upstream.TLS && !upstream.Passthrough {
-			all[index[upstream.Name]].TLS = true
-		}
-	}
-	return all
-}
-
 // addListener records a socket that nothing was asked on. It may speak TLS, so it is not passed over.
 func addListener(t *results.Twin, socket site.Socket, why string) {
 	address := site.Listener{Socket: socket}.String()
@@ -84,5 +70,5 @@ func addListener(t *results.Twin, socket site.Socket, why string) {
 // canProbe reports whether `pqlab probe` can reach a site.
 func canProbe(s traffic.Site) bool {
 	_, _, err := net.SplitHostPort(s.Address)
-	return err == nil && s.TLS && !s.Proxy
+	return err == nil && s.TLS
 }

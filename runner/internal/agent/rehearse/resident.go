@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pqlab/pqlab/results"
@@ -32,7 +33,9 @@ type resident struct {
 	hosts     map[string][]netip.Addr
 	resolvers []netip.AddrPort
 	upstreams []stub.Upstream
-	stubs     *stub.Set
+	// isTLS has the names of the upstreams to which the server speaks TLS.
+	isTLS map[string]bool
+	stubs *stub.Set
 }
 
 // Setup says which server to prepare.
@@ -48,9 +51,10 @@ type Found struct {
 	Program results.Program
 	Site    site.Site
 	// Programs are the real paths of the binary and of the unit's files.
-	Programs []string
-	StandIns []results.StandIn
-	Notes    []string
+	Programs  []string
+	StandIns  []results.StandIn
+	Upstreams []results.TwinUpstream
+	Notes     []string
 }
 
 // Prepare finds the server, and gives it all that it needs to start.
@@ -99,6 +103,7 @@ func (r *resident) prepare(hint site.Hint) (found Found, err error) {
 	if err := r.surround(found.Site); err != nil {
 		return found, err
 	}
+	found.Upstreams = r.stubRecords()
 	found.Notes = slices.Concat(r.server.Notes, found.Site.Notes)
 	for _, left := range info.LeftOut {
 		found.Notes = append(found.Notes, "the twin lacks "+left)
@@ -121,9 +126,20 @@ func (r *resident) readSite() (site.Site, error) {
 	return r.server.Read(r.ctx)
 }
 
-// Surround makes ready for a config that the change will bring.
-func (r *resident) Surround(s site.Site, answer *Answer[struct{}]) error {
-	return r.surround(s)
+// Surround makes ready for a config that the change will bring, and gives all the upstreams.
+func (r *resident) Surround(s site.Site, answer *Answer[[]results.TwinUpstream]) error {
+	if err := r.surround(s); err != nil {
+		return err
+	}
+	return answer.set(r.stubRecords(), nil)
+}
+
+// stubRecords lists the upstreams by the stubs' names, in which pools that share an address are joined.
+func (r *resident) stubRecords() (all []results.TwinUpstream) {
+	for _, name := range r.stubs.Names() {
+		all = append(all, results.TwinUpstream{Address: name, TLS: slices.ContainsFunc(strings.Split(name, ", "), func(pool string) bool { return r.isTLS[pool] })})
+	}
+	return all
 }
 
 // surround gives the server the addresses, names and upstreams that its config has. It adds to earlier calls.
@@ -139,6 +155,7 @@ func (r *resident) surround(s site.Site) (err error) {
 	}
 	had := len(r.upstreams)
 	for _, upstream := range s.Upstreams {
+		r.isTLS[upstream.Name] = r.isTLS[upstream.Name] || upstream.TLS && !upstream.Passthrough
 		for _, address := range r.addressesOf(upstream) {
 			if u := (stub.Upstream{Name: upstream.Name, Address: address}); !known[u] {
 				known[u], r.upstreams = true, append(r.upstreams, u)
@@ -168,9 +185,6 @@ func (r *resident) addressesOf(upstream site.Upstream) (addresses []string) {
 // resolve gives an address to each name that /etc/hosts lacks.
 func (r *resident) resolve(names []string) error {
 	filesOnly := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }}
-	if r.hosts == nil {
-		r.hosts = map[string][]netip.Addr{}
-	}
 	madeUp := map[string]netip.Addr{}
 	for _, name := range names {
 		if r.hosts[name] != nil {

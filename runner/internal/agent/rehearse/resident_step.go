@@ -87,8 +87,8 @@ func (r *resident) act(step Step, taken *Taken) (err error) {
 				taken.Step.Load = &results.TwinLoad{Start: rows[0].Due, End: rows[len(rows)-1].Due, Requests: len(rows)}
 			}
 		}()
-		if tail = max(step.Window, 3*load.Round()); step.Action == results.ActionBaseline {
-			tail = max(tail, baselineTime)
+		if tail = max(step.Window, load.Round()); step.Action == results.ActionBaseline {
+			tail = max(baselineTime, 3*load.Round())
 		}
 		if err := sleep.For(r.ctx, leadTime); err != nil {
 			return err

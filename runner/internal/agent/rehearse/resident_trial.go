@@ -126,7 +126,7 @@ func installFolder(name string, sources map[string]change.File) error {
 		return err
 	}
 	return fs.WalkDir(os.DirFS(twin.Input(name)), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+		if err != nil || entry.IsDir() {
 			return err
 		}
 		info, statErr := entry.Info()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/pqlab/pqlab/results"
@@ -17,8 +16,6 @@ const (
 	// maxVerified is how many sites change.sh asks, unless there are more listeners.
 	maxVerified = 24
 	hybrid      = "X25519MLKEM768"
-	// folderSum is what change.Sum gives for a folder.
-	folderSum = "dir"
 )
 
 // writeScript records the files that the change touches and its method, and renders change.sh.
@@ -37,7 +34,7 @@ func (d *director) writeScript(ctx context.Context, tried Tried, before []result
 	}
 	newProgram := false
 	for _, file := range files {
-		if file.Before != file.After && file.Before != folderSum && file.After != folderSum {
+		if file.Before != file.After {
 			d.Twin.Files = append(d.Twin.Files, results.ChangedFile{Path: file.Path, Before: file.Before, After: file.After})
 			newProgram = newProgram || !isConfig[file.Path]
 		}
@@ -83,14 +80,7 @@ func (d *director) filesOf(ctx context.Context, tried Tried) ([]change.File, err
 			delete(listed, standIn.Path)
 		}
 	}
-	// Any folder above them may be new.
-	paths := maps.Clone(listed)
-	for path := range listed {
-		for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			paths[dir] = change.File{Path: dir}
-		}
-	}
-	sorted := slices.DeleteFunc(slices.Sorted(maps.Keys(paths)), change.Ignored)
+	sorted := slices.DeleteFunc(slices.Sorted(maps.Keys(listed)), change.Ignored)
 	before, err := ask[map[string]string](ctx, d.rehearsal, "Sums", sorted)
 	if err != nil {
 		return nil, err
@@ -98,9 +88,9 @@ func (d *director) filesOf(ctx context.Context, tried Tried) ([]change.File, err
 	after, err := ask[map[string]string](ctx, d.trial, "Sums", sorted)
 	var files []change.File
 	for _, path := range sorted {
-		file := paths[path]
+		file := listed[path]
 		file.Before, file.After = before[path], after[path]
-		if _, named := listed[path]; file.Before != file.After || named && file.Before != "" {
+		if file.Before != "" || file.After != "" {
 			files = append(files, file)
 		}
 	}
@@ -118,7 +108,7 @@ func (d *director) sitesToVerify(before, after []results.SurveyAnswer) []change.
 		if was[q].Group == "" && is[q].Group == "" || !canProbe(s) {
 			continue
 		}
-		verified := change.Site{Address: s.Address, Name: s.Name, Before: was[q].Group, After: is[q].Group}
+		verified := change.Site{Address: s.Address, Name: s.Name, Before: was[q].Group, After: is[q].Group, Proxy: s.Proxy}
 		if !scenarios.PostQuantum(verified.After) && !d.Decision.Exempts(s.Listener) {
 			verified.After = hybrid
 		}
