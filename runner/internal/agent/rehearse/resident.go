@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ type Found struct {
 	Server  site.Server
 	Program results.Program
 	Site    site.Site
-	// Programs are the real paths of the binary and of the unit's files.
+	// Programs are the binary, which comes first, and the unit's files, with the links that lead to them.
 	Programs  []string
 	StandIns  []results.StandIn
 	Upstreams []results.TwinUpstream
@@ -83,12 +84,7 @@ func (r *resident) prepare(hint site.Hint) (found Found, err error) {
 	if found.Program, err = r.server.Program(r.ctx); err != nil {
 		return found, InputError(err.Error())
 	}
-	for _, path := range append([]string{r.server.Binary}, r.server.UnitFiles...) {
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return found, err
-		}
-		found.Programs = append(found.Programs, path)
-	}
+	found.Programs = r.programs()
 	if err := twin.Empty(found.Site.Logs...); err != nil {
 		return found, err
 	}
@@ -112,6 +108,25 @@ func (r *resident) prepare(hint site.Hint) (found Found, err error) {
 		found.Notes = append(found.Notes, "no stub answers as the upstream "+missing)
 	}
 	return found, nil
+}
+
+// programs gives paths that have no link among their folders.
+func (r *resident) programs() (paths []string) {
+	for _, path := range append([]string{r.server.Binary}, r.server.UnitFiles...) {
+		for {
+			dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+			if path = filepath.Join(dir, filepath.Base(path)); err != nil || slices.Contains(paths, path) {
+				break
+			}
+			paths = append(paths, path)
+			if path, err = os.Readlink(path); err != nil {
+				break
+			} else if !filepath.IsAbs(path) {
+				path = filepath.Join(dir, path)
+			}
+		}
+	}
+	return paths
 }
 
 // readSite reads the config, with every host name in it resolved.

@@ -36,6 +36,8 @@ type Tried struct {
 	Program results.Program
 	// Files are those that the new server brought, with Path, Source and Mode.
 	Files []change.File
+	// Programs are as in [Found].
+	Programs []string
 	// Diff is bytes, since a config need not be UTF-8.
 	Diff  []byte
 	Edits []site.Edit
@@ -62,7 +64,7 @@ func (r *resident) try(trial Trial) (tried Tried, err error) {
 	if err != nil {
 		return tried, err
 	}
-	tried.Installed = true
+	tried.Installed, tried.Programs = true, r.programs()
 	for _, changed := range changes {
 		file := sources[changed.Path]
 		file.Path = changed.Path

@@ -41,7 +41,7 @@ func (d *director) writeScript(ctx context.Context, tried Tried, before []result
 	}
 	d.chooseMethod(newProgram)
 	c := change.Change{
-		Server: server.Name, Method: d.Twin.Method, Binary: server.Binary, PIDFile: server.PIDFile, Unit: server.Unit,
+		Server: server.Name, Method: d.Twin.Method, Binary: d.found.Programs[0], PIDFile: server.PIDFile, Unit: server.Unit,
 		Test:            change.Command{Args: server.Test, Env: server.Env, Dir: server.Dir},
 		ShutdownTimeout: d.Twin.ShutdownTimeout, Files: files, Sites: d.sitesToVerify(before, tried.Start.Survey),
 	}
@@ -65,7 +65,7 @@ func (d *director) writeScript(ctx context.Context, tried Tried, before []result
 // filesOf lists what the change touches, and what must merely be as it was rehearsed.
 func (d *director) filesOf(ctx context.Context, tried Tried) ([]change.File, error) {
 	listed := map[string]change.File{}
-	for _, path := range slices.Concat(d.found.Site.Files, tried.Site.Files, d.found.Programs) {
+	for _, path := range slices.Concat(d.found.Site.Files, tried.Site.Files, d.found.Programs, tried.Programs) {
 		listed[path] = change.File{Path: path}
 	}
 	for _, edit := range tried.Edits {
