@@ -53,8 +53,6 @@ func whySkipped(l site.Listener) string {
 		return "it speaks UDP"
 	case l.StartTLS:
 		return "it begins TLS inside another protocol"
-	case l.H2Only:
-		return "it speaks only HTTP/2 without TLS"
 	}
 	return ""
 }

@@ -30,8 +30,8 @@ type resident struct {
 	clients traffic.Clients
 	held    *traffic.WebSocket
 
-	// hosts has the addresses of each name in the config, and resolvers those at which DNS answers.
-	hosts     map[string][]netip.Addr
+	// hosts has the addresses that were made up for names, and resolvers those at which DNS answers.
+	hosts     map[string]netip.Addr
 	resolvers []netip.AddrPort
 	upstreams []stub.Upstream
 	// isTLS has the names of the upstreams to which the server speaks TLS.
@@ -76,6 +76,13 @@ func (r *resident) prepare(hint site.Hint) (found Found, err error) {
 	}
 	if r.server, err = site.Find(r.ctx, hint); err != nil {
 		return found, InputError(err.Error())
+	}
+	if info.Image != nil && r.server.Launcher != nil {
+		// An entrypoint may write the config, so it runs once before that is read, whether or not the server then starts.
+		_, startErr := r.server.Start(r.ctx)
+		if _, err := r.server.Stop(r.ctx); startErr != nil || err != nil {
+			return found, cmp.Or(startErr, err)
+		}
 	}
 	found = Found{OS: sample.OSName(), Server: r.server}
 	if found.Site, err = r.readSite(); err != nil {
@@ -138,7 +145,11 @@ func (r *resident) readSite() (site.Site, error) {
 	if err := r.resolve(s.Hosts); err != nil {
 		return s, err
 	}
-	return r.server.Read(r.ctx)
+	hosts := s.Hosts
+	s, err = r.server.Read(r.ctx)
+	// The other twin may lack them still.
+	s.Hosts = hosts
+	return s, err
 }
 
 // Surround makes ready for a config that the change will bring, and gives all the upstreams.
@@ -170,11 +181,14 @@ func (r *resident) surround(s site.Site) (err error) {
 	}
 	had := len(r.upstreams)
 	for _, upstream := range s.Upstreams {
-		r.isTLS[upstream.Name] = r.isTLS[upstream.Name] || upstream.TLS && !upstream.Passthrough
-		for _, address := range r.addressesOf(upstream) {
-			if u := (stub.Upstream{Name: upstream.Name, Address: address}); !known[u] {
-				known[u], r.upstreams = true, append(r.upstreams, u)
-			}
+		r.isTLS[upstream.Name] = r.isTLS[upstream.Name] || upstream.TLS
+		u := stub.Upstream{Name: upstream.Name, Address: upstream.Address}
+		// Go's resolver would not see a new line of /etc/hosts for some seconds.
+		if host, port, _ := net.SplitHostPort(u.Address); r.hosts[host].IsValid() {
+			u.Address = net.JoinHostPort(r.hosts[host].String(), port)
+		}
+		if !known[u] {
+			known[u], r.upstreams = true, append(r.upstreams, u)
 		}
 	}
 	if r.stubs != nil && len(r.upstreams) == had {
@@ -186,38 +200,19 @@ func (r *resident) surround(s site.Site) (err error) {
 	return err
 }
 
-func (r *resident) addressesOf(upstream site.Upstream) (addresses []string) {
-	host, port, err := net.SplitHostPort(upstream.Address)
-	if err != nil || r.hosts[host] == nil {
-		return []string{upstream.Address}
-	}
-	for _, address := range r.hosts[host] {
-		addresses = append(addresses, net.JoinHostPort(address.String(), port))
-	}
-	return addresses
-}
-
-// resolve gives an address to each name that /etc/hosts lacks.
+// resolve makes up an address for each name.
 func (r *resident) resolve(names []string) error {
-	filesOnly := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }}
-	madeUp := map[string]netip.Addr{}
+	added := map[string]netip.Addr{}
 	for _, name := range names {
-		if r.hosts[name] != nil {
-			continue
-		}
-		addresses, _ := filesOnly.LookupNetIP(r.ctx, "ip", name)
-		if len(addresses) == 0 {
-			madeUp[name] = madeUpAddress(len(r.hosts) + 1)
-			addresses = append(addresses, madeUp[name])
-		}
-		for _, address := range addresses {
-			r.hosts[name] = append(r.hosts[name], address.Unmap())
+		if !r.hosts[name].IsValid() {
+			r.hosts[name] = madeUpAddress(len(r.hosts) + 1)
+			added[name] = r.hosts[name]
 		}
 	}
-	if len(madeUp) == 0 {
+	if len(added) == 0 {
 		return nil
 	}
-	return twin.Resolve(madeUp)
+	return twin.Resolve(added)
 }
 
 // madeUpAddress is in a block that is set aside for benchmarks, and exists only within the twin.

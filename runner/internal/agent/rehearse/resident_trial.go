@@ -70,11 +70,8 @@ func (r *resident) try(trial Trial) (tried Tried, err error) {
 		file.Path = changed.Path
 		tried.Files = append(tried.Files, file)
 	}
-	if tried.Program, err = r.server.Program(r.ctx); err != nil {
-		// A binary that cannot even name its version says why when it is started.
-		file, _ := results.HashFile(r.server.Binary)
-		tried.Program = results.Program{SHA256: file.SHA256}
-	}
+	// A binary that cannot even name its version has only a hash, and says why when it is started.
+	tried.Program, _ = r.server.Program(r.ctx)
 	candidates, err := r.candidates(trial)
 	if err != nil {
 		return tried, err
