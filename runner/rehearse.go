@@ -32,12 +32,13 @@ type rehearseCommand struct {
 	Cores    *int          `group:"The limits" placeholder:"N" help:"The cores that serve that peak."`
 	Stall    time.Duration `group:"The limits" default:"1s" help:"The longest that a request may wait during the change or a rollback."`
 	MayDrop  []string      `group:"The limits" placeholder:"CLIENT" complete:"clients" help:"Clients that the change may lock out, such as tls1.2."`
-	Exempt   []string      `group:"The limits" placeholder:"LISTENER" help:"Listeners that need not be post-quantum, each ADDRESS:PORT or PORT."`
+	Exempt   []string      `group:"The limits" placeholder:"LISTENER" help:"Listeners that need not be post-quantum or tried, by port or as the report names them; or upstream/NAME."`
 
-	Lab    string `default:"local" placeholder:"local|stack[:NAME]|FILE" help:"Where the server is: this machine (the default), or the target of a hosts file or a Pulumi stack."`
-	Out    string `placeholder:"DIR" help:"The results folder (default: a new one in results/). An unfinished rehearsal there is continued."`
-	Fresh  bool   `help:"Start anew, even if the same rehearsal was left unfinished."`
-	DryRun bool   `help:"Print what would be used and done, and change nothing."`
+	Lab            string `default:"local" placeholder:"local|stack[:NAME]|FILE" help:"Where the server is: this machine (the default), or the target of a hosts file or a Pulumi stack."`
+	NormalPriority bool   `help:"Do not yield to the target's other work. It is for a busy machine that serves nobody, where the twin would starve."`
+	Out            string `placeholder:"DIR" help:"The results folder (default: a new one in results/). An unfinished rehearsal there is continued."`
+	Fresh          bool   `help:"Start anew, even if the same rehearsal was left unfinished."`
+	DryRun         bool   `help:"Print what would be used and done, and change nothing."`
 }
 
 func (*rehearseCommand) Help() string {
@@ -154,7 +155,11 @@ func describeRehearsal(run scenarios.Run) string {
 	if twin.Patch != nil {
 		patch = names([]scenarios.Input{*twin.Patch})
 	}
+	priority := "low"
+	if twin.NormalPriority {
+		priority = "normal"
+	}
 	return fmt.Sprintf("twin of: %s\nchange: %s, and %s\n"+
-		"it uses: two copies of the server at low priority, each with the memory that its config asks for, and %d requests a second inside one, for a minute or a few\n"+
-		"it installs nothing, and does not write to the root or signal a server that runs there\n", root, server, patch, run.Rate)
+		"it uses: two copies of the server at %s priority, each with the memory that its config asks for, and %d requests a second inside one, for a minute or a few\n"+
+		"it installs nothing, and does not write to the root or signal a server that runs there\n", root, server, patch, priority, run.Rate)
 }

@@ -42,8 +42,10 @@ func (cmd *rehearseCommand) limits() (d scenarios.Decision, err error) {
 			d.Exempt = append(d.Exempt, address.String())
 		} else if port, err := strconv.ParseUint(listener, 10, 16); err == nil {
 			d.Exempt = append(d.Exempt, strconv.FormatUint(port, 10))
+		} else if slices.ContainsFunc([]string{"udp/", "unix:", "fd@", "sockpair@", "abns@", scenarios.ExemptUpstream}, func(kind string) bool { return strings.HasPrefix(listener, kind) }) {
+			d.Exempt = append(d.Exempt, listener)
 		} else {
-			return d, fmt.Errorf("--exempt %q is not a listener (give a port, or an address as the report has it, such as 0.0.0.0:8443 or [::]:8443)", listener)
+			return d, fmt.Errorf("--exempt %q is not a listener (give a port, or an address as the report has it, such as [::]:8443, udp/0.0.0.0:443 or upstream/NAME)", listener)
 		}
 	}
 	d.PeakRate, d.Cores, err = peak(cmd.PeakRate, cmd.Cores)
@@ -52,7 +54,7 @@ func (cmd *rehearseCommand) limits() (d scenarios.Decision, err error) {
 
 // twin describes all of the twin but its root folder, and enters its files in the config.
 func (cmd *rehearseCommand) twin(config *study.Config) (t scenarios.Twin, err error) {
-	t = scenarios.Twin{Server: cmd.Server, Config: cmd.Config}
+	t = scenarios.Twin{Server: cmd.Server, Config: cmd.Config, NormalPriority: cmd.NormalPriority}
 	// take does nothing after an error.
 	take := func(flag, path, expected string, kinds ...scenarios.InputKind) *scenarios.Input {
 		var file inputs.File

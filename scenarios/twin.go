@@ -24,6 +24,8 @@ type Twin struct {
 	// Server chooses among several in the root, by name, unit or binary. Config is its main file.
 	Server string `json:"server,omitempty"`
 	Config string `json:"config,omitempty"`
+	// NormalPriority has the twins compete with the host's other work, and not yield to it.
+	NormalPriority bool `json:"normal_priority,omitempty"`
 }
 
 // Input identifies a file or folder that the user gave.

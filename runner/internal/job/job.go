@@ -164,6 +164,8 @@ type Progress struct {
 	Requests, Errors int64
 	// Slowest is the longest that a request has waited, of those that were answered or broken off.
 	Slowest time.Duration `json:",omitempty"`
+	// Uncounted says that load has begun which the counts leave out.
+	Uncounted bool `json:",omitempty"`
 }
 
 // Stopped is what the journal of a job holds once it no longer runs.

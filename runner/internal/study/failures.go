@@ -65,7 +65,7 @@ func (s *study) stopLoad(run string, seen observed) (last job.Progress, complete
 		}
 	}
 	// A job that made no request may stand in for one that the load host has lost.
-	return last, err == nil && stopped.Ended && (stopped.Last != nil || !seen.resumed)
+	return last, err == nil && stopped.Ended && !last.Uncounted && (stopped.Last != nil || !seen.resumed)
 }
 
 // allFailures merges a job's failures from the file, from its updates and from

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/pqlab/pqlab/results"
@@ -14,6 +16,9 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/job"
 	"github.com/pqlab/pqlab/scenarios"
 )
+
+// graceTime is less than the runner waits for a job to stop.
+const graceTime = 7 * time.Second
 
 // director carries out one rehearsal.
 type director struct {
@@ -60,7 +65,7 @@ func Direct(ctx context.Context, request Request, resident []string, report func
 // specs describes the two twins. They differ only if the change is a new image.
 func (d *director) specs(resident []string) (before, after twin.Spec) {
 	t := d.Run.Twin
-	before = twin.Spec{Root: cmp.Or(t.Root, "/"), Args: resident, Inputs: map[string]string{}}
+	before = twin.Spec{Root: cmp.Or(t.Root, "/"), Args: resident, NormalPriority: t.NormalPriority, Inputs: map[string]string{}}
 	if t.Image != nil {
 		before.Root, before.Image = "", d.Paths[t.Image.SHA256]
 	}
@@ -135,9 +140,7 @@ func (d *director) rehearse(ctx context.Context) error {
 	for _, target := range start.Targets {
 		d.Twin.Targets = append(d.Twin.Targets, target.Record())
 	}
-	for _, socket := range d.found.Site.Unexplained(start.Sockets) {
-		addListener(&d.Twin, socket, "pqlab did not find it in the config")
-	}
+	noteGaps(&d.Twin, d.found.Site, start.Sockets)
 	if err := d.tryChange(ctx, start.Step.Survey); err != nil {
 		return err
 	}
@@ -188,7 +191,10 @@ func (d *director) tryChange(ctx context.Context, before []results.SurveyAnswer)
 	}
 	d.Patch = append([]byte{}, tried.Diff...)
 	for _, socket := range d.found.Site.Unexplained(tried.Sockets) {
-		addListener(&d.Twin, socket, "only the changed server has it")
+		noteUnasked(&d.Twin, socket.String(), "only the changed server has it")
+	}
+	for _, address := range slices.Sorted(maps.Keys(tried.Site.Unasked)) {
+		noteUnasked(&d.Twin, address, tried.Site.Unasked[address])
 	}
 	if d.Twin.Upstreams, err = ask[[]results.TwinUpstream](ctx, d.rehearsal, "Surround", tried.Site); err != nil {
 		return err
@@ -212,8 +218,16 @@ func (d *director) take(ctx context.Context, needed results.NeededStep) (Taken, 
 	if needed.Action == results.ActionReplace {
 		in = d.trial
 	}
+	if ctx.Err() != nil {
+		return Taken{}, context.Cause(ctx)
+	}
+	// An interrupt lets the step end, so that what it did to requests is not forgotten.
+	stepCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(graceTime, cancel) })()
+	d.progress.Uncounted = needed.Load && needed.Action != results.ActionBaseline && needed.Action != results.ActionControl
 	d.showProgress()
-	taken, err := ask[Taken](ctx, in, "Take", Step{
+	taken, err := ask[Taken](stepCtx, in, "Take", Step{
 		NeededStep: needed, Questions: d.questions, Rate: d.rate(), Window: d.Run.Window, Script: d.Script, Files: d.Twin.Files,
 	})
 	if err != nil {
@@ -236,6 +250,7 @@ func (d *director) take(ctx context.Context, needed results.NeededStep) (Taken, 
 			}
 		}
 	}
+	d.progress.Uncounted = false
 	d.showProgress()
 	return taken, nil
 }

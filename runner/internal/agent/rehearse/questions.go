@@ -1,6 +1,7 @@
 package rehearse
 
 import (
+	"maps"
 	"net"
 	"slices"
 
@@ -57,11 +58,25 @@ func whySkipped(l site.Listener) string {
 	return ""
 }
 
-// addListener records a socket that nothing was asked on. It may speak TLS, so it is not passed over.
-func addListener(t *results.Twin, socket site.Socket, why string) {
-	address := site.Listener{Socket: socket}.String()
-	if !slices.ContainsFunc(t.Listeners, func(l results.TwinListener) bool { return l.Address == address }) {
+// noteGaps records where the questions do not cover what the running server serves.
+func noteGaps(t *results.Twin, s site.Site, sockets []site.Socket) {
+	for _, socket := range s.Unexplained(sockets) {
+		noteUnasked(t, socket.String(), "pqlab did not find it in the config")
+	}
+	for _, l := range s.Unbound(sockets) {
+		noteUnasked(t, l.String(), "pqlab read it in the config, but the server does not listen there")
+	}
+	for _, address := range slices.Sorted(maps.Keys(s.Unasked)) {
+		noteUnasked(t, address, s.Unasked[address])
+	}
+}
+
+// noteUnasked records why not all was asked on a listener. One that is new to the record may speak TLS, so it is not passed over.
+func noteUnasked(t *results.Twin, address, why string) {
+	if i := slices.IndexFunc(t.Listeners, func(l results.TwinListener) bool { return l.Address == address }); i < 0 {
 		t.Listeners = append(t.Listeners, results.TwinListener{Address: address, TLS: true, Skipped: why})
+	} else if l := &t.Listeners[i]; l.Unasked == "" && l.Skipped == "" {
+		l.Unasked = why
 	}
 }
 

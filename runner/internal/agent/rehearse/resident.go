@@ -103,6 +103,12 @@ func (r *resident) prepare(hint site.Hint) (found Found, err error) {
 	if found.StandIns, err = r.server.StandIn(r.ctx); err != nil {
 		return found, err
 	}
+	if len(found.StandIns) > 0 {
+		// HAProxy takes its names from its certificates.
+		if found.Site, err = r.readSite(); err != nil {
+			return found, err
+		}
+	}
 	if err := r.surround(found.Site); err != nil {
 		return found, err
 	}

@@ -94,11 +94,15 @@ func (r *resident) act(step Step, taken *Taken) (err error) {
 			return err
 		}
 	}
+	mark := r.server.LogMark()
 	taken.Step.Start = time.Since(r.origin)
 	outcome, err := r.command(step)
 	taken.Step.End = time.Since(r.origin)
 	if err != nil {
 		return fmt.Errorf("%s: %w", step.Action, err)
+	}
+	if logged := r.server.ErrorsSince(mark); outcome.Exit != 0 && !strings.Contains(outcome.Output, logged) {
+		outcome.Output += "\n" + logged
 	}
 	taken.Step.Exit, taken.Step.Output = outcome.Exit, lastLines(outcome.Output)
 	return sleep.For(r.ctx, tail)
