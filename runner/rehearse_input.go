@@ -42,7 +42,8 @@ func (cmd *rehearseCommand) limits() (d scenarios.Decision, err error) {
 			d.Exempt = append(d.Exempt, address.String())
 		} else if port, err := strconv.ParseUint(listener, 10, 16); err == nil {
 			d.Exempt = append(d.Exempt, strconv.FormatUint(port, 10))
-		} else if slices.ContainsFunc([]string{"udp/", "unix:", "fd@", "sockpair@", "abns@", scenarios.ExemptUpstream}, func(kind string) bool { return strings.HasPrefix(listener, kind) }) {
+		} else if strings.ContainsAny(listener, "/@") {
+			// As in udp/0.0.0.0:443, unix:/run/a.sock, fd@3 and upstream/app.
 			d.Exempt = append(d.Exempt, listener)
 		} else {
 			return d, fmt.Errorf("--exempt %q is not a listener (give a port, or an address as the report has it, such as [::]:8443, udp/0.0.0.0:443 or upstream/NAME)", listener)

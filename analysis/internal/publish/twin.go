@@ -159,7 +159,10 @@ func (a aliases) study(s *results.Study) {
 		}
 	}
 	for _, t := range asked {
-		t.Root, t.Config, t.Unit = a.of(aPath, t.Root), a.of(aPath, t.Config), a.of(aName, t.Unit)
+		t.Root, t.Config = a.of(aPath, t.Root), a.of(aPath, t.Config)
+		if t.Server != scenarios.Nginx && t.Server != scenarios.HAProxy {
+			t.Server = a.of(aPath, t.Server)
+		}
 		for _, inputs := range [][]scenarios.Input{t.Add, t.To} {
 			for i := range inputs {
 				inputs[i].Name = a.of(aPath, inputs[i].Name)
