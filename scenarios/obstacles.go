@@ -56,7 +56,10 @@ func (m *Matrix) Obstacles(p *Plan) []Obstacle {
 				r.Experiment, count(requests, "request"), MinWindowRequests), cure)
 		}
 	}
-	return all
+	if len(reported) == 0 {
+		all = append(all, m.unseenStates(runs)...)
+	}
+	return append(all, m.droppedSockets(runs)...)
 }
 
 // Completions lists those of a run's Crossings to the new arm that leave nothing of
@@ -80,12 +83,7 @@ func (m *Matrix) thinnestWindow(r Run) (requests int, cure string) {
 		if !step.signals() {
 			continue
 		}
-		at := step.At
-		// A server without an old master gets one signal for a step, as the step begins.
-		if step.Kind != Restart && m.serverOf(r).KeepsOldMaster() {
-			at += step.span()
-		}
-		length := min(r.Window, r.Length-at)
+		length := min(r.Window, r.Length-m.lastSignal(r, step))
 		if requests = (Segment{Rate: r.Rate, Length: length}).Requests(); requests >= MinWindowRequests {
 			break
 		}
@@ -95,4 +93,13 @@ func (m *Matrix) thinnestWindow(r Run) (requests int, cure string) {
 			(enough+length-1)/max(length, 1), formatDuration((enough / time.Duration(r.Rate)).Round(time.Millisecond)))
 	}
 	return requests, ""
+}
+
+// lastSignal is when a step's last signal is due.
+func (m *Matrix) lastSignal(r Run, step Step) time.Duration {
+	// A server without an old master gets one signal for a step, as the step begins.
+	if step.Kind != Restart && m.serverOf(r).KeepsOldMaster() {
+		return step.At + step.span()
+	}
+	return step.At
 }

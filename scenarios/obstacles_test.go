@@ -22,7 +22,12 @@ func TestAPlanSaysWhatKeepsItFromAGo(t *testing.T) {
 		{old: steps, new: steps + ", {wait: 500ms}", want: "only 25 requests, and a go needs 50 raise its rates to 120, or make its window and its last wait at least 1.2s}]"},
 		{old: "rates: 50", new: "rates: [2, 3], window: 100ms", want: "only 1 request, and a go needs 50 raise its rates to 600"},
 		{old: "from: A,", new: "from: A, warnings: [{kind: advice, text: a}, {kind: no_live_swap, text: b}],", want: "[{warnings it has the warning no_live_swap"},
+		{old: steps, new: "{swap: B}, {wait: 500ms}, {swap: A}", want: "[{evidence the change is followed by only 25 new connections"},
+		{old: "A: {build: old}", new: "A: {build: old, workers: 3}", want: "[{evidence the swap from A to B may leave fewer listening sockets"},
+		{old: "A: {build: old}", new: "A: {build: old, reuseport: false}", want: "[{evidence the swap from B to A may leave fewer listening sockets"},
+		{old: "A: {build: old}", new: "A: {build: old, workers: 2}", want: "[]"},
 		// Each cure works.
+		{old: "rates: 50,", new: "rates: 100, client: {keepalive: 2},", want: "[]"},
 		{old: "rates: 50, steps: [" + steps, new: "rates: 120, steps: [" + steps + ", {wait: 500ms}", want: "[]"},
 		{old: steps, new: steps + ", {wait: 1.2s}", want: "[]"},
 	} {
@@ -60,6 +65,30 @@ func TestAnExpectationThatNoRunCouldMeetIsRefused(t *testing.T) {
 		_, err := Parse("m.yaml", []byte(head+text))
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s\ngot %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestTheChangeFromTodayMeetsTheSameObstacles(t *testing.T) {
+	for steps, want := range map[string]string{
+		"{reload: T2}, {wait: 1s}":                 "[]",
+		"{swap: T2}, {wait: 1s}":                   "[{warnings it has the warning no_live_swap",
+		"{reload: T2}, {wait: 100ms}, {reload: T}": "[{evidence the change to T2 is followed by only 5 new connections",
+	} {
+		m := mustParse(t, `builds: {b: {nginx: 1.26.3, openssl: 3.5.7}}
+arms: {T: {build: b, groups: [P-256]}, T2: {build: b, groups: [P-256, X25519]}, PQ: {build: b}}
+experiments:
+  - {name: first, arms: T, rates: 50, steps: [`+steps+`]}
+  - {name: change, arms: T2, rates: 50, steps: [{reload: PQ}, {wait: 1s}, {reload: T2}]}
+  - {name: control, arms: PQ, rates: 20, steps: restart, expect: {errors: some}}
+decision: {today: T, from: T2, to: PQ, warnings: [{kind: no_live_swap, text: It runs in the foreground}]}
+`)
+		plan, err := NewPlan(m, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(m.Obstacles(plan)); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %s, want %s", steps, got, want)
 		}
 	}
 }

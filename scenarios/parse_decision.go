@@ -100,7 +100,7 @@ func (p *parser) missingEvidence(d *Decision) []string {
 			thenWaits := func(i int) bool { return i+1 == len(e.Steps) || !e.Steps[i+1].signals() }
 			changes, returns = changes || slices.ContainsFunc(forward, thenWaits), returns || slices.ContainsFunc(back, thenWaits)
 			if !firstChange {
-				first, _ := p.matrix.crossings(&Decision{From: d.Today, To: d.From}, run)
+				first, _ := p.matrix.crossings(d.firstChange(), run)
 				firstChange = slices.ContainsFunc(first, thenWaits)
 			}
 		}

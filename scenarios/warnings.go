@@ -71,6 +71,10 @@ func (m *Matrix) decidesOnSwap() bool {
 			start, _ := m.Arm(name)
 			run := Run{Arms: []string{name}, Steps: e.plannedSteps(start, e.Steps)}
 			changes, rollbacks := m.Crossings(run)
+			if d.Today != "" {
+				first, _ := m.crossings(d.firstChange(), run)
+				changes = append(changes, first...)
+			}
 			if slices.ContainsFunc(append(changes, rollbacks...), func(i int) bool { return run.Steps[i].Kind == Swap }) {
 				return true
 			}

@@ -21,7 +21,7 @@ arms:
   A: {build: old, groups: [X25519]}
   B: {build: new, groups: [`+groups+`]}
 experiments:
-  - {name: change, arms: A, rates: 20, steps: [{swap: {to: B, keep_old: true, overlap: 1s}}, {wait: 1s}, {rollback: {overlap: 1s}}, {wait: 1s}, {swap: {to: B, overlap: 1s, hold: 1s}}]}
+  - {name: change, arms: A, rates: 20, steps: [{swap: {to: B, keep_old: true, overlap: 1s}}, {wait: 1s}, {rollback: {overlap: 1s}}, {wait: 3s}, {swap: {to: B, overlap: 1s, hold: 1s}}]}
   - {name: control, arms: A, rates: 10, steps: [{wait: 1s}, restart], expect: {errors: some}}
 decision: {from: A, to: B, not_rehearsed: ["the <lua> module in /srv/acme/lua"]}
 `, options))

@@ -187,11 +187,11 @@ func TestEveryWayToADecision(t *testing.T) {
 		"the new workers answer nothing": {rehearsal{edit: in("change", func(r *studytest.Run) {
 			r.Each(0, time.Hour, func(q *results.Request) { q.WorkerPID, q.Group = 100, "X25519" })
 		})}, "undecided ?post_quantum"},
-		"no answer after the rollback": {rehearsal{replace: swaps{steps, strings.TrimSuffix(thereAndBack, "{wait: 2s}") + "{wait: 1ms}" + forGood}}, "undecided ?rollback"},
+		"no answer after the rollback": {rehearsal{replace: swaps{steps, strings.TrimSuffix(thereAndBack, "{wait: 2s}") + "{wait: 1ms}" + forGood}}, "undecided ?rollback ?evidence"},
 		"a stall too near the limit":   {rehearsal{edit: stall(990 * time.Millisecond)}, "undecided ?stall"},
 		"another certificate":          {rehearsal{replace: swaps{", own_certificate: true", ""}}, "undecided ?headroom"},
 		"the interval straddles":       {rehearsal{replace: swaps{"cores: 2", "cores: 2, headroom: 55%"}, edit: in("cpu", drift)}, "undecided ?headroom"},
-		"too few workers":              {rehearsal{replace: swaps{"B: {build: new", "B: {workers: 1, build: new"}}, "undecided ?headroom"},
+		"too few workers":              {rehearsal{replace: swaps{": {build: ", ": {workers: 1, build: "}}, "undecided ?headroom"},
 
 		"shorter, with errors":        {rehearsal{options: shorter, edit: lose(1)}, "undecided ?errors ?runs ?study"},
 		"faster, with errors":         {rehearsal{options: faster, edit: lose(1)}, "undecided ?errors ?headroom ?runs ?study"},
