@@ -46,6 +46,7 @@ func TestAGoNeedsEvidence(t *testing.T) {
 		"  A: {build", "  T: {build: old, groups: [X25519]}\n  A: {build", "from: A", "today: T, from: A",
 		"experiments:\n", "experiments:\n  - {name: first, arms: T, rates: 50, steps: [{wait: 1s}, {reload: A}, {wait: 2s}]}\n",
 	}
+	swapInControl := swaps{"{wait: 1s}, restart", "{wait: 1s}, {swap: {to: B, overlap: 1s, hold: 1s}}, {wait: 1s}, restart"}
 	slowFirst := func(r *studytest.Run) { r.Requests[0].Total = 1100 * time.Millisecond }
 	for name, c := range map[string]struct {
 		rehearsal
@@ -73,6 +74,14 @@ func TestAGoNeedsEvidence(t *testing.T) {
 		"a short last wait":             {rehearsal{replace: swaps{"hold: 1s}}, {wait: 2s}", "hold: 1s}}, {wait: 500ms}"}}, "undecided ?evidence", "holds only 25 requests"},
 		"the last signal comes late": {rehearsal{edit: in("change", func(r *studytest.Run) { r.Events[len(r.Events)-1].At += 1500 * time.Millisecond })},
 			"undecided ?evidence", "too few requests followed QUIT at step 3"},
+
+		"kept connections":       {rehearsal{replace: swaps{"rates: 50,", "rates: 50, client: {keepalive: 1000},"}}, "undecided ?evidence", "the change is followed by only 0 new connections"},
+		"a long window":          {rehearsal{replace: swaps{"rates: 50,", "rates: 2, window: 30s,", "hold: 1s}}, {wait: 2s}", "hold: 1s}}, {wait: 30s}"}}, "undecided ?evidence", "the rollback is followed by only 4 new connections"},
+		"fewer workers, by luck": {rehearsal{replace: swaps{"A: {build", "A: {workers: 4, build", "B: {build", "B: {workers: 3, build"}}, "undecided ?evidence", "fewer listening sockets"},
+
+		"errors at a control's swap": {rehearsal{replace: swapInControl, edit: in("control", func(r *studytest.Run) { r.Fail(2*time.Second, 2500*time.Millisecond, results.ErrReset) })},
+			"no-go !errors", "10 errors in controls, apart from their restarts"},
+		"none at it": {rehearsal{replace: swapInControl}, "go", ""},
 
 		"errors in a discarded attempt": {rehearsal{study: discarded(results.Discarded{Run: change, Requests: 300, Errors: 118, Complete: whole})},
 			"undecided ?errors", "and 118 errors in 300 requests in discarded attempts"},

@@ -29,6 +29,16 @@ func (j judge) errors() check {
 			lossy, errors = append(lossy, r), errors+r.Errors
 		}
 	}
+	// A control may make other steps too, and only its restart is meant to lose requests.
+	inControls := 0
+	for _, r := range j.s.Where(onlyRestarts) {
+		if n := r.Errors - r.Evidence.ErrorsAtRestarts; r.Conclusive() && n > 0 {
+			lossy, inControls = append(lossy, r), inControls+n
+		}
+	}
+	if errors += inControls; inControls > 0 {
+		c.Measured += ", and " + table.Count(inControls, "error") + " in controls, apart from their restarts"
+	}
 	switch unjudged := with(runs, verdict.Inconclusive); {
 	case errors > j.limits.Errors:
 		return j.failed(c, j.noHarder(), "requests failed in %s", named(lossy))

@@ -3,6 +3,7 @@ package measure
 import (
 	"slices"
 
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
@@ -18,4 +19,15 @@ func (r *Run) Disruptive() bool {
 	restarts := slices.ContainsFunc(steps, func(s scenarios.Step) bool { return s.Kind == scenarios.Restart }) &&
 		!slices.ContainsFunc(steps, func(s scenarios.Step) bool { return s.Expect != scenarios.OK })
 	return r.ToleratesErrors() || r.Control() && !restarts
+}
+
+// metRestart reports whether q may have been in flight between the start of a restart and that of the next step.
+func (r *Run) metRestart(q *results.Request) bool {
+	from, to := q.Due-r.Evidence.Uncertainty, q.Due+q.Total+r.Evidence.Uncertainty
+	for i, step := range r.Steps {
+		if step.Kind == scenarios.Restart && step.Start <= to && (i+1 == len(r.Steps) || from < r.Steps[i+1].Start) {
+			return true
+		}
+	}
+	return false
 }

@@ -176,6 +176,9 @@ func (t *tally) addError(q *results.Request) {
 	if windows := t.run.Windows; len(windows) > 0 && q.Due+q.Total >= windows[0].At {
 		t.run.Evidence.SignalledErrors[q.Error]++
 	}
+	if t.run.metRestart(q) {
+		t.run.Evidence.ErrorsAtRestarts++
+	}
 	if q.Error != results.ErrTimeout {
 		return
 	}

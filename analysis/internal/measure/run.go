@@ -156,6 +156,8 @@ type Evidence struct {
 	Uncertainty time.Duration
 	// SignalledErrors counts the errors that came after the first signal.
 	SignalledErrors map[results.ErrorClass]int
+	// ErrorsAtRestarts counts those of requests in flight between a restart and the next step.
+	ErrorsAtRestarts int
 }
 
 // Answer says who answered a request, with which group, and whether on a resumed session.
