@@ -18,6 +18,8 @@ import (
 // share of the server's own, is put down to a handshake. More is another program's.
 const mostOtherWork = 0.1
 
+const browserHybrid = "X25519MLKEM768"
+
 // handshakeCost is the CPU, in microseconds, of one browser's full handshake with the new arm.
 type handshakeCost struct {
 	browser string
@@ -50,10 +52,17 @@ func (j judge) handshakeCost(postQuantum, current bool) (cost handshakeCost) {
 		browser := postQuantum || len(c.Groups) == 0 || slices.Contains(c.Groups, "X25519")
 		return browser && r.Arm == j.to.Name && r.Steady() && !r.Plan.Profile && !r.Resumes() && !r.KeepsAlive() && len(c.Mix) == 0
 	})
+	otherGroup := func(group string) bool {
+		// Browsers have one post-quantum group, and another may cost less.
+		if postQuantum && current {
+			return group != browserHybrid
+		}
+		return scenarios.PostQuantum(group) != postQuantum
+	}
 	var cells []handshakeCost
 	for _, cell := range summary.GroupBy(runs, func(r run) string { return fmt.Sprint(r.Experiment, " ", r.Rate) }) {
 		c, ok := j.costOfCell(cell, current)
-		if ok && !slices.ContainsFunc(c.groups, func(group string) bool { return scenarios.PostQuantum(group) != postQuantum }) {
+		if ok && !slices.ContainsFunc(c.groups, otherGroup) {
 			cells = append(cells, c)
 		}
 	}
@@ -62,6 +71,9 @@ func (j judge) handshakeCost(postQuantum, current bool) (cost handshakeCost) {
 		return !j.nearPeak(c) && slices.ContainsFunc(near, func(n handshakeCost) bool { return slices.Equal(n.groups, c.groups) })
 	})
 	cost.caveat = "no such run passed; see the reasons, or run the whole matrix"
+	if postQuantum && current {
+		cost.caveat = "no run that passed had " + browserHybrid + " alone; see the reasons and the client's groups, or run the whole matrix"
+	}
 	if len(cells) > 0 {
 		cost = slices.MaxFunc(cells, func(a, b handshakeCost) int { return cmp.Compare(a.high, b.high) })
 	}

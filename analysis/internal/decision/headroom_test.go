@@ -67,6 +67,9 @@ func TestHeadroom(t *testing.T) {
 			"peak_rate: 2000", "peak_rate: 400", "X25519MLKEM768, X25519", "X25519MLKEM768, P-384, X25519",
 			"decision:", "  - {name: own, arms: [A, B], rates: 400, client: {groups: X25519}, interleave: {rounds: 10}}\ndecision:",
 		}, edit: dearP384}, summary.Held, "68% free", "P-384 at 40/s"},
+		"a group that no browser gets": {rehearsal{replace: swaps{"X25519MLKEM768, X25519", "X25519MLKEM768, MLKEM512, X25519"}, edit: in("cpu", func(r *studytest.Run) {
+			r.Each(0, time.Hour, func(q *results.Request) { q.Group = strings.Replace(q.Group, "X25519MLKEM768", "MLKEM512", 1) })
+		})}, summary.Unknown, "", "with a post-quantum browser"},
 		"no classical run":     {rehearsal{remove: "headroom-all-40-1"}, summary.Unknown, "", "with a classical browser"},
 		"no classical group":   {rehearsal{replace: swaps{"X25519MLKEM768, X25519", "X25519MLKEM768"}}, summary.Held, "60% free", ""},
 		"interrupts count":     {rehearsal{replace: peak("peak_rate: 1000, cores: 2"), edit: interrupts(1)}, summary.Held, "60% free", "plus 400 µs"},
