@@ -59,11 +59,12 @@ func Of(s *summary.Summary, runs ...summary.Run) Changes {
 }
 
 func replay(s *summary.Summary, r summary.Run) (changes Changes) {
-	first := Start(s, r).To
+	start := Start(s, r).To
+	first := origin(s, r, start)
 	// replaced is what served before the last swap.
-	serving, replaced := first, first
+	serving, replaced := start, start
 	// swapped is set from a Swap until the next rollback.
-	old, swapped := Gone, false
+	old, swapped := Gone, first.Config.Name != start.Config.Name
 	for i, step := range stepsOf(r) {
 		c := Change{Run: r, Index: i, Plan: r.Plan.Steps[i], Step: step, From: serving, To: serving, Old: old}
 		config := cmp.Or(c.Plan.Config, serving.Config.Name)
@@ -97,6 +98,21 @@ func replay(s *summary.Summary, r summary.Run) (changes Changes) {
 		}
 	}
 	return changes
+}
+
+// origin is what a run's rollbacks lead back to. That is its start, unless it begins with the
+// change already made: on a rehearsal's new arm, or with ML-KEM that a swap then takes away.
+func origin(s *summary.Summary, r summary.Run, start Setup) Setup {
+	of := func(arm string) Setup { return newSetup(s, s.PlannedBuild(arm).Name, arm) }
+	if d := s.Study.Matrix.Decision; d != nil && r.Arm == d.To {
+		return of(d.From)
+	}
+	for _, step := range r.Plan.Steps {
+		if step.Kind == scenarios.Swap && start.HasMLKEM() && of(step.Binary).LacksMLKEM() {
+			return of(step.Binary)
+		}
+	}
+	return start
 }
 
 func stepsOf(r summary.Run) []measure.Step {
@@ -138,7 +154,7 @@ func (c Change) Blocked() bool { return c.Old == Lingering && c.Plan.Expect != s
 
 // DropsSockets reports whether the change leaves a reuseport socket without a worker.
 func (c Change) DropsSockets() bool {
-	return c.From.Config.Reuseport && c.To.Config.Reuseport && c.To.Workers < c.From.Workers
+	return c.To.sockets() < c.From.sockets()
 }
 
 // KeepsClassical reports whether the change brings a library with ML-KEM, under a list without it.

@@ -57,6 +57,8 @@ experiments:
 		{"A", "{swap: B}, {swap: Bc}, {swap: {binary: A2, config: Bc}}", []Procedure{Swap, "", NaiveRollback}},
 		{"A", "{swap: B}, {swap: {binary: A, config: B, expect: refused}}, {swap: A}", []Procedure{Swap, NaiveRollback, LateRollback}},
 		{"A", "{swap: {to: B, keep_old: true}}, rollback, {reload: A2}, {swap: B}", []Procedure{Swap, FastRollback, "", Swap}},
+		{"B", "{swap: A}, {swap: B}", []Procedure{LateRollback, Swap}},
+		{"B", "{swap: {binary: A, config: Bc}}", []Procedure{NaiveRollback}},
 		{"Bc", "{swap: B}, {swap: Bc}", []Procedure{Swap, LateRollback}},
 	} {
 		s := derive(t, studytest.Matrix(t, fmt.Sprintf(matrix, c.arm, c.steps), scenarios.Options{}))

@@ -11,7 +11,7 @@ import (
 // is none of these. A rollback's value is its name in the report.
 type Procedure string
 
-// The procedures. The old build is the one that the run began on.
+// The procedures. The old build is that of the run's origin.
 const (
 	// Swap leaves the old build, or the first arm for another of that build.
 	Swap Procedure = "swap"

@@ -61,3 +61,11 @@ func (s Setup) AutoGroups() bool { return s.Config.RawGroups == "auto" }
 func (s Setup) ListsOnlyClassical() bool {
 	return !s.AutoGroups() && !s.ListsMLKEM() && !strings.Contains(strings.ToUpper(s.Config.RawGroups), "DEFAULT")
 }
+
+// sockets counts the listening sockets.
+func (s Setup) sockets() int {
+	if s.Config.Reuseport {
+		return s.Workers
+	}
+	return 1
+}
