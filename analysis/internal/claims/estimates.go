@@ -130,6 +130,9 @@ func noErrorsObstacle(s *summary.Summary, f scenarios.Finding, runs []summary.Ru
 			}
 		}
 	}
+	if lost := s.DiscardedIn(runs); lost.Doubtful() {
+		return "Not judged: discarded attempts had " + lost.Describe() + "."
+	}
 	steps := history.Of(s, runs...)
 	made := map[scenarios.Requirement]history.Changes{
 		scenarios.RequiresReload:       steps.Where(func(c history.Change) bool { return c.Plan.Kind == scenarios.Reload }),

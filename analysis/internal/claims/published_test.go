@@ -238,3 +238,11 @@ func TestNoErrorsNeedsEveryRunToBeJudged(t *testing.T) {
 		wantClaim(t, derive(t, swapStudy(t, "swap", "fast-rollback", "control"), edit), "Errors in all runs", summary.NotMeasured, "left out")
 	}
 }
+
+func TestNoErrorsIsNotReproducedByARetry(t *testing.T) {
+	study := swapStudy(t, "swap", "fast-rollback", "control")
+	for _, run := range study.Plan.Runs {
+		study.Discarded = append(study.Discarded, results.Discarded{Run: run.ID, Requests: 200, Errors: 118, Complete: new(true)})
+	}
+	wantClaim(t, derive(t, study), "Errors in all runs", summary.NotMeasured, "discarded attempts")
+}

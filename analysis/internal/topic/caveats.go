@@ -44,3 +44,13 @@ func changeCaveat(s *summary.Summary, c summary.Comparison) string {
 func noErrorsCaveat(s *summary.Summary) string {
 	return caveatIf(len(s.PassedControls()) == 0, "no control shows that the instrument can see an outage")
 }
+
+// toleratedCaveat is for a latency. The requests that failed may be the ones that waited longest.
+func toleratedCaveat(runs []summary.Run) string {
+	return caveatIf(slices.ContainsFunc(passedRuns(runs), func(r summary.Run) bool { return r.Tolerated() }), "it leaves out the requests that failed")
+}
+
+// noFigure is why a figure is withheld that the other arms may have.
+func noFigure(arm, experiment string) string {
+	return "in " + experiment + ", no trial of arm " + arm + " passed and gave this figure"
+}

@@ -82,21 +82,23 @@ func costCPU(cell []summary.Run) (summary.Measurement, bool) {
 
 func costOfCell(s *summary.Summary, cell []summary.Run) (all []summary.Measurement) {
 	r := cell[0]
-	add := func(name string, m summary.Measurement, caveat string) {
+	add := func(name string, m summary.Measurement, ok bool, caveat string) {
 		m.Name, m.Labels = name, summary.WithRate(s.Labels(r.Experiment, r.Arm), r.Rate)
+		if !ok {
+			all = append(all, withheld(name, "µs", m.Labels, noFigure(r.Arm, r.Experiment)))
+			return
+		}
 		m.Caveat = cmp.Or(caveat, experimentCaveat(s, r.Experiment), scaledCaveat(s), caveatIf(m.Range == nil, noInterval))
 		all = append(all, m)
 	}
 	// With steps, CPU includes their work.
-	if m, ok := costCPU(cell); ok && r.Steady() {
-		add("server_cpu_us", m, "")
+	if m, ok := costCPU(cell); r.Steady() {
+		add("server_cpu_us", m, ok, "")
 	}
-	if m, ok := costMean(cell, func(r summary.Run) *float64 { return r.P50 }); ok {
-		add("p50_us", m, "")
-	}
-	if m, ok := costMean(cell, func(r summary.Run) *float64 { return r.P99 }); ok {
-		add("p99_us", m, fewAnswersCaveat(cell))
-	}
+	p50, ok := costMean(cell, func(r summary.Run) *float64 { return r.P50 })
+	add("p50_us", p50, ok, toleratedCaveat(cell))
+	p99, ok := costMean(cell, func(r summary.Run) *float64 { return r.P99 })
+	add("p99_us", p99, ok, cmp.Or(fewAnswersCaveat(cell), toleratedCaveat(cell)))
 	return all
 }
 
@@ -113,14 +115,17 @@ func costErrors(s *summary.Summary, cell []summary.Run) []summary.Measurement {
 			runs, requests, errors = runs+1, requests+r.Requests, errors+r.Errors
 		}
 	}
+	const leftOut = "the errors of an inconclusive run are not counted"
+	labels := summary.WithRate(s.Labels(cell[0].Experiment, cell[0].Arm), cell[0].Rate)
 	if runs == 0 {
-		return nil
+		return []summary.Measurement{withheld("errors", "", labels, leftOut)}
 	}
-	m := summary.Measurement{
-		Name: "errors", Labels: summary.WithRate(s.Labels(cell[0].Experiment, cell[0].Arm), cell[0].Rate),
-		Value: float64(errors), Basis: "in " + table.Count(requests, "request"),
+	m := summary.Measurement{Name: "errors", Labels: labels, Value: float64(errors), Basis: "in " + table.Count(requests, "request")}
+	m.Caveat = caveatIf(runs < len(cell), leftOut)
+	// A control's attempts lose requests on purpose.
+	if lost := s.DiscardedIn(cell); lost.Doubtful() && !cell[0].Control() {
+		m.Caveat = cmp.Or(m.Caveat, "discarded attempts had "+lost.Describe())
 	}
-	m.Caveat = caveatIf(runs < len(cell), "the errors of an inconclusive run are not counted")
 	if errors == 0 {
 		m.Caveat = cmp.Or(m.Caveat, caveatIf(len(passedRuns(cell)) < runs, "a run failed for another reason"), noErrorsCaveat(s))
 	}
@@ -128,16 +133,17 @@ func costErrors(s *summary.Summary, cell []summary.Run) []summary.Measurement {
 }
 
 func costOfChange(s *summary.Summary, c summary.Comparison) []summary.Measurement {
-	if c.DeltaPct == nil && !c.TooNoisy {
-		return nil
-	}
 	labels, basis := s.PairLabels(c.Experiment, c.From, c.To), "95% interval over trials"
 	if len(c.Rates) == 1 {
 		summary.WithRate(labels, c.Rates[0])
 	}
-	if c.TooNoisy {
+	figure, caveat := "server_cpu", changeCaveat(s, c)
+	if c.Metric == summary.ComparedP50 {
+		figure = "p50"
+	}
+	if c.TooNoisy || c.DeltaPct == nil {
 		return []summary.Measurement{
-			withheld("p50_delta_us", "µs", labels, c.Note), withheld("p50_delta_pct", "%", labels, c.Note), withheld("p50_ratio", "×", labels, c.Note),
+			withheld(figure+"_delta_us", "µs", labels, c.Note), withheld(figure+"_delta_pct", "%", labels, c.Note), withheld(figure+"_ratio", "×", labels, c.Note),
 		}
 	}
 	if c.Paired {
@@ -145,10 +151,6 @@ func costOfChange(s *summary.Summary, c summary.Comparison) []summary.Measuremen
 	}
 	if c.Interval == nil {
 		basis = "no interval"
-	}
-	figure, caveat := "server_cpu", changeCaveat(s, c)
-	if c.Metric == summary.ComparedP50 {
-		figure = "p50"
 	}
 	as := func(suffix, unit, caveat string, convert func(pct float64) float64) summary.Measurement {
 		m := summary.Measurement{Name: figure + suffix, Labels: maps.Clone(labels), Value: stats.Round(convert(*c.DeltaPct)), Unit: unit, Basis: basis, Caveat: caveat}
@@ -195,8 +197,10 @@ func costP99Ratio(s *summary.Summary, runs []summary.Run, pair scenarios.Pair) [
 		if m.Range != nil {
 			m.Range = &[2]float64{stats.Round(1 + m.Range[0]/100), stats.Round(1 + m.Range[1]/100)}
 		}
-	default:
+	case slices.ContainsFunc(s.Unsupported, func(u summary.Unsupported) bool { return u.Arm == pair.From || u.Arm == pair.To }):
 		return nil
+	default:
+		return []summary.Measurement{withheld(m.Name, m.Unit, m.Labels, "no trial in which both arms passed and answered")}
 	}
 	if why := summary.TailNoise(slices.Concat(from, to), stats.Mean(before), stats.Mean(after)); why != "" {
 		return []summary.Measurement{withheld(m.Name, m.Unit, m.Labels, why)}
@@ -204,6 +208,7 @@ func costP99Ratio(s *summary.Summary, runs []summary.Run, pair scenarios.Pair) [
 	if m.Value = stats.Round(m.Value); m.Range != nil {
 		m.Basis = "95% interval over trials"
 	}
-	m.Caveat = cmp.Or(experimentCaveat(s, r.Experiment), fewAnswersCaveat(slices.Concat(from, to)), caveatIf(m.Range == nil, noInterval))
+	m.Caveat = cmp.Or(experimentCaveat(s, r.Experiment), fewAnswersCaveat(slices.Concat(from, to)), toleratedCaveat(slices.Concat(from, to)),
+		caveatIf(m.Range == nil, noInterval))
 	return []summary.Measurement{m}
 }

@@ -2,6 +2,7 @@ package topic
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/pqlab/pqlab/analysis/internal/stats"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
@@ -29,7 +30,7 @@ func costCeilings(s *summary.Summary, e scenarios.Experiment) []summary.Measurem
 	var earlier []searches
 	for _, arm := range e.Arms {
 		to := searchesOf(s, e.Name, arm)
-		if len(to.rates) == 0 {
+		if !slices.ContainsFunc(s.Ceilings, func(c summary.Ceiling) bool { return c.Experiment == e.Name && c.Arm == arm }) {
 			continue
 		}
 		for _, from := range earlier {
@@ -52,11 +53,14 @@ func searchesOf(s *summary.Summary, experiment, arm string) searches {
 		own.caveat = cmp.Or(own.caveat, caveatIf(c.AtLeast || c.Bound != verdict.ByServer, "a search ended before the server was saturated"))
 	}
 	own.step /= float64(max(len(own.rates), 1))
-	own.caveat = cmp.Or(own.caveat, caveatIf(len(own.rates) == 1, oneSearch))
+	own.caveat = cmp.Or(own.caveat, caveatIf(len(own.rates) == 1, oneSearch), caveatIf(len(own.rates) == 0, noFigure(arm, experiment)))
 	return own
 }
 
 func (a searches) ceiling(labels map[string]string) summary.Measurement {
+	if len(a.rates) == 0 {
+		return withheld("ceiling_per_s", "/s", labels, a.caveat)
+	}
 	m := summary.Measurement{Name: "ceiling_per_s", Labels: labels, Value: stats.Round(stats.Mean(a.rates)), Unit: "/s", Basis: "no interval", Caveat: a.caveat}
 	if interval := (stats.Strata{a.rates}).Interval(); interval != nil {
 		m.Range, m.Basis = &[2]float64{interval[0], stats.Round(interval[1] + a.step)}, "95% interval over "+table.Count(len(a.rates), "trial")
@@ -65,6 +69,11 @@ func (a searches) ceiling(labels map[string]string) summary.Measurement {
 }
 
 func (a searches) changeFrom(from searches, labels map[string]string) summary.Measurement {
+	for _, side := range []searches{from, a} {
+		if len(side.rates) == 0 {
+			return withheld("ceiling_delta_pct", "%", labels, side.caveat)
+		}
+	}
 	before, after := stats.Mean(from.rates), stats.Mean(a.rates)
 	m := summary.Measurement{
 		Name: "ceiling_delta_pct", Labels: labels, Value: stats.Round(100 * (after/before - 1)), Unit: "%",

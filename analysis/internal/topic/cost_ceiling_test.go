@@ -45,3 +45,19 @@ func TestOnlySeveralSearchesJudgeAClaim(t *testing.T) {
 		claimSays(t, s.Claims[0].Note, c.says)
 	}
 }
+
+func TestAnArmWhoseSearchesFailedKeepsAClaimOpen(t *testing.T) {
+	s := &summary.Summary{Study: studytest.Experiments(t, `[{name: e, arms: [A, B, B2], saturate: {p99: 50ms}}]`)}
+	for arm, v := range map[string]verdict.Verdict{"A": verdict.Pass, "B": verdict.Fail, "B2": verdict.Pass} {
+		c := summary.Ceiling{Experiment: "e", Arm: arm, Verdict: v, Search: verdict.Search{Sustained: new(1000), NotSustained: new(1030), Bound: verdict.ByServer}}
+		s.Ceilings = append(s.Ceilings, c, c, c)
+	}
+	s.Measurements = cost(s).Measurements
+	for _, name := range []string{"ceiling_per_s", "ceiling_delta_pct"} {
+		s.Study.Matrix.Claims = []scenarios.Claim{{Measurement: name, Min: new(-50.0)}}
+		if claims.Add(s); s.Claims[0].Judgement != summary.NotMeasured {
+			t.Errorf("got %+v", s.Claims[0])
+		}
+		claimSays(t, s.Claims[0].Note, "no trial of arm B passed")
+	}
+}
