@@ -80,6 +80,7 @@ func (s *Study) inspectRuns(dir string) (found []Damage) {
 	unmarked := map[string]time.Time{}
 	// named is set if a run names this study, as none of an older study does.
 	named := false
+	unlisted := 0
 	for _, plan := range s.Plan.Runs {
 		entry, isListed := listed[plan.ID]
 		run, err := ReadRun(dir, plan.ID)
@@ -107,7 +108,14 @@ func (s *Study) inspectRuns(dir string) (found []Damage) {
 		case isListed:
 			// It is still judged, since it may show harm.
 			found = append(found, Damage{Detail: fmt.Sprintf("runs/%s/%s is not the one that this study wrote; %s", plan.ID, RunFile, restore)})
+		default:
+			unlisted++
 		}
+	}
+	// A killed runner leaves at most one. An older file may lack a discarded attempt, and what that showed.
+	if unlisted > 1 && s.Contents != nil {
+		found = append(found, Damage{Detail: fmt.Sprintf("%s does not list %d of the study's runs: it is an older copy, or the study is still running; "+
+			"wait for that, or %s", studyFile, unlisted, restore)})
 	}
 	if named && s.Contents == nil {
 		found = append(found, Damage{Detail: studyFile + " has lost its `contents`: it was edited, or an older pqlab continued the study; " + restore})

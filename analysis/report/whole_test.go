@@ -125,6 +125,14 @@ func TestARunThatTheStudyHasNotYetListedIsNoDamage(t *testing.T) {
 	invoke(t, 0, dir)
 }
 
+func TestAnOlderCopyOfTheStudyFileIsDamage(t *testing.T) {
+	_, dir := pair(t, true, results.LabLocal)
+	editStudy(t, dir, func(s *results.Study) { s.Contents.Runs = nil })
+	a := analyse(t, dir)
+	equal(t, "the exit status", a.exit, 3)
+	contains(t, a.printed, "study.json does not list 2 of the study's runs")
+}
+
 func TestOnlyALocalLabOfAnOlderStudyMustShareTheRunnersClock(t *testing.T) {
 	for kind, status := range map[results.LabKind]int{results.LabLocal: 3, results.LabHosts: 0} {
 		_, dir := pair(t, false, kind)
