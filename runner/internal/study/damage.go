@@ -43,15 +43,18 @@ func checkWhole(dir string, study *results.Study) (deleted []results.Completed, 
 		switch {
 		case !isLost:
 			continue
-		// A decision also weighs what a run that passed has shown.
-		case run.Verdict == inconclusive, run.Verdict == passed && study.Matrix.Decision == nil:
+		// A decision or a required claim also weighs what a run that passed has shown.
+		case run.Verdict == inconclusive, run.Verdict == passed && study.Matrix.Decision == nil && len(requiredClaims(study.Matrix)) == 0:
 			deleted = append(deleted, run)
 			continue
 		}
 		why := "had failed"
-		if run.Verdict == passed {
+		switch {
+		case run.Verdict == passed && study.Matrix.Decision == nil:
+			why = "was evidence for the required claims"
+		case run.Verdict == passed:
 			why = "was evidence for the decision"
-		} else if run.Verdict == "" {
+		case run.Verdict == "":
 			why = "may have failed"
 		}
 		return nil, folderErrorf("cannot continue the study in %s: runs/%s %s, and has been deleted; to make it again could hide what it showed, "+

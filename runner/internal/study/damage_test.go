@@ -12,6 +12,7 @@ import (
 
 	"github.com/pqlab/pqlab/analysis/report"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 func TestWhichDamagedStudiesMayBeContinued(t *testing.T) {
@@ -26,12 +27,24 @@ func TestWhichDamagedStudiesMayBeContinued(t *testing.T) {
 	unreported := func(dir string) error {
 		return errors.Join(deleteRun(dir), os.Remove(filepath.Join(dir, "summary.json")))
 	}
+	claiming := func(required bool) func(string) error {
+		return func(dir string) error {
+			study, err := results.ReadStudy(dir)
+			if err != nil {
+				return err
+			}
+			study.Matrix.Decision, study.Matrix.Claims = nil, []scenarios.Claim{{Measurement: "errors", Max: new(0.0), Required: required}}
+			return errors.Join(results.WriteStudy(dir, study), deleteRun(dir))
+		}
+	}
 	for name, c := range map[string]struct {
 		listed, unfinished bool
 		damage             func(dir string) error
 		want               string
 	}{
 		"evidence for the decision":     {true, true, deleteRun, "was evidence for the decision"},
+		"evidence for a required claim": {true, true, claiming(true), "was evidence for the required claims"},
+		"or for one that is not":        {true, true, claiming(false), "<nil> 1"},
 		"no builds":                     {true, true, func(dir string) error { return os.RemoveAll(results.BuildDir(dir, "")) }, "build.json is missing"},
 		"an older study's failure":      {false, true, reported("fail"), "had failed"},
 		"an older study's inconclusive": {false, false, reported("inconclusive"), "<nil> 1"},
