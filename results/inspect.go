@@ -103,7 +103,7 @@ func (s *Study) inspectRuns(dir string) (found []Damage) {
 			// It is intact.
 		case run.Study.IsZero() && s.Contents == nil:
 			unmarked[plan.ID] = run.Start
-		case !run.Study.Equal(s.Started) && !(isListed && run.Study.IsZero()):
+		case !run.Study.Equal(s.Started) && (!isListed || !run.Study.IsZero()):
 			found = append(found, unusable(plan.ID, "was made by another study"))
 		case isListed:
 			// It is still judged, since it may show harm.

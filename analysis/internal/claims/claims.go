@@ -86,10 +86,10 @@ func judge(b band, figures ...figure) (judgement string, notes []string) {
 	if !b.holdsZero() {
 		return judgement, notes
 	}
-	switch strict, _ := judgeRange(b.oneSided(), figures...); {
-	case strict == judgement:
+	switch strict, _ := judgeRange(b.oneSided(), figures...); strict {
+	case judgement:
 		return judgement, notes
-	case strict == summary.Differs:
+	case summary.Differs:
 		return strict, []string{"The change here does not go in the stated direction."}
 	}
 	return summary.NotMeasured, []string{

@@ -31,8 +31,8 @@ func originalTimes(r *studytest.Run) {
 		}[arm][r.Plan.Rate*thinning/1000-1][trial]
 		r.Charge(func(results.Request) time.Duration { return time.Duration(math.Round(micros * 1000)) })
 	case "reload":
-		median := map[string][3]time.Duration{"A": {1590, 1600, 1580}, "B": {1680, 1660, 1670}}[arm][trial]
-		r.Each(0, r.Plan.Length, func(q *results.Request) { q.Total = (median-450)*time.Microsecond + studytest.Late })
+		median := map[string][3]int{"A": {1590, 1600, 1580}, "B": {1680, 1660, 1670}}[arm][trial]
+		r.Each(0, r.Plan.Length, func(q *results.Request) { q.Total = time.Duration(median-450)*time.Microsecond + studytest.Late })
 	}
 }
 

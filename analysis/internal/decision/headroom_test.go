@@ -23,11 +23,11 @@ func dearP384(r *studytest.Run) {
 }
 
 // interrupts adds a multiple of the servers' CPU to the host, as time in interrupts.
-func interrupts(times time.Duration) func(*studytest.Run) {
+func interrupts(times int) func(*studytest.Run) {
 	return func(r *studytest.Run) {
 		for i := range r.Samples {
 			s := &r.Samples[i]
-			s.HostInterrupts = times * s.HostBusy
+			s.HostInterrupts = time.Duration(times) * s.HostBusy
 			s.HostBusy += s.HostInterrupts
 		}
 	}
