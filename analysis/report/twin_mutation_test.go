@@ -89,10 +89,16 @@ func harmsToClients() []twinHarm {
 	}
 }
 
+func shortOfCPU(w *twin) {
+	w.Loads[atApply][50].Late, w.Loads[atApply][50].Total = 2*time.Second, 2*time.Second
+}
+
 func harmsToRequests() []twinHarm {
 	return []twinHarm{
 		{"one reset", "errors", func(w *twin) { w.Loads[atApply][30].Error = results.ErrReset }},
 		{"one refusal in the late rollback", "errors", func(w *twin) { w.Loads[atLateRollback][159].Error = results.ErrRefused }},
+		{"one time-out", "errors", func(w *twin) { w.Loads[atApply][30].Error = results.ErrTimeout }},
+		{"a reset in a twin that is short of CPU", "errors", func(w *twin) { shortOfCPU(w); w.Loads[atApply][30].Error = results.ErrReset }},
 		{"a 502", "errors", func(w *twin) { w.Loads[atCommit][101].Status = 502 }},
 		{"another target's status", "errors", func(w *twin) { w.Loads[atCommit][100].Status, w.Loads[atCommit][100].Upstream = 403, "" }},
 		{"a forbidden path opens", "errors", func(w *twin) { w.Loads[atSecondApply][102].Status = 200 }},
@@ -161,6 +167,12 @@ func gaps() []twinHarm {
 		}},
 		{"rows are lost", "errors", func(w *twin) { w.Loads[atApply] = w.Loads[atApply][1:] }},
 		{"a row is outside every load", "runs", func(w *twin) { w.Loads[atApply][159].Due += time.Second }},
+		{"time-outs in a twin that is short of CPU", "errors", func(w *twin) {
+			shortOfCPU(w)
+			w.Loads[atApply][9].Error, w.Steps[atApply].Held, w.Steps[atFastRollback].Held = results.ErrTimeout, new(false), new(false)
+		}},
+		{"a step fails in a twin that is short of CPU", "change", func(w *twin) { shortOfCPU(w); w.Steps[atApply].Exit = 1 }},
+		{"slow answers in a twin that is short of CPU", "latency", func(w *twin) { shortOfCPU(w); w.Loads[atApply][2].Total = 4 * time.Second }},
 		{"the generator fell behind", "errors", func(w *twin) { w.Loads[atApply][9].Error = results.ErrOverload }},
 		{"no WebSocket through commit", "errors", func(w *twin) { w.Steps[atCommit].Held = nil }},
 		{"no TLS upstream was contacted", "upstreams", func(w *twin) { w.Steps[atStart].Upstreams, w.Steps[atVerify].Upstreams = nil, nil }},

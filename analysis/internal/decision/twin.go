@@ -104,8 +104,15 @@ func (j twinJudge) headline() string {
 	}
 	grounds := slices.DeleteFunc(slices.Clone(s.Checks), func(c check) bool { return c.Result != result })
 	slices.SortStableFunc(grounds, func(a, b check) int { return rank(a) - rank(b) })
-	onlyThat := j.mustReplace() && !slices.ContainsFunc(s.Checks, func(c check) bool { return c.Name != "change" && c.Result != summary.Held })
-	return table.Sentences(fmt.Sprintf("%s: %s.", word, strings.TrimSuffix(grounds[0].Evidence, ".")), when(onlyThat, "As a replacement, it passed every other check."))
+	first, others := grounds[0], ""
+	alone := !slices.ContainsFunc(s.Checks, func(c check) bool { return c.Name != first.Name && c.Result != summary.Held })
+	switch {
+	case alone && j.mustReplace():
+		others = "As a replacement, it passed every other check."
+	case alone && result == summary.Unknown:
+		word = fmt.Sprintf("UNDECIDED: every check held but %s, which is not known", first.Name)
+	}
+	return table.Sentences(fmt.Sprintf("%s: %s.", word, strings.TrimSuffix(first.Evidence, ".")), others)
 }
 
 func (j twinJudge) goHeadline() string {

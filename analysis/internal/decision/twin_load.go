@@ -9,6 +9,7 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
+	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
 )
@@ -71,7 +72,7 @@ func describeTarget(t results.TwinTarget) string {
 func (j twinJudge) onWholeLoad(c check, p problems, format string, args ...any) check {
 	p.doubts = append(p.doubts, j.loadDoubts().doubts...)
 	if c.Result == summary.Failed {
-		p.breach(format, args...)
+		p.breaches = slices.Insert(p.breaches, 0, fmt.Sprintf(format, args...))
 	} else if r := j.s.Runs[0]; !r.Conclusive() {
 		p.doubt("%s", r.Reasons[0])
 	} else if c.Result != summary.Held {
@@ -82,6 +83,9 @@ func (j twinJudge) onWholeLoad(c check, p problems, format string, args ...any) 
 
 func (j twinJudge) errors() check {
 	c := j.judge.errors()
+	if n := j.t.Unjudged(); n > 0 {
+		c.Measured += fmt.Sprintf(", and %s that could not be judged", table.Thousands(n))
+	}
 	var p problems
 	evidence := "every request got what it had got before the change"
 	for _, i := range slices.Backward(j.t.Judged()) {
@@ -101,7 +105,7 @@ func (j twinJudge) errors() check {
 			p.doubt("the baseline cannot tell whether the change caused %s during %s; the first, %s",
 				table.Count(load.Unclear, "fault"), j.t.StepName(i), j.describe(load.FirstUnclear))
 		}
-		if target := j.t.Starved(load); target >= 0 {
+		if target := j.t.NeverServed(load); target >= 0 {
 			p.doubt("%s was mostly served before the change, and never after %s; its rate limit may hide a fault", describeTarget(j.t.Targets[target]), j.t.StepName(i))
 		}
 	}
@@ -125,11 +129,14 @@ func (j twinJudge) checkHeld(p *problems, i int) {
 		seen = steps[i+1].Start
 	}
 	timedOut := j.t.ShutdownTimeout > 0 && seen-steps[opened].Start >= j.t.ShutdownTimeout
+	cut := step.Held != nil && !*step.Held
 	anyHeld := slices.ContainsFunc(steps, func(s results.TwinStep) bool { return s.Held != nil })
 	watched := slices.Contains([]results.TwinAction{results.ActionApply, results.ActionFastRollback, results.ActionCommit}, step.Action)
 	switch {
 	case timedOut:
-	case step.Held != nil && !*step.Held:
+	case cut && slices.ContainsFunc(j.t.Loads[opened:i+1], (*measure.TwinLoad).ShortOfCPU):
+		p.doubt("an open WebSocket stopped answering while the twin was short of CPU; %s", verdict.GiveTwinCPU)
+	case cut:
 		p.breach("an open WebSocket was cut during %s", j.t.StepName(i))
 	case step.Held == nil && anyHeld && watched:
 		p.doubt("a WebSocket was held through other steps, but none through %s", j.t.StepName(i))
@@ -153,8 +160,11 @@ func (j twinJudge) waits(c check, p problems, what string, figure func(*measure.
 	if worst < 0 {
 		return j.onWholeLoad(unknown(c, "no step had load"), p, "")
 	}
-	if baseline := j.t.Loads[j.t.Index(results.ActionBaseline)]; c.Result == summary.Failed && baseline != nil && figure(baseline) > j.limits.Stall {
-		c = unknown(c, "%s was %v even before the change; repeat the rehearsal when the machine is less busy", what, figure(baseline).Round(time.Millisecond))
+	switch baseline := j.t.Loads[j.t.Index(results.ActionBaseline)]; {
+	case c.Result == summary.Failed && baseline != nil && figure(baseline) > j.limits.Stall:
+		c = unknown(c, "%s was %v even before the change; %s", what, figure(baseline).Round(time.Millisecond), verdict.GiveTwinCPU)
+	case c.Result == summary.Unknown && figure(j.t.Loads[worst]) > j.limits.Stall, c.Result == summary.Failed && j.t.Loads[worst].ShortOfCPU():
+		c = unknown(c, "%s was %v during %s, when the load generator was held up too; %s", what, figure(j.t.Loads[worst]).Round(time.Millisecond), j.t.StepName(worst), verdict.GiveTwinCPU)
 	}
 	return j.onWholeLoad(c, p, "%s was %s, during %s", what, c.Measured, j.t.StepName(worst))
 }

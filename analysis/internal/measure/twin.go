@@ -123,6 +123,16 @@ func (t *Twin) Judged() (indexes []int) {
 	return indexes
 }
 
+// Unjudged counts the requests between the baseline and the control that are neither errors nor fine.
+func (t *Twin) Unjudged() (n int) {
+	for _, i := range t.Judged() {
+		if load := t.Loads[i]; load != nil {
+			n += load.Unclear + load.Unsent
+		}
+	}
+	return n
+}
+
 // StepName tells needed step i from every other.
 func (t *Twin) StepName(i int) string {
 	switch action := t.Needed[i].Action; action {

@@ -14,7 +14,7 @@ import (
 type TwinLoad struct {
 	Requests, Reused, Retried int
 	// Errors got something that the baseline did not. Of Unclear ones the baseline
-	// cannot tell, and the generator could not make Unsent ones.
+	// cannot tell. Unsent ones the generator could not make, or they timed out while it was ShortOfCPU.
 	Errors, Unclear, Unsent  int
 	FirstError, FirstUnclear Difference
 	ErrorClasses             map[results.ErrorClass]int
@@ -22,6 +22,8 @@ type TwinLoad struct {
 	// Slowest is the slowest answer, and Stall the longest on any one listener. The
 	// generator was behind for SlowestLate and StallLate of them.
 	Slowest, SlowestLate, Stall, StallLate time.Duration
+	// MostLate is the longest that the generator took to begin a request.
+	MostLate time.Duration
 	// Listeners is by address.
 	Listeners map[string]*ListenerLoad
 	// after has, by target, the replies to requests that were due after the step's command had ended.
@@ -30,6 +32,10 @@ type TwinLoad struct {
 	behind  lateness
 	slowest slowestAnswer
 }
+
+// ShortOfCPU reports whether the twin stood still for so long that any time-out may be due to that.
+// The generator runs beside the server, at the same priority. The load may be nil.
+func (l *TwinLoad) ShortOfCPU() bool { return l != nil && l.MostLate >= time.Second }
 
 type replyCount struct{ requests, served int }
 
@@ -52,9 +58,9 @@ type ListenerLoad struct {
 	stalls stalls
 }
 
-// Starved gives the first target that was mostly served in the baseline, and never once
+// NeverServed gives the first target that was mostly served in the baseline, and never once
 // the step's command had ended, although no reply was new. It is -1 if there is none.
-func (t *Twin) Starved(load *TwinLoad) int {
+func (t *Twin) NeverServed(load *TwinLoad) int {
 	const fewest = 5
 	for target, baseline := range t.Baselines {
 		if got := load.after[target]; got != nil && got.requests >= fewest && got.served == 0 && 2*baseline.Served() > baseline.Requests() {
@@ -74,9 +80,31 @@ func (t *Twin) readLoads(ctx context.Context, dir string) error {
 			}
 		}
 	}
+	// How a time-out counts depends on all of its load.
+	err := t.scan(ctx, dir, func(q *results.Request) {
+		if i := t.stepOf(q); i >= 0 {
+			t.Loads[i].MostLate = max(t.Loads[i].MostLate, q.Late)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	err = t.scan(ctx, dir, t.add)
+	for i, load := range t.Loads {
+		if load != nil {
+			load.finish(t.Steps[i])
+		}
+	}
+	return err
+}
+
+// mostTwinRequests bounds memory. It is more than an hour of load.
+const mostTwinRequests = 1 << 20
+
+func (t *Twin) scan(ctx context.Context, dir string, visit func(*results.Request)) error {
 	var rows int
 	var last time.Duration
-	err := results.ScanRequests(dir, func(q *results.Request) error {
+	return results.ScanRequests(dir, func(q *results.Request) error {
 		rows++
 		switch {
 		case q.Segment < 0 || q.Segment >= len(t.Targets):
@@ -89,22 +117,18 @@ func (t *Twin) readLoads(ctx context.Context, dir string) error {
 			return ctx.Err()
 		}
 		last = q.Due
-		t.add(q)
+		visit(q)
 		return nil
 	})
-	for i, load := range t.Loads {
-		if load != nil {
-			load.finish(t.Steps[i])
-		}
-	}
-	return err
 }
 
-// mostTwinRequests bounds memory. It is more than an hour of load.
-const mostTwinRequests = 1 << 20
+// stepOf gives the step in whose load a request was due, or -1.
+func (t *Twin) stepOf(q *results.Request) int {
+	return slices.IndexFunc(t.Steps, func(s results.TwinStep) bool { return s.Load != nil && s.Load.Start <= q.Due && q.Due <= s.Load.End })
+}
 
 func (t *Twin) add(q *results.Request) {
-	i := slices.IndexFunc(t.Steps, func(s results.TwinStep) bool { return s.Load != nil && s.Load.Start <= q.Due && q.Due <= s.Load.End })
+	i := t.stepOf(q)
 	if i < 0 {
 		t.Stray++
 		return
@@ -112,7 +136,7 @@ func (t *Twin) add(q *results.Request) {
 	step, load, reply := &t.Steps[i], t.Loads[i], replyTo(q)
 	load.Requests++
 	load.behind.add(q)
-	if reply.unsent() {
+	if reply.unsent() || reply.Error == results.ErrTimeout && load.ShortOfCPU() {
 		load.Unsent++
 		return
 	}

@@ -90,7 +90,7 @@ func refusals(s *summary.Summary) (answers []answer) {
 		slices.Equal(t.Steps[last].Serving, []string{t.Before.SHA256}) {
 		text := fmt.Sprintf("The old server was still serving after %s.", t.StepName(last))
 		if r := s.Runs[0]; r.Requests > 0 {
-			text += fmt.Sprintf(" There %s.", were(r.Errors, summary.ErrorsIn(s.Runs)))
+			text += fmt.Sprintf(" There %s.", were(r.Errors, checkNamed(s, "errors").Measured))
 		}
 		answers[len(answers)-1].Details = []string{text}
 	}
@@ -108,6 +108,9 @@ func clientsAnswer(s *summary.Summary) answer {
 		a.Tone, a.Headline = "", "No: "+sentence(checkNamed(s, "clients").Evidence)
 	}
 	a.Details = certificateLines(s.Survey)
+	if slices.ContainsFunc(s.Twin.Record.StandIns, func(made results.StandIn) bool { return made.GuessedKey }) {
+		a.Details = append(a.Details, "Some certificates are stand-ins whose kind of key is a guess.")
+	}
 	if t := s.Twin; t.Sampled < t.Sites {
 		a.Details = append(a.Details, fmt.Sprintf("Only a sample was asked by every kind of client: %s of %s.", table.Thousands(t.Sampled), table.Count(t.Sites, "name")))
 	}
@@ -116,7 +119,10 @@ func clientsAnswer(s *summary.Summary) answer {
 
 // certificateLines say who gets which kind of certificate after the change, and for whom that is new.
 func certificateLines(survey []summary.SurveyRow) (lines []string) {
-	rows := slices.DeleteFunc(slices.Clone(survey), func(r summary.SurveyRow) bool { return r.CertificateAfter.Key == "" || r.Upstream != "" })
+	rows := slices.DeleteFunc(slices.Clone(survey), func(r summary.SurveyRow) bool {
+		_, oneGroup := scenarios.GroupID(r.Client)
+		return oneGroup || r.CertificateAfter.Key == "" || r.Upstream != ""
+	})
 	type kinds struct{ before, after string }
 	kindsOf := func(r summary.SurveyRow) kinds {
 		if r.CertificateBefore.Key == r.CertificateAfter.Key {
@@ -143,7 +149,7 @@ func certificateLines(survey []summary.SurveyRow) (lines []string) {
 
 func liveAnswer(s *summary.Summary) answer {
 	r := s.Runs[0]
-	requests := fmt.Sprintf("There %s.%s", were(r.Errors, summary.ErrorsIn(s.Runs)), delays(s.Runs))
+	requests := fmt.Sprintf("There %s.%s", were(r.Errors, checkNamed(s, "errors").Measured), delays(s.Runs))
 	if s.Twin.Method == results.MethodReplace {
 		a := byChecks(s, "Can it be done live?", "", "It did not serve as the old one does", "starts", "errors", "stall", "latency")
 		details := []string{"The new instance was started beside the old one, and then loaded. " + requests}
@@ -200,10 +206,7 @@ func upstreamsAnswer(s *summary.Summary) answer {
 
 func sentTo(u summary.Upstream) string {
 	hello := func(h *results.UpstreamHello) string {
-		if len(h.Shares) == 0 {
-			return table.Count(h.Bytes, "byte")
-		}
-		return fmt.Sprintf("%s (%s)", table.Count(h.Bytes, "byte"), strings.Join(h.Shares, ", "))
+		return fmt.Sprintf("%s (%s)", table.Count(h.Bytes, "byte"), cmp.Or(strings.Join(h.Shares, ", "), "no key share"))
 	}
 	text := "is " + hello(u.After)
 	switch b := u.Before; {
@@ -244,9 +247,12 @@ func cpuAnswer(s *summary.Summary) answer {
 }
 
 func costLine(c measure.TwinCost) string {
+	const widestPct = 20
 	change := "too few rounds to tell a change"
 	switch {
 	case c.Interval == nil:
+	case c.Interval[0] <= 0 && 0 <= c.Interval[1] && c.Interval[1]-c.Interval[0] > widestPct:
+		change = fmt.Sprintf("too noisy here to tell a change (95%% interval %+.1f%% to %+.1f%%)", c.Interval[0], c.Interval[1])
 	case c.Interval[0] <= 0 && 0 <= c.Interval[1]:
 		change = fmt.Sprintf("no clear change (%+.1f%%; 95%% interval %+.1f%% to %+.1f%%)", c.ChangePct, c.Interval[0], c.Interval[1])
 	default:

@@ -77,6 +77,7 @@ func twinSteps(t *measure.Twin) table.Table {
 		table.Of("held", "WebSocket open", func(i int) table.Cell { return optionalFlag(t.Steps[i].Held) }),
 		table.Of("requests", "requests", ofLoad(func(l *measure.TwinLoad) table.Cell { return table.Int(l.Requests) })),
 		table.Of("errors", "errors", ofLoad(func(l *measure.TwinLoad) table.Cell { return table.Int(l.Errors) })),
+		table.Of("unjudged", "unjudged", ofLoad(func(l *measure.TwinLoad) table.Cell { return table.Int(l.Unclear + l.Unsent) })),
 		table.Of("retried", "retried", ofLoad(func(l *measure.TwinLoad) table.Cell { return table.Int(l.Retried) })),
 		table.Of("max_us", "slowest ms", ofLoad(func(l *measure.TwinLoad) table.Cell { return table.Millis(new(float64(l.Slowest.Microseconds()))) })),
 	)

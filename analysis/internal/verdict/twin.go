@@ -1,9 +1,14 @@
 package verdict
 
 import (
+	"time"
+
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
 )
+
+// GiveTwinCPU is the cure for a twin that other work held up.
+const GiveTwinCPU = "repeat the rehearsal when the machine is less busy or, if it serves nobody, with --normal-priority"
 
 // twin asks whether the steps and their load were carried out. What they left behind is for the decision.
 func (j *judge) twin() {
@@ -12,23 +17,23 @@ func (j *judge) twin() {
 		j.fail("the changed server did not start")
 	}
 	for i, step := range t.Steps {
+		load := t.Loads[i]
+		cut := step.Held != nil && !*step.Held
+		if load.ShortOfCPU() && (load.Unsent > 0 || step.Exit != 0 || cut) {
+			j.inconclusive("the twin was short of CPU during %s, and its load ran up to %v late; %s", t.StepName(i), load.MostLate.Round(100*time.Millisecond), GiveTwinCPU)
+		} else if load != nil && load.Unsent > 0 {
+			j.inconclusive("the load generator could not make %s of %s; %s", table.Count(load.Unsent, "request"), t.StepName(i), GiveTwinCPU)
+		}
 		switch {
-		case step.Exit == 0:
+		case step.Exit == 0, load.ShortOfCPU():
 		case step.Action == results.ActionStart, step.Action == results.ActionBaseline, step.Action == results.ActionControl:
 			// None of these involves the change.
 			j.inconclusive("%s ended with status %d", t.StepName(i), step.Exit)
 		default:
 			j.fail("%s ended with status %d", t.StepName(i), step.Exit)
 		}
-		load := t.Loads[i]
-		if load == nil {
-			continue
-		}
-		if load.Requests != step.Load.Requests {
+		if load != nil && load.Requests != step.Load.Requests {
 			j.inconclusive("the load of %s made %s, and has records of %d; repeat the rehearsal", t.StepName(i), table.Count(step.Load.Requests, "request"), load.Requests)
-		}
-		if load.Unsent > 0 {
-			j.inconclusive("the load generator could not make %s of %s; repeat the rehearsal when the machine is less busy", table.Count(load.Unsent, "request"), t.StepName(i))
 		}
 	}
 	if j.run.Errors > t.AllowedErrors {
