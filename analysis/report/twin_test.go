@@ -236,6 +236,21 @@ func TestWhatATwinMayDoAndStillGetAGo(t *testing.T) {
 	}
 }
 
+func TestANoGoOpensWithTheServersOwnErrorAndNotSystemds(t *testing.T) {
+	const systemd = "\nJob for the unit failed.\nSee the journal.\nSee the status.\n"
+	for output, want := range map[string]string{
+		"2026/01/02 03:04:05 [emerg] 5#5: no such group\nnginx: test failed":      ": [emerg] 5#5: no such group; OpenSSL 3.0.20 has no ML-KEM",
+		"[NOTICE] (5) : a version\n[ALERT] (5) : a bad line\n[ALERT] (5) : fatal": ": [ALERT] (5) : a bad line;",
+	} {
+		w := swapped(t)
+		withoutGzip(w)
+		w.Trial.Output, w.After = output+systemd, w.Before
+		r := rehearse(t, w)
+		contains(t, r.headline, want)
+		contains(t, r.printed, "See the status.", "the old server was serving, from its old files")
+	}
+}
+
 func TestATwinsWordsStayText(t *testing.T) {
 	const hostile = "<script>x</script> *bold* \x1b[31m"
 	w := swapped(t)

@@ -10,7 +10,6 @@ import (
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
-	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 func (j twinJudge) postQuantum() check {
@@ -97,11 +96,8 @@ func (j twinJudge) missed(rows []surveyRow) string {
 		return fmt.Sprintf("%s is refused on %s", who, sites)
 	}
 	cure := "have the patch put X25519MLKEM768 first in the groups of that listener's default server"
-	library, version := catalog.Identify(j.t.After.LoadedTLS)
-	if has, known := library.MLKEM(version); known && !has {
-		cure = fmt.Sprintf("%s has no ML-KEM, so give --to a server with %s or later", library.Release(version), library.Release(library.MLKEMSince()))
-	} else if !j.t.PatchProposed {
+	if !j.t.PatchProposed {
 		cure += ", or leave out --patch and pqlab proposes one"
 	}
-	return fmt.Sprintf("post-quantum key exchange is off on %s, where %s gets %s; %s", sites, who, first.after(), cure)
+	return fmt.Sprintf("post-quantum key exchange is off on %s, where %s gets %s; %s", sites, who, first.after(), cmp.Or(j.lacksMLKEM(), cure))
 }

@@ -3,12 +3,13 @@ package decision
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/analysis/internal/verdict"
 	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // starts is about the changed server. If today's does not run in the twin, nothing is known of the change.
@@ -31,7 +32,7 @@ func (j twinJudge) starts() check {
 	case trial == nil:
 		p.doubt("the changed server was never started")
 	case trial.Exit != 0:
-		p.breach("the changed server does not start%s", said(trial))
+		p.breach("the changed server does not start%s%s", said(trial), when(j.lacksMLKEM() != "", "; "+j.lacksMLKEM()))
 	}
 	for _, i := range j.t.Judged() {
 		if n := j.t.Needed[i]; n.Changed && (n.Action == results.ActionRestart || n.Action == results.ActionReplace) && j.made(&p, i) {
@@ -52,7 +53,7 @@ func (j twinJudge) change() check {
 	c := check{Name: "change", Limit: "the changed server takes over under load, and the old processes exit"}
 	var p problems
 	if j.mustReplace() {
-		p.breach("this server cannot be changed live (%s), so the instance must be replaced", cmp.Or(j.t.NotLive, "no reason is recorded"))
+		p.breach("the instance must be replaced, and cannot be changed live: %s", cmp.Or(j.t.NotLive, "no reason is recorded"))
 		return p.settle(c, "")
 	}
 	c.Measured = j.checkSteps(&p, func(n results.NeededStep) bool {
@@ -135,12 +136,25 @@ func (j twinJudge) checkStep(p *problems, i int) {
 	}
 }
 
-// said quotes the end of a step's output, after a colon. The report has all of it.
+// fatalMessage matches the first line that nginx or HAProxy logs at a level that stops it.
+var fatalMessage = regexp.MustCompile(`\[(emerg|alert|crit|ALERT)\][^\r\n]*`)
+
+// said quotes the server's error, or a short output, after a colon. The report has all of the output.
 func said(step *results.TwinStep) string {
-	const most = 3
-	lines := table.Lines(step.Output)
-	if len(lines) == 0 {
+	if message := fatalMessage.FindString(step.Output); message != "" {
+		return ": " + message
+	}
+	if lines := table.Lines(step.Output); len(lines) == 1 {
+		return ": " + lines[0]
+	}
+	return ""
+}
+
+// lacksMLKEM gives the cure if the changed server's library is known to lack ML-KEM, and is otherwise empty.
+func (j twinJudge) lacksMLKEM() string {
+	library, version := catalog.Identify(j.t.After.LoadedTLS)
+	if has, known := library.MLKEM(version); has || !known {
 		return ""
 	}
-	return ": " + strings.Join(lines[max(len(lines)-most, 0):], " / ")
+	return fmt.Sprintf("%s has no ML-KEM, so give --to a server with %s or later (pqlab build makes one of nginx)", library.Release(version), library.Release(library.MLKEMSince()))
 }

@@ -86,9 +86,9 @@ func refusals(s *summary.Summary) (answers []answer) {
 	case i > 0:
 		quote(&t.Steps[i], "Did every step work?", fmt.Sprintf("No: %s ended with status %d.", t.StepName(i), t.Steps[i].Exit), verdict.Fail)
 	}
-	if last := len(t.Steps) - 1; len(answers) > 0 && last >= 0 && len(t.Steps) < len(t.Needed) && t.Before.SHA256 != t.After.SHA256 &&
+	if last := len(t.Steps) - 1; len(answers) > 0 && last >= 0 && len(t.Steps) < len(t.Needed) && len(t.Steps[last].Changed) == 0 &&
 		slices.Equal(t.Steps[last].Serving, []string{t.Before.SHA256}) {
-		text := fmt.Sprintf("The old server was still serving after %s.", t.StepName(last))
+		text := "When the rehearsal ended, the old server was serving, from its old files."
 		if r := s.Runs[0]; r.Requests > 0 {
 			text += fmt.Sprintf(" There %s.", were(r.Errors, checkNamed(s, "errors").Measured))
 		}
@@ -157,7 +157,7 @@ func liveAnswer(s *summary.Summary) answer {
 			details = append(details, a.Headline)
 		}
 		return answer{Question: a.Question, Tone: verdict.Inconclusive, Details: details,
-			Headline: fmt.Sprintf("No: the instance must be replaced, since %s.", cmp.Or(s.Twin.Record.NotLive, "it cannot be swapped"))}
+			Headline: fmt.Sprintf("No, the instance must be replaced: %s", sentence(cmp.Or(s.Twin.Record.NotLive, "it cannot be swapped")))}
 	}
 	a := byChecks(s, "Can it be done live?", fmt.Sprintf("Yes, by a %s.", s.Twin.Method), "No", "errors", "stall", "latency", "change", "evidence", "control")
 	a.Details = []string{requests}
