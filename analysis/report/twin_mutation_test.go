@@ -90,7 +90,7 @@ func harmsToClients() []twinHarm {
 }
 
 func shortOfCPU(w *twin) {
-	w.Loads[atApply][50].Late, w.Loads[atApply][50].Total = 2*time.Second, 2*time.Second
+	w.Loads[atApply][50].Late, w.Loads[atApply][50].Total = 300*time.Millisecond, 400*time.Millisecond
 }
 
 func harmsToRequests() []twinHarm {
@@ -171,7 +171,10 @@ func gaps() []twinHarm {
 			shortOfCPU(w)
 			w.Loads[atApply][9].Error, w.Steps[atApply].Held, w.Steps[atFastRollback].Held = results.ErrTimeout, new(false), new(false)
 		}},
-		{"a step fails in a twin that is short of CPU", "change", func(w *twin) { shortOfCPU(w); w.Steps[atApply].Exit = 1 }},
+		{"a step fails in a twin that is short of CPU", "change", func(w *twin) {
+			shortOfCPU(w)
+			w.Loads[atApply][9].Error, w.Steps[atApply].Exit = results.ErrTimeout, 1
+		}},
 		{"slow answers in a twin that is short of CPU", "latency", func(w *twin) { shortOfCPU(w); w.Loads[atApply][2].Total = 4 * time.Second }},
 		{"the generator fell behind", "errors", func(w *twin) { w.Loads[atApply][9].Error = results.ErrOverload }},
 		{"no WebSocket through commit", "errors", func(w *twin) { w.Steps[atCommit].Held = nil }},

@@ -134,7 +134,7 @@ func (j twinJudge) checkHeld(p *problems, i int) {
 	watched := slices.Contains([]results.TwinAction{results.ActionApply, results.ActionFastRollback, results.ActionCommit}, step.Action)
 	switch {
 	case timedOut:
-	case cut && slices.ContainsFunc(j.t.Loads[opened:i+1], (*measure.TwinLoad).ShortOfCPU):
+	case cut && slices.ContainsFunc(j.t.Loads[opened:i+1], (*measure.TwinLoad).Starved):
 		p.doubt("an open WebSocket stopped answering while the twin was short of CPU; %s", verdict.GiveTwinCPU)
 	case cut:
 		p.breach("an open WebSocket was cut during %s", j.t.StepName(i))

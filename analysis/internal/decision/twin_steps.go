@@ -113,7 +113,7 @@ func (j twinJudge) checkStep(p *problems, i int) {
 	twoMasters := slices.Contains([]results.TwinAction{results.ActionApply, results.ActionVerify, results.ActionCommit}, step.Action)
 	others := slices.ContainsFunc(step.Serving, func(hash string) bool { return hash != want })
 	switch {
-	case step.Exit != 0 && j.t.Loads[i].ShortOfCPU():
+	case step.Exit != 0 && j.t.Loads[i].Starved():
 		p.doubt("%s failed while the twin was short of CPU; %s", name, verdict.GiveTwinCPU)
 	case step.Exit != 0:
 		p.breach("%s failed with status %d%s", name, step.Exit, said(step))

@@ -33,9 +33,12 @@ type TwinLoad struct {
 	slowest slowestAnswer
 }
 
-// ShortOfCPU reports whether the twin stood still for so long that any time-out may be due to that.
-// The generator runs beside the server, at the same priority. The load may be nil.
-func (l *TwinLoad) ShortOfCPU() bool { return l != nil && l.MostLate >= time.Second }
+// ShortOfCPU reports whether the generator was held up for so long that any wait may be due to other
+// work on the machine: it runs beside the server, at the same priority. The load may be nil.
+func (l *TwinLoad) ShortOfCPU() bool { return l != nil && l.MostLate >= 250*time.Millisecond }
+
+// Starved reports whether the twin was so short of CPU that requests timed out, as a command then may.
+func (l *TwinLoad) Starved() bool { return l.ShortOfCPU() && l.Unsent > 0 }
 
 type replyCount struct{ requests, served int }
 

@@ -63,13 +63,18 @@ func reportHTML(s *summary.Summary, charts []chart.Chart) ([]byte, error) {
 		ClaimsLine: claimsLine(s), ClaimsQuestion: claimsQuestion(s), RunbookNote: runbookNote,
 		Arms: append(twinLines(s), armLines(s.Study)...), Answers: openingAnswers(s), ReasonLines: reasonLines(s), Provenance: provenanceLines(s.Study),
 		Judged: append(judged(s, summary.Differs), judged(s, summary.Reproduced)...), Unjudged: judged(s, summary.NotMeasured),
-		Topics: pageSections(s, charts), DecisionLine: decisionLine(s), ChangeLines: changeLines(s), SurveyTable: shownSurvey(s),
+		Topics: pageSections(s, charts), DecisionLine: afterBadge(s), ChangeLines: changeLines(s), SurveyTable: shownSurvey(s),
 		RequiredLines: requiredClaims(s),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("report.html: %w", err)
 	}
 	return out.Bytes(), nil
+}
+
+// afterBadge is the decision's line without the word that the badge before it shows.
+func afterBadge(s *summary.Summary) string {
+	return strings.TrimLeft(strings.TrimPrefix(decisionLine(s), strings.ToUpper(string(s.Decision))), ":, ")
 }
 
 func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

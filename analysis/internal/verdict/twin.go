@@ -18,14 +18,13 @@ func (j *judge) twin() {
 	}
 	for i, step := range t.Steps {
 		load := t.Loads[i]
-		cut := step.Held != nil && !*step.Held
-		if load.ShortOfCPU() && (load.Unsent > 0 || step.Exit != 0 || cut) {
+		if load.Starved() {
 			j.inconclusive("the twin was short of CPU during %s, and its load ran up to %v late; %s", t.StepName(i), load.MostLate.Round(100*time.Millisecond), GiveTwinCPU)
 		} else if load != nil && load.Unsent > 0 {
 			j.inconclusive("the load generator could not make %s of %s; %s", table.Count(load.Unsent, "request"), t.StepName(i), GiveTwinCPU)
 		}
 		switch {
-		case step.Exit == 0, load.ShortOfCPU():
+		case step.Exit == 0, load.Starved():
 		case step.Action == results.ActionStart, step.Action == results.ActionBaseline, step.Action == results.ActionControl:
 			// None of these involves the change.
 			j.inconclusive("%s ended with status %d", t.StepName(i), step.Exit)
