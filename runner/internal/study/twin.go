@@ -15,7 +15,7 @@ func (e *InputError) Error() string { return e.Detail }
 // sendInputs uploads what the user gave for a twin.
 func (s *study) sendInputs(ctx context.Context) error {
 	for _, file := range s.Inputs {
-		s.Display.Busy("sending " + file.Name)
+		s.Display.Busy("sending the files")
 		if err := s.target.PutInput(ctx, file.SHA256, file.Write); err != nil {
 			return fmt.Errorf("send %s: %w", file.Path, err)
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	cpuRounds          = 16
+	cpuRounds          = 30
 	handshakesPerBlock = 20
 )
 

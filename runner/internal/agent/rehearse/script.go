@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/change"
@@ -34,7 +35,8 @@ func (d *director) writeScript(ctx context.Context, tried Tried, before []result
 	}
 	newProgram := false
 	for _, file := range files {
-		if file.Before != file.After {
+		// SQLite writes to this file of rpm's whenever it reads.
+		if file.Before != file.After && !strings.HasSuffix(file.Path, "/rpmdb.sqlite-shm") {
 			d.Twin.Files = append(d.Twin.Files, results.ChangedFile{Path: file.Path, Before: file.Before, After: file.After})
 			newProgram = newProgram || !isConfig[file.Path]
 		}
