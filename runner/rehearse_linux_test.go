@@ -250,9 +250,16 @@ func TestAServerThatDoesNotStartUnchangedIsUndecided(t *testing.T) {
 
 func TestAStoppedRehearsalLeavesNoTwin(t *testing.T) {
 	env := newTwinEnv(t)
+	args := []string{"--root", roottest.Debian12(t), "--add", roottest.Site(t, "shop"), "--to", labtest.Shipped(t)}
 	start := func() (*running, []int) {
-		r := env.rehearse("--root", roottest.Debian12(t), "--add", roottest.Site(t, "shop"), "--to", labtest.Shipped(t))
-		eventually(t, "both twins serve", func() bool { return strings.Contains(r.stderr.String(), "the change: ") })
+		r := env.rehearse(args...)
+		eventually(t, "both twins serve", func() bool {
+			said := r.stderr.String()
+			if strings.Contains(said, "pqlab: ") {
+				t.Fatalf("the rehearsal ended early:\n%s", said)
+			}
+			return strings.Contains(said, "the change: ")
+		})
 		for pid, args := range env.labProcesses() {
 			if strings.Contains(args, " work ") {
 				return r, family(t, pid)

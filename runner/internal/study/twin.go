@@ -14,6 +14,9 @@ func (e *InputError) Error() string { return e.Detail }
 
 // sendInputs uploads what the user gave for a twin.
 func (s *study) sendInputs(ctx context.Context) error {
+	if len(s.Folder.Missing(s.Plan).Runs) == 0 {
+		return nil
+	}
 	for _, file := range s.Inputs {
 		s.Display.Busy("sending the files")
 		if err := s.target.PutInput(ctx, file.SHA256, file.Write); err != nil {
