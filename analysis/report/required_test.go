@@ -62,6 +62,32 @@ func TestARequiredClaimSetsTheExitStatus(t *testing.T) {
 	}
 }
 
+func TestARequiredClaimDoesNotHoldForWhatWasNotRun(t *testing.T) {
+	t.Parallel()
+	const cheap = "{text: Cheap, measurement: server_cpu_us, max: 1000"
+	for _, c := range []struct {
+		where       string
+		only        []string
+		unsupported []scenarios.Unsupported
+		exit        int
+	}{
+		{"", nil, nil, 0},
+		{"", []string{"one"}, nil, 3},
+		{", where: {experiment: one}", []string{"one"}, nil, 0},
+		{"", nil, []scenarios.Unsupported{{Arm: "B"}}, 3},
+		{", where: {arm: A}", nil, []scenarios.Unsupported{{Arm: "B"}}, 0},
+	} {
+		study := studytest.Matrix(t, `builds: {new: {nginx: 1.26.3, openssl: 3.5.7}}
+arms: {A: {build: new, groups: [X25519]}, B: {build: new, groups: [X25519MLKEM768]}}
+experiments: [{name: one, arms: A, rates: 50, duration: 2s, trials: 3}, {name: two, arms: A, rates: 50, duration: 2s, trials: 3}]
+claims: [`+require(cheap+c.where)+"]\n", scenarios.Options{Only: c.only})
+		study.Plan.Unsupported = c.unsupported
+		if a := analyse(t, studytest.Write(t, study)); a.exit != c.exit {
+			t.Errorf("%+v: status %d:\n%s", c, a.exit, a.printed)
+		}
+	}
+}
+
 func TestARequiredClaimDoesNotMendAFailedRun(t *testing.T) {
 	t.Parallel()
 	for _, claim := range []string{costHolds, neverMatched} {

@@ -50,6 +50,10 @@ func matrixClaim(s *summary.Summary, claim scenarios.Claim) summary.Claim {
 				notes = append(notes, fmt.Sprintf("Not judged: it holds for the rest, but arm %s has no conclusive trial in %s.", out[i].Arm, out[i].Experiment))
 			}
 		}
+		if skipped := notRun(s, claim); claim.Required && skipped != "" && c.Judgement == summary.Reproduced {
+			c.Judgement = summary.NotMeasured
+			notes = append(notes, "Not judged: it holds for the rest, but "+skipped+" was not run. Run it too, or narrow the claim with `where`.")
+		}
 		if s.Scaled && c.Judgement != summary.NotMeasured {
 			notes = append(notes, "This study is scaled.")
 		}
@@ -100,6 +104,24 @@ func leftOut(s *summary.Summary, claim scenarios.Claim, matches []summary.Measur
 			return baseName(s, m.Labels["experiment"]) == baseName(s, r.Experiment)
 		})
 	})
+}
+
+// notRun names an experiment or arm that the plan left out and the claim may be about, or is empty.
+func notRun(s *summary.Summary, claim scenarios.Claim) string {
+	plan, experiment := s.Study.Plan, claim.Where["experiment"]
+	for _, e := range s.Study.Matrix.Experiments {
+		if len(plan.Only) > 0 && !slices.Contains(plan.Only, e.Name) && slices.Contains([]string{"", e.Name, e.Base}, experiment) {
+			return "experiment " + e.Name
+		}
+	}
+	arm, from, to := claim.Where["arm"], claim.Where["from"], claim.Where["to"]
+	namesItsArms := arm != "" || from != "" && to != ""
+	for _, u := range plan.Unsupported {
+		if !namesItsArms || slices.Contains([]string{arm, from, to}, u.Arm) {
+			return "arm " + u.Arm
+		}
+	}
+	return ""
 }
 
 // covered reports whether another trial stands in for an inconclusive one.
