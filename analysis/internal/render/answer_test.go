@@ -102,8 +102,8 @@ arms:
 experiments: [{name: e, arms: [A, U, B], rates: [50], duration: 10s, trials: 3, compare: `+compare+`}]
 `, scenarios.Options{})
 		return costAnswer(derive(t, studytest.Write(t, study, func(r *studytest.Run) {
-			us := map[string]time.Duration{"A": 500, "U": 400, "B": 480}[r.Plan.Arms[0]]
-			r.Charge(func(results.Request) time.Duration { return us * time.Microsecond })
+			us := map[string]int{"A": 500, "U": 400, "B": 480}[r.Plan.Arms[0]]
+			r.Charge(func(results.Request) time.Duration { return time.Duration(us) * time.Microsecond })
 		})))
 	}
 	parted := answerFor("[[A, U], [A, B], [U, B]]")

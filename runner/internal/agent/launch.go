@@ -26,7 +26,7 @@ import (
 // launchesDir, in the host's folder, has the lock and an empty file for each withdrawn ticket.
 const launchesDir = "launches"
 
-// takeTurn waits for the lock. The result is to be closed even after an error.
+// takeTurn waits for the lock. The result is safe to close even after an error.
 func takeTurn(hostDir string) (*flock.Flock, error) {
 	lock := flock.New(filepath.Join(hostDir, launchesDir, "lock"))
 	if err := os.Mkdir(filepath.Dir(lock.Path()), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -42,10 +42,10 @@ func (f folder) withdrawal(ticket string) string {
 // launch starts the job in a session of its own, unless it was started before.
 func (f folder) launch(prefix []string, token string, spec job.Spec) error {
 	lock, err := takeTurn(f.hostDir)
-	defer lock.Close()
 	if err != nil {
 		return err
 	}
+	defer lock.Close()
 	if _, err := os.Stat(f.withdrawal(spec.Ticket)); err == nil || lastLease(f.hostDir).Token != token {
 		return errors.New("the runner no longer wants the job")
 	}

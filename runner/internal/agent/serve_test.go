@@ -55,8 +55,11 @@ func prepared(t *testing.T, spec job.Spec) folder {
 func adopted(t *testing.T, f folder, cmd *exec.Cmd) {
 	t.Helper()
 	lock, err := takeTurn(f.hostDir)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer lock.Close()
-	if err := errors.Join(err, cmd.Start()); err != nil {
+	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = cmd.Process.Kill() })
