@@ -15,12 +15,14 @@ const (
 	// maxSurveyed is how many sites every kind of client asks.
 	maxSurveyed = 24
 	maxTargets  = 64
+	maxProxied  = 4000
 )
 
 // Questions are what a server is asked, the same before and after the change.
 type Questions struct {
-	Sites   []traffic.Site
-	Targets []traffic.Target
+	Sites []traffic.Site
+	// Targets are the load's. If they are a sample, Proxied has a wider one of those that lead to upstreams.
+	Targets, Proxied []traffic.Target
 }
 
 // questionsFor turns a config into what to ask, and the record of its listeners.
@@ -38,11 +40,17 @@ func questionsFor(s site.Site) (q Questions, listeners []results.TwinListener) {
 			asked := traffic.Site{Listener: record.Address, Address: l.Dial, Name: name.Name, TLS: record.TLS, Proxy: l.ProxyProtocol, Kind: name.Like}
 			q.Sites = append(q.Sites, asked)
 			for _, request := range name.Requests {
-				q.Targets = append(q.Targets, traffic.Target{Site: asked, Path: request.Path, WebSocket: request.WebSocket})
+				target := traffic.Target{Site: asked, Path: request.Path, WebSocket: request.WebSocket}
+				if q.Targets = append(q.Targets, target); request.Kind != "static" && request.Kind != "return" && !name.Rejects {
+					q.Proxied = append(q.Proxied, target)
+				}
 			}
 		}
 	}
-	q.Targets = traffic.SampleTargets(q.Targets, maxTargets)
+	if len(q.Targets) <= maxTargets {
+		q.Proxied = nil
+	}
+	q.Targets, q.Proxied = traffic.SampleTargets(q.Targets, maxTargets), traffic.SampleTargets(q.Proxied, maxProxied)
 	return q, listeners
 }
 

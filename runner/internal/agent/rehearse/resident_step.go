@@ -209,6 +209,10 @@ func (r *resident) observe(step Step, taken *Taken) error {
 	}
 	switch step.Action {
 	case results.ActionStart, results.ActionVerify, results.ActionReplace:
+		// Where requests hang, thousands of them would take too long.
+		if !slices.ContainsFunc(step.Targets, func(t traffic.Target) bool { return t.Unanswered == results.ErrTimeout }) {
+			step.Targets = slices.Concat(step.Targets, step.Proxied)
+		}
 		record.Upstreams, err = r.clients.Upstreams(r.ctx, step.Targets, r.stubs)
 	}
 	return err

@@ -1,0 +1,86 @@
+package rehearse
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/pqlab/pqlab/results"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/change"
+	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/site"
+	"github.com/pqlab/pqlab/scenarios"
+)
+
+func tlsListener(address string, names int) site.Listener {
+	l := site.Listener{Socket: site.Socket{Network: "tcp", Address: address}, Dial: address, TLS: true}
+	for i := range names {
+		l.Names = append(l.Names, site.Name{Name: fmt.Sprintf("s%d.test", i), Requests: []site.Request{{Path: "/", Kind: "proxy"}, {Path: "/old", Kind: "return"}}})
+	}
+	return l
+}
+
+// surveyOf has the browser get a group on each listener.
+func surveyOf(q Questions, groups map[string]string) (survey []results.SurveyAnswer) {
+	for _, s := range q.Sites {
+		survey = append(survey, results.SurveyAnswer{Listener: s.Listener, Name: s.Name, Client: scenarios.ClientPQBrowser, Group: groups[s.Listener]})
+	}
+	return survey
+}
+
+func TestALargeConfigIsSampledForTheLoadButNotForTheBrowserOrTheUpstreams(t *testing.T) {
+	q, _ := questionsFor(site.Site{Listeners: []site.Listener{tlsListener("127.0.0.1:443", 1000)}})
+	if len(q.Sites) != 1000 || len(q.Proxied) != 1000 || len(q.Targets) != maxTargets {
+		t.Errorf("got %d sites, %d proxied requests and %d targets", len(q.Sites), len(q.Proxied), len(q.Targets))
+	}
+}
+
+func TestWhatCannotBeAskedIsRecorded(t *testing.T) {
+	quic := tlsListener("127.0.0.1:443", 1)
+	quic.Network, quic.QUIC = "udp", true
+	unbound := tlsListener("127.0.0.1:444", 1)
+	s := site.Site{Listeners: []site.Listener{quic, unbound}, Unasked: map[string]string{"fd@3": "it has no address"}}
+	var record results.Twin
+	_, record.Listeners = questionsFor(s)
+	noteGaps(&record, s, []site.Socket{quic.Socket, {Network: "tcp", Address: "127.0.0.1:445"}})
+	var doubted []string
+	for _, l := range record.Listeners {
+		if l.TLS && l.Skipped+l.Unasked != "" {
+			doubted = append(doubted, l.Address)
+		}
+	}
+	if want := []string{"udp/127.0.0.1:443", "127.0.0.1:444", "127.0.0.1:445", "fd@3"}; !slices.Equal(doubted, want) {
+		t.Errorf("got %q, want %q", doubted, want)
+	}
+}
+
+func TestTheScriptExpectsPostQuantumOnEveryListenerThatIsNotExempt(t *testing.T) {
+	const big, classical, exempt = "127.0.0.1:443", "127.0.0.1:444", "127.0.0.1:445"
+	d := director{Request: Request{Decision: scenarios.Decision{Exempt: []string{"445"}}}}
+	d.questions, _ = questionsFor(site.Site{Listeners: []site.Listener{tlsListener(big, 100), tlsListener(classical, 1), tlsListener(exempt, 1)}})
+	sites := d.sitesToVerify(
+		surveyOf(d.questions, map[string]string{big: "X25519", classical: "X25519", exempt: "P-256"}),
+		surveyOf(d.questions, map[string]string{big: hybrid, classical: "X25519", exempt: "P-256"}))
+	want := []change.Site{
+		{Address: big, Name: "s0.test", Before: "X25519", After: hybrid},
+		{Address: classical, Name: "s0.test", Before: "X25519", After: hybrid},
+		{Address: exempt, Name: "s0.test", Before: "P-256", After: "P-256"},
+	}
+	if len(sites) != maxVerified || !slices.Equal(sites[:len(want)], want) {
+		t.Errorf("got %v", sites)
+	}
+}
+
+func TestAPatchThatLocksOutRanksBelowOneThatStaysClassical(t *testing.T) {
+	survey := func(browser, older string) []results.SurveyAnswer {
+		return []results.SurveyAnswer{{Client: scenarios.ClientPQBrowser, Group: browser}, {Client: scenarios.ClientNISTOnly, Group: older, Refused: older == ""}}
+	}
+	trial := Trial{Before: survey("X25519", "P-256")}
+	var ranked []flaws
+	for _, start := range []results.TwinStep{{Survey: survey(hybrid, "P-256")}, {Survey: trial.Before}, {Survey: survey(hybrid, "")}, {Exit: 1}} {
+		found := flawsOf(trial, start)
+		if n := len(ranked); n == 0 && found != (flaws{}) || n > 0 && !ranked[n-1].fewer(found) {
+			t.Errorf("%+v follows %+v", found, ranked)
+		}
+		ranked = append(ranked, found)
+	}
+}
