@@ -27,7 +27,7 @@ func TestEveryCommandsHelpHasAnExampleThatParses(t *testing.T) {
 		t.Error("help and --help differ")
 	}
 	for _, command := range newParser(io.Discard, io.Discard, nil).Model.Leaves(true) {
-		if !strings.Contains(overview, "\n  pqlab "+command.Name) {
+		if !regexp.MustCompile(`\n  (sudo )?pqlab ` + command.Name).MatchString(overview) {
 			t.Errorf("pqlab --help has no example of %s", command.Name)
 		}
 		help := printed(t, command.Name, "--help")

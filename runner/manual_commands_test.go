@@ -21,9 +21,9 @@ import (
 func outsidePrograms() map[string][]string {
 	return map[string][]string{
 		"it needs an account or a network": {"pulumi", "aws", "git", "ssh"},
-		"it is run on the reader's server": {"nginx", "docker"},
+		"it is run on the reader's server": {"nginx", "docker", "sh", "systemd-run"},
 		"it is a shell's or a system's own": {
-			"cd", "export", "source", "mkdir", "mv", "ln", "tar", "sha256sum", "taskset", "cat", "gzip", "tail", "cut", "sort", "uniq",
+			"cd", "export", "source", "mkdir", "mv", "ln", "tar", "sha256sum", "taskset", "cat", "gzip", "tail", "cut", "sort", "uniq", "diff",
 		},
 		"it need not be installed": {"jq", "benchstat"},
 	}
