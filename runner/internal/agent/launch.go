@@ -99,7 +99,7 @@ func (f folder) awaitLaunch() error {
 	if err := errors.Join(lock.RLock(), lock.Close()); err != nil {
 		return err
 	}
-	if p, running := f.owner(); !running || p.PID != os.Getpid() {
+	if p, _ := f.owner(); p.PID != os.Getpid() {
 		return errors.New("the launch of the job was not completed")
 	}
 	return nil
