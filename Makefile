@@ -8,7 +8,8 @@ DIST ?= dist
 .PHONY: test race lint build check tools dist install uninstall
 
 # `make check` runs all of go vet, so the tests do not run part of it again.
-GO_TEST := PQLAB_SOURCES=apt go test -vet=off -timeout 40m
+# Their heaps are small, so by default much of their time would go to collecting garbage.
+GO_TEST := PQLAB_SOURCES=apt GOGC=400 go test -vet=off -timeout 40m
 
 # Packages start in the order given, so the slowest come first.
 SLOWEST := ./runner ./runner/internal/tools/dist ./builders ./infra ./analysis/report
@@ -24,7 +25,7 @@ test: tools
 # is slow under it, and is covered by the report of the study in the second line.
 # The packages left out by name start no goroutine, and are slow under it too.
 race: tools
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -short $$(go list ./runner/... ./builders/... | grep -vE '/(draft|schematest|apitest)$$')
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -short -p 4 $$(go list ./runner/... ./builders/... | grep -vE '/(draft|schematest|apitest)$$')
 	CGO_ENABLED=1 $(GO_TEST) -race -count=1 -run NoDataRace ./runner
 
 lint: tools

@@ -7,12 +7,16 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 )
 
 // maxLine bounds the memory that reading a damaged file can take.
 const maxLine = 1 << 20
+
+// lineBuffers saves clearing maxLine bytes for each of a study's many small files.
+var lineBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, maxLine) }}
 
 var errCutShort = fmt.Errorf("the file is cut short: %w", io.ErrUnexpectedEOF)
 
@@ -41,7 +45,9 @@ func openLines(path string) (*lineReader, error) {
 			return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 		}
 	}
-	return &lineReader{path: path, file: file, buffer: bufio.NewReaderSize(text, maxLine)}, nil
+	buffer := lineBuffers.Get().(*bufio.Reader)
+	buffer.Reset(text)
+	return &lineReader{path: path, file: file, buffer: buffer}, nil
 }
 
 // scanLines calls parse on each line of the file, without its ending, and stops
@@ -52,6 +58,7 @@ func scanLines(path string, parse func(r *lineReader, line []byte) error) error 
 		return err
 	}
 	defer r.file.Close()
+	defer lineBuffers.Put(r.buffer)
 	for {
 		r.number++
 		line, err := r.buffer.ReadSlice('\n')
