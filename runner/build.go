@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pqlab/pqlab/builders"
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/draft"
 )
 
@@ -32,9 +33,16 @@ func (buildCommand) Help() string {
 const shippedBinary, shippedRecord, shippedLog = "nginx", "build.txt", "build.log"
 
 func (cmd *buildCommand) Run(c *call) error {
-	original, err := cmd.readOriginal(c)
+	var original builders.Original
+	err := interruptibly(c.ctx, func() error {
+		file, err := readPaste(cmd.BuildInfo, draft.MaxInput)
+		if err == nil {
+			original, err = draft.ReadOriginal(file)
+		}
+		return err
+	})
 	if err != nil {
-		return usageError{err}
+		return err
 	}
 	builder := builders.Builder{Say: func(line string) { fmt.Fprintln(c.stderr, line) }}
 	if builder.Sources, err = checkSources(cmd.Sources); err != nil {
@@ -54,31 +62,11 @@ func (cmd *buildCommand) Run(c *call) error {
 	if err := cmd.write(shipment, record); err != nil {
 		return err
 	}
-	fmt.Fprintf(c.stdout, "%s\nNext: pqlab rehearse --to %s\n", record, shellWord(filepath.Join(cmd.Out, shippedBinary)))
+	fmt.Fprintf(c.stdout, "%s\nNext, on the server or a staging box: sudo pqlab rehearse --to %s\n", record, shellWord(filepath.Join(cmd.Out, shippedBinary)))
 	for _, warning := range shipment.Warnings {
 		fmt.Fprintln(c.stderr, "warning:", warning)
 	}
 	return nil
-}
-
-// readOriginal gives way to a signal, since stdin may block.
-func (cmd *buildCommand) readOriginal(c *call) (builders.Original, error) {
-	var file *draft.File
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		file, err = readInitInput(cmd.BuildInfo, draft.MaxInput)
-		done <- err
-	}()
-	select {
-	case <-c.ctx.Done():
-		return builders.Original{}, c.ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return builders.Original{}, err
-		}
-	}
-	return draft.ReadOriginal(file)
 }
 
 // checkOut makes the folder. It refuses one with an nginx that may be a server's own.
@@ -94,20 +82,9 @@ func (cmd *buildCommand) checkOut() error {
 	return nil
 }
 
-// write puts each file in place by rename, so that a binary is there whole or not at all.
+// write leaves each file whole or not at all, and the binary last.
 func (cmd *buildCommand) write(shipment builders.Shipment, record string) error {
-	staged, err := os.MkdirTemp(cmd.Out, ".build-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(staged)
-	put := func(name string, data []byte, mode os.FileMode) error {
-		path := filepath.Join(staged, name)
-		if err := errors.Join(os.WriteFile(path, data, mode), os.Chmod(path, mode)); err != nil {
-			return err
-		}
-		return os.Rename(path, filepath.Join(cmd.Out, name))
-	}
+	put := func(name string, data []byte) error { return results.WriteFile(filepath.Join(cmd.Out, name), data) }
 	binary, err := os.ReadFile(shipment.Binary)
 	if err != nil {
 		return err
@@ -119,10 +96,13 @@ func (cmd *buildCommand) write(shipment builders.Shipment, record string) error 
 	for _, warning := range shipment.Warnings {
 		record += "\nwarning: " + warning + "\n"
 	}
-	if err := errors.Join(put(shippedRecord, []byte(record), 0o644), put(shippedLog, log, 0o644)); err != nil {
+	if err := errors.Join(put(shippedRecord, []byte(record)), put(shippedLog, log)); err != nil {
 		return err
 	}
-	return put(shippedBinary, binary, 0o755)
+	if err := put(shippedBinary, binary); err != nil {
+		return err
+	}
+	return os.Chmod(filepath.Join(cmd.Out, shippedBinary), 0o755)
 }
 
 // describeShipment says what the binary was made of, and how.

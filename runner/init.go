@@ -3,15 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"runtime/debug"
 	"slices"
 
 	"github.com/pqlab/pqlab/runner/internal/draft"
 )
-
-// These are the limits of a matrix's decision.
-const maxPeakRate, maxCores = 1_000_000_000, 100_000
 
 type initCommand struct {
 	BuildInfo   string   `placeholder:"FILE" help:"What nginx -V prints (to stderr)."`
@@ -35,23 +31,14 @@ func (cmd *initCommand) Run(c *call) error {
 	previousLimit := debug.SetMemoryLimit(-1) // A negative limit only reads it.
 	debug.SetMemoryLimit(min(previousLimit, draft.MemoryLimit))
 	defer debug.SetMemoryLimit(previousLimit)
-	// Reading may block and drafting may take seconds, so both give way to a signal.
 	var drafted draft.Draft
-	done := make(chan error, 1)
-	go func() {
-		err := cmd.readInputs(&in)
-		if err == nil {
+	if err := interruptibly(c.ctx, func() (err error) {
+		if err = cmd.readInputs(&in); err == nil {
 			drafted, err = draft.New(in)
 		}
-		done <- err
-	}()
-	select {
-	case <-c.ctx.Done():
-		return c.ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return usageError{err}
-		}
+		return err
+	}); err != nil {
+		return err
 	}
 	if _, err := io.WriteString(c.stdout, drafted.Matrix); err != nil {
 		return err
@@ -70,7 +57,7 @@ func (cmd *initCommand) readInputs(in *draft.Input) error {
 	read, left := map[string]*draft.File{"": nil}, draft.MaxInput
 	for i, name := range append([]string{cmd.BuildInfo, cmd.Config}, cmd.Certificate...) {
 		if _, done := read[name]; !done {
-			file, err := readInitInput(name, left)
+			file, err := readPaste(name, left)
 			if err != nil {
 				return err
 			}
@@ -82,25 +69,4 @@ func (cmd *initCommand) readInputs(in *draft.Input) error {
 	}
 	in.BuildInfo, in.Config = read[cmd.BuildInfo], read[cmd.Config]
 	return nil
-}
-
-// readInitInput reads a file, or stdin, of at most so many bytes.
-func readInitInput(name string, most int) (file *draft.File, err error) {
-	const cure = "%w (give a readable file, or - for stdin)"
-	file, source := &draft.File{Name: "stdin"}, os.Stdin
-	if name != "-" {
-		if source, err = os.Open(name); err != nil {
-			return nil, fmt.Errorf(cure, err)
-		}
-		defer source.Close()
-		file.Name = name
-	}
-	if file.Data, err = io.ReadAll(io.LimitReader(source, int64(most)+1)); err != nil {
-		return nil, fmt.Errorf(cure, err)
-	}
-	if len(file.Data) > most {
-		return nil, fmt.Errorf("with %s the input is larger than the limit of %d MiB (if it is the right file, delete the entries of its largest map and geo blocks, which init does not need)",
-			file.Name, draft.MaxInput>>20)
-	}
-	return file, nil
 }

@@ -17,9 +17,9 @@ import (
 // The pointers tell an absent flag from an empty one, such as an unset shell variable
 // leaves: that must not rehearse another root or another change.
 type rehearseCommand struct {
-	Root  *string  `group:"The server" placeholder:"DIR" xor:"root" help:"A folder on the target that holds the server's root (default: the target's own /, which needs root)."`
+	Root  *string  `group:"The server" placeholder:"DIR" xor:"root" help:"A folder that holds the server's root, on the machine of --lab (default: that machine's own /, which needs sudo)."`
 	Image *string  `group:"The server" placeholder:"FILE" xor:"root" help:"A container image, from docker save or as an OCI archive."`
-	Add   []string `group:"The server" placeholder:"DIR" sep:"none" help:"A folder to lay over the root before the start, such as a container's volumes. Repeat it for more."`
+	Add   []string `group:"The server" placeholder:"DIR" sep:"none" help:"A folder to lay over the root before the start, such as a container's volumes or production's config, as in DIR/etc/nginx. Repeat it for more."`
 
 	Server string `group:"The server" placeholder:"nginx|haproxy|UNIT|BINARY" help:"Which server, if the root has several."`
 	Config string `group:"The server" placeholder:"PATH" help:"Its main config file, if pqlab finds another or none."`
@@ -28,22 +28,22 @@ type rehearseCommand struct {
 	More  []string `arg:"" optional:"" name:"file" help:"More files for --to, as a shell pattern gives them."`
 	Patch *string  `group:"The change" placeholder:"FILE" help:"A unified diff of the config, with paths from the root, as patch -p1 takes it. An empty file changes nothing (default: pqlab proposes one)."`
 
-	PeakRate *int          `group:"The limits" placeholder:"N" help:"Production's most new connections a second, at which headroom is judged."`
+	PeakRate *int          `group:"The limits" placeholder:"N" help:"Production's peak, in new connections a second. With --cores, a go needs CPU to spare at that rate."`
 	Cores    *int          `group:"The limits" placeholder:"N" help:"The cores that serve that peak."`
 	Stall    time.Duration `group:"The limits" default:"1s" help:"The longest that a request may wait during the change or a rollback."`
 	MayDrop  []string      `group:"The limits" placeholder:"CLIENT" complete:"clients" help:"Clients that the change may lock out, such as tls1.2."`
-	Exempt   []string      `group:"The limits" placeholder:"LISTENER" help:"Listeners that need not be post-quantum or tried, by port or as the report names them; or upstream/NAME."`
+	Exempt   []string      `group:"The limits" placeholder:"LISTENER" help:"Listeners that need not be post-quantum or tried, by port or as the report names them; and upstream/NAME for an upstream that need not be reached."`
 
 	Lab            string `default:"local" placeholder:"local|stack[:NAME]|FILE" help:"Where the server is: this machine (the default), or the target of a hosts file or a Pulumi stack."`
-	NormalPriority bool   `help:"Do not yield to the target's other work. It is for a busy machine that serves nobody, where the twin would starve."`
+	NormalPriority bool   `help:"Run the twin at normal priority, not low: for a busy machine that serves nobody, such as a CI runner."`
 	Out            string `placeholder:"DIR" help:"The results folder (default: a new one in results/). An unfinished rehearsal there is continued."`
 	Fresh          bool   `help:"Start anew, even if the same rehearsal was left unfinished."`
 	DryRun         bool   `help:"Print what would be used and done, and change nothing."`
 }
 
 func (*rehearseCommand) Help() string {
-	return "A twin is a copy-on-write view of the server, with stub upstreams and no way out: the real server is not touched, and nothing is installed. " +
-		"The results folder gets change.sh, which made the change there under load, and its runbook.\n\n" +
+	return "A twin is a copy-on-write view of the server, with stub upstreams and no network: the real server is not touched, and nothing is installed. " +
+		"The results folder gets change.sh, the script that made the change in the twin under load and is to make it in production, and a runbook.\n\n" +
 		"Exit status: 0 go, 1 no-go, 2 bad usage or input, 3 undecided or unfinished, 130 interrupted."
 }
 
@@ -119,11 +119,11 @@ func rootFolder(path string, local bool) (_ string, err error) {
 }
 
 const rehearsalSteps = `steps:
-  1. find the server, its config and its unit; start it; survey each listener and name
+  1. find the server, its config and its unit; start it in a twin; see which TLS group each client gets
   2. try the change on a second twin, and write change.sh
-  3. under load: check, apply, verify; the fast rollback; a restart
-  4. under load: apply, commit; a restart; the late rollback; a restart
-  5. the control, which is an outage on purpose; CPU for a handshake, before and after
+  3. run change.sh under load: check, apply, verify, rollback; then restart
+  4. and again: apply, commit, restart, rollback, restart
+  5. measure CPU for a handshake, before and after; stop the twin's server, to prove that the load sees an outage
 `
 
 // describeRehearsal says what a rehearsal will use.
@@ -140,7 +140,7 @@ func describeRehearsal(run scenarios.Run) string {
 		}
 		return strings.Join(list, ", ")
 	}
-	root, server, patch := "the target's own /", "the same server", "a patch that pqlab proposes"
+	root, server, patch := "the target's own /", "no new server", "a patch that pqlab proposes"
 	if twin.Root != "" {
 		root = twin.Root
 	} else if twin.Image != nil {

@@ -19,19 +19,6 @@ import (
 
 const maxStall, maxPatchBytes = time.Minute, 16 << 20
 
-// peak checks --peak-rate and --cores, which are both 0 if absent.
-func peak(rate, cores *int) (int, int, error) {
-	switch {
-	case rate == nil && cores == nil:
-		return 0, 0, nil
-	case rate == nil || cores == nil:
-		return 0, 0, errors.New("--peak-rate and --cores go together (give production's most new connections a second, and the cores that serve them)")
-	case *rate < 1 || *rate > maxPeakRate || *cores < 1 || *cores > maxCores:
-		return 0, 0, fmt.Errorf("--peak-rate %d --cores %d is out of range (give a rate from 1 to %d, and from 1 to %d cores)", *rate, *cores, maxPeakRate, maxCores)
-	}
-	return *rate, *cores, nil
-}
-
 func (cmd *rehearseCommand) limits() (d scenarios.Decision, err error) {
 	d = scenarios.Decision{Stall: cmd.Stall, MayDrop: cmd.MayDrop}
 	if cmd.Stall < time.Millisecond || cmd.Stall > maxStall {
@@ -62,6 +49,8 @@ func (cmd *rehearseCommand) twin(config *study.Config) (t scenarios.Twin, err er
 		if err == nil {
 			if file, err = readTwinInput(path, kinds); err != nil {
 				err = fmt.Errorf("%s: %w; give %s", flag, err, expected)
+			} else if file.Kind == scenarios.InputFolder {
+				err = cmd.checkLayout(flag, path)
 			}
 			config.Inputs = append(config.Inputs, file)
 		}
@@ -80,7 +69,7 @@ func (cmd *rehearseCommand) twin(config *study.Config) (t scenarios.Twin, err er
 		t.Add = append(t.Add, *take("--add", dir, "a folder that is laid out like the root, as in DIR/etc/nginx", scenarios.InputFolder))
 	}
 	for _, given := range slices.Concat(cmd.To, cmd.More) {
-		for _, path := range packagesIn(given) {
+		for _, path := range filesMeantBy(given) {
 			to := take("--to", path, "a server's binary, a folder to lay over the root, .deb or .rpm files, or an image",
 				scenarios.InputBinary, scenarios.InputFolder, scenarios.InputDeb, scenarios.InputRPM, scenarios.InputImage)
 			if !slices.Contains(t.To, *to) {
@@ -106,20 +95,54 @@ func readTwinInput(path string, kinds []scenarios.InputKind) (inputs.File, error
 	if err != nil {
 		return inputs.File{}, err
 	}
-	if info, err := os.Stat(path); err == nil && kind == "" && info.Size() <= maxPatchBytes {
-		kind = scenarios.InputPatch
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return inputs.File{}, err
+	case slices.Contains(kinds, kind):
+		return inputs.Identify(path, kind)
+	case kind != "":
+		return inputs.File{}, fmt.Errorf("%s is %s", path, map[scenarios.InputKind]string{
+			scenarios.InputFolder: "a folder", scenarios.InputBinary: "a binary", scenarios.InputImage: "an archive",
+			scenarios.InputDeb: "a .deb package", scenarios.InputRPM: "an .rpm package",
+		}[kind])
+	case kinds[0] == scenarios.InputPatch && info.Size() <= maxPatchBytes:
+		return inputs.Identify(path, scenarios.InputPatch)
+	case kinds[0] == scenarios.InputPatch:
+		return inputs.File{}, fmt.Errorf("%s is larger than %d MiB", path, maxPatchBytes>>20)
+	case info.Size() == 0:
+		return inputs.File{}, fmt.Errorf("%s is empty", path)
 	}
-	if !slices.Contains(kinds, kind) {
-		return inputs.File{}, fmt.Errorf("%s is not what this flag takes", path)
-	}
-	return inputs.Identify(path, kind)
+	return inputs.File{}, fmt.Errorf("%s is not a folder, a Linux binary, a package, or a tar archive (plain, gzip or zstd)", path)
 }
 
-// packagesIn gives the packages of a folder that has some, since nobody means to lay
-// them over the root. Any other path stands for itself.
-func packagesIn(path string) []string {
-	var packages []string
+// checkLayout refuses a folder whose files would land beside /etc and /usr, where the server
+// would not see them and the rehearsal would be of something else. An image may keep them there.
+func (cmd *rehearseCommand) checkLayout(flag, dir string) error {
+	for _, usual := range []string{"etc/nginx/nginx.conf", "etc/haproxy/haproxy.cfg", "usr/sbin/nginx", "usr/sbin/haproxy"} {
+		// A tail of the usual path marks a folder from too far down, but /sbin is a real place.
+		for _, tail, more := strings.Cut(usual, "/"); more && cmd.Image == nil; _, tail, more = strings.Cut(tail, "/") {
+			info, err := os.Stat(filepath.Join(dir, tail))
+			if err == nil && !info.IsDir() && !strings.HasPrefix(tail, "sbin/") && "/"+tail != cmd.Config && "/"+tail != cmd.Server {
+				return fmt.Errorf("%s: %s would become /%s, since the folder is laid over the root; lay it out like the root, as in DIR/%s",
+					flag, filepath.Join(dir, tail), tail, usual)
+			}
+		}
+	}
+	return nil
+}
+
+// filesMeantBy gives the binary in a folder from pqlab build, or the packages in a folder that
+// has some, since nobody means to lay those over the root. Any other path stands for itself.
+func filesMeantBy(path string) []string {
 	entries, _ := os.ReadDir(path)
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == name })
+	}
+	if has(shippedRecord) && has(shippedBinary) {
+		return []string{filepath.Join(path, shippedBinary)}
+	}
+	var packages []string
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasSuffix(name, ".deb") || strings.HasSuffix(name, ".rpm") {
 			packages = append(packages, filepath.Join(path, name))

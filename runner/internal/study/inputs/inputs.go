@@ -22,7 +22,7 @@ type File struct {
 	Path string
 }
 
-// Kind tells a folder, a binary, a package and an image apart. It is empty for anything else.
+// Kind tells a folder, a binary, a package and an image (tar, gzip or zstd) apart. It is empty for anything else.
 func Kind(path string) (scenarios.InputKind, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -42,7 +42,7 @@ func Kind(path string) (scenarios.InputKind, error) {
 	head, err := io.ReadAll(io.LimitReader(file, 512))
 	for magic, kind := range map[string]scenarios.InputKind{
 		"\x7fELF": scenarios.InputBinary, "!<arch>\ndebian-binary": scenarios.InputDeb,
-		"\xed\xab\xee\xdb": scenarios.InputRPM, "\x1f\x8b": scenarios.InputImage,
+		"\xed\xab\xee\xdb": scenarios.InputRPM, "\x1f\x8b": scenarios.InputImage, "\x28\xb5\x2f\xfd": scenarios.InputImage,
 	} {
 		if bytes.HasPrefix(head, []byte(magic)) {
 			return kind, err
