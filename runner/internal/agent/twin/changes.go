@@ -1,16 +1,15 @@
 package twin
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/pqlab/pqlab/results"
 )
 
 // File is the state of a regular file or a symbolic link. It is zero if there is neither.
@@ -134,12 +133,6 @@ func readState(dir, name string) (File, error) {
 	case !info.Mode().IsRegular():
 		return File{}, nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return File{}, err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return File{SHA256: hex.EncodeToString(hash.Sum(nil)), Mode: info.Mode()}, err
+	file, err := results.HashFile(path)
+	return File{SHA256: file.SHA256, Mode: info.Mode()}, err
 }

@@ -25,17 +25,7 @@ type Image struct {
 	WorkingDir, User     string
 }
 
-// ErrNotImage is the error for a file of some other kind.
-var ErrNotImage = errors.New("it is not an archive from `docker save` or in the OCI layout")
-
-// ReadImage reads the settings of the image in an archive.
-func ReadImage(path string) (Image, error) {
-	a, err := openImage(path)
-	if err != nil {
-		return Image{}, err
-	}
-	return a.Image, a.Close()
-}
+var errNotImage = errors.New("it is not an archive from `docker save` or in the OCI layout")
 
 // An imageArchive is read through its descriptor alone, so it can be unpacked under another root.
 type imageArchive struct {
@@ -50,7 +40,7 @@ func openImage(path string) (*imageArchive, error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s: %w", path, ErrNotImage)
+		return nil, fmt.Errorf("%s: %w", path, errNotImage)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -66,7 +56,7 @@ func openImage(path string) (*imageArchive, error) {
 
 func (a *imageArchive) describe() error {
 	configName, err := a.readDockerManifest()
-	if errors.Is(err, ErrNotImage) {
+	if errors.Is(err, errNotImage) {
 		configName, err = a.readOCIIndex()
 	}
 	if err != nil {
@@ -145,7 +135,7 @@ func blob(d v1.Descriptor) string { return path.Join("blobs", d.Digest.Algorithm
 func (a *imageArchive) readFirst(name string, value any) error {
 	err := a.readJSON(name, value)
 	if errors.Is(err, fs.ErrNotExist) {
-		return ErrNotImage
+		return errNotImage
 	}
 	return err
 }
@@ -160,7 +150,7 @@ func (a *imageArchive) readMember(name string, read func(io.Reader) error) error
 	const mostLinks = 8
 	for range mostLinks {
 		link, err := a.readOrFollow(name, read)
-		if err != nil && !errors.Is(err, ErrNotImage) {
+		if err != nil && !errors.Is(err, errNotImage) {
 			return fmt.Errorf("the image's %s: %w", name, err)
 		} else if link == "" {
 			return err
@@ -174,7 +164,7 @@ func (a *imageArchive) readOrFollow(name string, read func(io.Reader) error) (li
 	whole := io.NewSectionReader(a.File, 0, math.MaxInt64)
 	stream, compressed, err := decompress(whole)
 	if err != nil {
-		return "", ErrNotImage
+		return "", errNotImage
 	}
 	defer stream.Close()
 	members := tar.NewReader(stream)
@@ -188,7 +178,7 @@ func (a *imageArchive) readOrFollow(name string, read func(io.Reader) error) (li
 		case errors.Is(err, io.EOF):
 			return "", fs.ErrNotExist
 		case err != nil && first:
-			return "", ErrNotImage
+			return "", errNotImage
 		case err != nil:
 			return "", fmt.Errorf("the archive is damaged or cut short; save it again (%w)", err)
 		case path.Clean("/"+header.Name) != path.Clean("/"+name):

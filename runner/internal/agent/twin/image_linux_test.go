@@ -90,11 +90,9 @@ func TestEachKindOfArchiveGivesTheSameRoot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := roottest.Save(t, archive)
-			read, err := twin.ReadImage(path)
-			must(t, err)
 			v := start(t, twin.Spec{Image: path, NormalPriority: true})
 			want := twin.Image{Entrypoint: config.Entrypoint, Cmd: config.Cmd, Env: config.Env, WorkingDir: "/srv", User: "33"}
-			if diff := cmp.Diff([]twin.Image{want, want}, []twin.Image{read, *v.Info.Image}); diff != "" {
+			if diff := cmp.Diff(want, *v.Info.Image); diff != "" {
 				t.Error(diff)
 			}
 			v.prints("cd /srv; echo * opaque/* opaque/*/*; cat hard folder /usr/lib/through", "folder hard kept opaque owned opaque/sub opaque/sub/new\n123")
@@ -128,6 +126,7 @@ func TestABadRootOrImageIsRefusedWithItsCause(t *testing.T) {
 		"/etc is a folder":   {Root: roottest.SmallRoot(t), Add: []string{roottest.Folder(t, map[string]string{"etc": ""})}},
 		"not an archive":     {Image: roottest.Save(t, []byte("\x7fELF"))},
 		"`docker save`":      {Image: roottest.Save(t, layer)},
+		"in the OCI layout":  {Image: roottest.Save(t, gzipped(t, layer))},
 		"cut short":          {Image: roottest.Save(t, roottest.Tar(t, saved...)[:2000])},
 		"has 2 images":       image(file("manifest.json", "[{},{}]")),
 		"is for linux/s390x": image(file("config.json", `{"os":"linux","architecture":"s390x"}`), saved[2]),
@@ -144,9 +143,6 @@ func TestABadRootOrImageIsRefusedWithItsCause(t *testing.T) {
 		if !errors.Is(err, twin.ErrRefused) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want a refusal with %q", err, cause)
 		}
-	}
-	if _, err := twin.ReadImage(roottest.Save(t, gzipped(t, layer))); !errors.Is(err, twin.ErrNotImage) {
-		t.Errorf("a plain archive gives %v", err)
 	}
 }
 

@@ -19,14 +19,12 @@ import (
 )
 
 // systemd searches unitsDir and nothing else, so no unit of the root starts by
-// itself. It has a folder of links for each of unitSources, and one of stubs.
+// itself. It has a folder of links for each of UnitFolders, and one of stubs.
 const (
 	unitsDir   = ownDir + "/units"
 	stubsDir   = unitsDir + "/stubs"
 	bootTarget = "multi-user.target"
 )
-
-var unitSources = []string{"/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"}
 
 func linksDir(source int) string { return filepath.Join(unitsDir, strconv.Itoa(source)) }
 
@@ -41,7 +39,7 @@ func systemdPath() string {
 
 func execSystemd() error {
 	var dirs []string
-	for i := range unitSources {
+	for i := range UnitFolders() {
 		dirs = append(dirs, linksDir(i))
 	}
 	return unix.Exec(systemdPath(), []string{systemdPath(), "--unit=" + bootTarget, "--log-target=console", "--log-color=no", "--show-status=no"}, []string{
@@ -95,17 +93,9 @@ func Boot(ctx context.Context, units ...string) error {
 	}
 }
 
-// template returns a@.service for a@b.service, and any other name as it is.
-func template(unit string) string {
-	if prefix, _, ok := strings.Cut(unit, "@"); ok {
-		return prefix + "@" + filepath.Ext(unit)
-	}
-	return unit
-}
-
 func unitFile(unit string) string {
 	for _, name := range []string{unit, template(unit)} {
-		for _, source := range unitSources {
+		for _, source := range UnitFolders() {
 			if _, err := os.Stat(filepath.Join(source, name)); err == nil {
 				return filepath.Join(source, name)
 			}
@@ -116,19 +106,14 @@ func unitFile(unit string) string {
 
 // linkUnits makes links and not copies, so that systemd sees what a change does to a unit.
 func linkUnits(units []string) error {
-	for i, source := range unitSources {
+	for i, source := range UnitFolders() {
 		if err := os.MkdirAll(linksDir(i), 0o755); err != nil {
 			return err
 		}
 		// Where /lib is /usr/lib, systemd takes a drop-in of one name only once.
-		names := []string{"service.d"}
+		var names []string
 		for _, unit := range units {
-			names = append(names, unit+".d", template(unit)+".d")
-			for at, letter := range unit {
-				if letter == '-' {
-					names = append(names, unit[:at+1]+filepath.Ext(unit)+".d")
-				}
-			}
+			names = append(names, DropInFolders(unit)...)
 			if file := unitFile(unit); filepath.Dir(file) == source {
 				names = append(names, filepath.Base(file))
 			}

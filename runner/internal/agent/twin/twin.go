@@ -94,7 +94,8 @@ const (
 	Executable = binDir + "/pqlab"
 )
 
-const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+// UsualPath is the PATH of a process in a twin, unless it is given another.
+const UsualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // Input returns where one of [Spec.Inputs] is, inside.
 func Input(name string) string { return inputsDir + "/" + name }

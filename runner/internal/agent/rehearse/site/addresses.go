@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,14 +31,6 @@ func newSiteBuilder() *siteBuilder {
 		}
 	}
 	return b
-}
-
-// word is one of some words, or empty if there are too few.
-func word(words []string, i int) string {
-	if i < 0 || i >= len(words) {
-		return ""
-	}
-	return words[i]
 }
 
 func (b *siteBuilder) note(file string, line int, text string) {
@@ -154,23 +145,4 @@ func (b *siteBuilder) isListener(s Socket, taken map[Socket]bool, own map[netip.
 		exact := Socket{s.Network, net.JoinHostPort(ip.String(), port)}
 		return taken[exact] || taken[exact.wildcard()] && (ip.IsLoopback() || own[ip])
 	})
-}
-
-// realPath resolves links, also in the folders of a file that does not exist.
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if folder := filepath.Dir(path); folder != path {
-		return filepath.Join(realPath(folder), filepath.Base(path))
-	}
-	return path
-}
-
-// under makes a path absolute.
-func under(folder, path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(cmp.Or(folder, "/"), path)
 }

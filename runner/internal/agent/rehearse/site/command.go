@@ -3,17 +3,15 @@ package site
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/pqlab/pqlab/runner/internal/agent/twin"
 )
 
-const (
-	usualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	// otherPath has the folders into which servers install themselves from source.
-	otherPath = "/usr/local/nginx/sbin:/usr/local/openresty/nginx/sbin:/opt/nginx/sbin"
-)
+// otherPath has the folders into which servers install themselves from source.
+const otherPath = "/usr/local/nginx/sbin:/usr/local/openresty/nginx/sbin:/opt/nginx/sbin"
 
 // serversIn finds the server that a command starts, itself or through a wrapper. If
 // the command does not name it, any that is installed may be meant.
@@ -82,7 +80,7 @@ func (h Hint) installed(env []string, dir string) (servers []Server) {
 
 func searchPath(env []string) string {
 	path, _ := lookUpEnv(env, "PATH")
-	return cmp.Or(path, usualPath)
+	return cmp.Or(path, twin.UsualPath)
 }
 
 // lookPath is empty if there is no such program.
@@ -97,9 +95,4 @@ func lookPath(program string, env []string, dir string) string {
 		}
 	}
 	return ""
-}
-
-func isProgram(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }

@@ -68,7 +68,7 @@ func Find(ctx context.Context, hint Hint) (Server, error) {
 			found[0].dropUnit("systemd cannot run here")
 		}
 		if len(hint.Command) > 0 {
-			found[0].NoSwap = "it runs in a container, which ends when its first process does"
+			found[0].InImage, found[0].NoSwap = true, "it runs in a container, which ends when its first process does"
 		}
 		return found[0].Server, found[0].broken
 	case len(found) > 1:

@@ -75,6 +75,7 @@ func (h haproxy) describe(ctx context.Context, s *Server) error {
 	if err != nil {
 		return err
 	}
+	s.ConfigFolders = slices.DeleteFunc(a.configs, func(path string) bool { return !isFolder(path) })
 	s.Test = slices.Concat([]string{s.Binary, "-c"}, a.forTest)
 	s.PIDFile = cmp.Or(a.pidFile, under(s.Dir, c.global("pidfile").word(1)))
 	if path := strings.TrimPrefix(a.masterSocket, "unix@"); strings.HasPrefix(path, "/") {

@@ -202,7 +202,8 @@ func (m *nginxModule) like(host *nginxconf.Server) string {
 			if m.kinds[path] == "" {
 				m.kinds[path] = keyPair{certificate: path}.kind()
 			}
-			words = append(words, m.kinds[path])
+			// One that a variable chooses is read again for each handshake.
+			words = append(words, m.kinds[path], strconv.FormatBool(strings.Contains(d.Arg(0), "$")))
 		case "ssl_certificate_key", "ssl_trusted_certificate", "ssl_stapling_file", "return":
 		default:
 			words = append(append(words, d.Name), d.Args...)

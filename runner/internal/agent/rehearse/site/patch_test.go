@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 func TestAnyDiffGivesTheNewFileAndLosesItsContext(t *testing.T) {
@@ -52,6 +54,8 @@ func TestPatchesAsPeopleSaveThem(t *testing.T) {
 		"plain":            header("real") + body,
 		"through a link":   header("link") + body,
 		"from Windows":     "\ufeff" + strings.ReplaceAll(header("real")+body, "\n", "\r\n"),
+		"from PowerShell":  got(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(header("real") + body))(t),
+		"with a copy":      "--- " + dir + "/real\t2025-01-02\n+++ edited\t2025-01-03\n" + body,
 		"with no last end": strings.TrimSuffix(header("real")+body, "\n"),
 		"from git":         "Subject: x\n\ndiff --git a" + dir + "/real b" + dir + "/real\nindex 1234567..89abcde 100644\n" + header("real") + body,
 		"absolute":         "--- " + dir + "/real.orig\n+++ " + dir + "/real\n" + body,
@@ -76,6 +80,8 @@ func TestPatchesAsPeopleSaveThem(t *testing.T) {
 		header("lost") + body:                                                                "does not exist",
 		header("new") + body:                                                                 "not a regular file",
 		header("real") + "@@ -1 +1 @@\n-1\n+2\n":                                             "hunk 1 of the patch does not fit",
+		header("real") + "@@ -2 +2 @@\n-  one\n+1\n":                                         "spaces and tabs differ",
+		header("real") + "@@ -2 +2 @@\n-1\n+one\n":                                           "has the change already",
 		header("real") + body + header("link") + body:                                        "twice",
 		strings.Replace(create, "new/file", "real", 1):                                       "which exists",
 		"--- a" + dir + "/real\n+++ /dev/null\n@@ -1 +0,0 @@\n-moved\n":                      "more lines",

@@ -5,12 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -24,7 +19,6 @@ const (
 	// stopLimit is how long a server gets to exit before it is killed.
 	stopLimit    = 10 * time.Second
 	pollInterval = 20 * time.Millisecond
-	maxOutput    = 16 << 10
 )
 
 // Outcome is a command's exit status, and what it and the server said.
@@ -169,124 +163,4 @@ func (s Server) Restart(ctx context.Context) (Outcome, error) {
 		return outcome, err
 	}
 	return s.Start(ctx)
-}
-
-// exitCannotRun is a shell's status for a program that is missing or not for this system.
-const exitCannotRun = 127
-
-func (s Server) run(ctx context.Context, command ...string) (Outcome, error) {
-	p, err := s.launch(command)
-	if err != nil {
-		return Outcome{Exit: exitCannotRun, Output: err.Error()}, nil
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, commandLimit, fmt.Errorf("%s did not end in %v", command[0], commandLimit))
-	defer cancel()
-	select {
-	case <-p.done:
-		return p.outcome(), nil
-	case <-ctx.Done():
-		_ = p.cmd.Process.Kill()
-		return Outcome{}, context.Cause(ctx)
-	}
-}
-
-// launched is a command that may leave a daemon, which keeps its output open.
-type launched struct {
-	cmd *exec.Cmd
-	// done closes when it has exited, and drained when nothing holds its output.
-	done, drained chan struct{}
-	mu            sync.Mutex
-	printed       []byte
-}
-
-func (s Server) launch(command []string) (*launched, error) {
-	program := lookPath(command[0], s.Env, s.Dir)
-	if program == "" {
-		return nil, fmt.Errorf("%s is missing, or not executable", command[0])
-	}
-	from, to, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer to.Close()
-	p := &launched{done: make(chan struct{}), drained: make(chan struct{}), cmd: &exec.Cmd{
-		Path: program, Args: command, Dir: cmp.Or(s.Dir, "/"), Env: append([]string{"PATH=" + usualPath}, s.Env...),
-		Stdout: to, Stderr: to, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}}
-	if err := p.cmd.Start(); err != nil {
-		return nil, errors.Join(err, from.Close())
-	}
-	go func() {
-		defer close(p.drained)
-		defer from.Close()
-		_, _ = io.Copy(p, from)
-	}()
-	go func() {
-		defer close(p.done)
-		// ProcessState has the result.
-		_ = p.cmd.Wait()
-	}()
-	return p, nil
-}
-
-// Write keeps the end of the output, where an error follows any warnings.
-func (p *launched) Write(data []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.printed = append(p.printed, data...)
-	p.printed = p.printed[max(0, len(p.printed)-maxOutput):]
-	return len(data), nil
-}
-
-func (p *launched) output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return strings.TrimSpace(strings.ToValidUTF8(string(p.printed), "?"))
-}
-
-func (p *launched) exited() bool {
-	select {
-	case <-p.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// outcome is that of a command that has exited.
-func (p *launched) outcome() Outcome {
-	select {
-	case <-p.drained:
-	case <-time.After(stopLimit):
-	}
-	if exit := p.cmd.ProcessState.ExitCode(); exit >= 0 {
-		return Outcome{Exit: exit, Output: p.output()}
-	}
-	return Outcome{Exit: 1, Output: strings.TrimSpace(p.output() + "\n" + p.cmd.ProcessState.String())}
-}
-
-// LogMark is the present end of the error log.
-func (s Server) LogMark() int64 {
-	if info, err := os.Stat(s.ErrorLog); err == nil {
-		return info.Size()
-	}
-	return 0
-}
-
-var seriousLine = regexp.MustCompile(`(?m)^.* \[(?:emerg|alert|crit)\] .*$`)
-
-// ErrorsSince gives the first serious lines of the error log after a mark.
-func (s Server) ErrorsSince(mark int64) string {
-	const mostLines, mostBytes = 10, 16 << 20
-	// In a container the log is a link to the server's output.
-	if info, err := os.Stat(s.ErrorLog); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	file, err := os.Open(s.ErrorLog)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.NewSectionReader(file, mark, mostBytes))
-	return strings.Join(seriousLine.FindAllString(string(text), mostLines), "\n")
 }

@@ -5,12 +5,8 @@ package site
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/pqlab/pqlab/builders"
@@ -29,8 +25,11 @@ type Server struct {
 	Dir       string
 	// Launcher is what starts the server if that is not just Binary and Args, as in an image.
 	Launcher []string
+	InImage  bool
 	// Config is the main file. Prefix is where nginx's relative paths start.
 	Config, Prefix string
+	// ConfigFolders are those of which HAProxy reads every .cfg file.
+	ConfigFolders []string
 	// PIDFile, ErrorLog and HAProxy's MasterSocket are empty if there is none.
 	PIDFile, ErrorLog, MasterSocket string
 	// Unit is empty if systemd is not to run the server. UnitFiles has its file, and then its drop-ins.
@@ -92,11 +91,11 @@ func (s Server) Read(ctx context.Context) (Site, error) {
 
 // Program identifies the binary that is on disk now. If that does not run, only the hash is set beside the error.
 func (s Server) Program(ctx context.Context) (results.Program, error) {
-	sum, err := hashFile(s.Binary)
+	binary, err := results.HashFile(s.Binary)
 	if err != nil {
 		return results.Program{}, err
 	}
-	program := results.Program{SHA256: sum}
+	program := results.Program{SHA256: binary.SHA256}
 	banner, err := s.banner(ctx)
 	if err != nil {
 		return program, err
@@ -119,17 +118,4 @@ func (s Server) banner(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("%s %s fails: %w", s.Binary, flag, err)
 	}
 	return outcome.Output, nil
-}
-
-func hashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
 }

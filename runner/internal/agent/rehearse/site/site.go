@@ -148,22 +148,3 @@ func (s Socket) wildcard() Socket {
 	}
 	return Socket{s.Network, netip.AddrPortFrom(all, at.Port()).String()}
 }
-
-func setOf[T comparable](items []T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
-}
-
-// distinct drops repeats and keeps the order.
-func distinct[T comparable](items []T) (kept []T) {
-	seen := map[T]bool{}
-	for _, item := range items {
-		if !seen[item] {
-			kept, seen[item] = append(kept, item), true
-		}
-	}
-	return kept
-}

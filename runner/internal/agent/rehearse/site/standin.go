@@ -37,7 +37,8 @@ type standIns struct {
 }
 
 // StandIn makes up the certificates, keys and like files that are missing or unreadable, and makes
-// missing folders. It returns the files. It may be repeated, and then finds none missing.
+// missing folders. It returns the files, and those folders that an image lacks, since its container
+// would lack them too. It may be repeated, and then finds none missing.
 func (s Server) StandIn(ctx context.Context) ([]results.StandIn, error) {
 	if err := checkInTwin(); err != nil {
 		return nil, err
@@ -49,7 +50,9 @@ func (s Server) StandIn(ctx context.Context) ([]results.StandIn, error) {
 	n, made := c.needs(), &standIns{keys: map[string]standInKey{}}
 	for _, folder := range distinct(slices.Concat(s.Folders, n.folders)) {
 		// If the server cannot do without it, its own error says more.
-		_ = os.MkdirAll(folder, 0o755)
+		if !isFolder(folder) && os.MkdirAll(folder, 0o755) == nil && s.InImage && !strings.HasPrefix(realPath(folder)+"/", "/run/") {
+			made.files = append(made.files, results.StandIn{Path: folder + "/"})
+		}
 	}
 	if err := made.replacePairs(n.pairs); err != nil {
 		return nil, err
@@ -68,15 +71,6 @@ func (s Server) StandIn(ctx context.Context) ([]results.StandIn, error) {
 	}
 	slices.SortFunc(made.files, func(a, b results.StandIn) int { return strings.Compare(a.Path, b.Path) })
 	return made.files, nil
-}
-
-// readable opens a file, and reads none of it.
-func readable(path string) bool {
-	if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe != 0 {
-		return false
-	}
-	file, err := os.Open(path)
-	return err == nil && file.Close() == nil
 }
 
 // write also replaces a link that leads nowhere.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 )
 
@@ -58,8 +59,8 @@ func (s Server) State(ctx context.Context) (state State, err error) {
 		if slices.ContainsFunc(hashed, func(other fs.FileInfo) bool { return os.SameFile(info, other) && info.ModTime().Equal(other.ModTime()) }) {
 			continue
 		}
-		if sum, err := hashFile(p.Path("exe")); err == nil {
-			state.Serving, hashed = append(state.Serving, sum), append(hashed, info)
+		if binary, err := results.HashFile(p.Path("exe")); err == nil {
+			state.Serving, hashed = append(state.Serving, binary.SHA256), append(hashed, info)
 		} else if !gone(p, err) {
 			return State{}, err
 		}

@@ -9,12 +9,9 @@ import (
 	"strings"
 
 	"github.com/coreos/go-systemd/v22/unit"
-)
 
-// unitFolders are in systemd's order: a file in one hides its namesakes in the later ones.
-func unitFolders() []string {
-	return []string{"/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"}
-}
+	"github.com/pqlab/pqlab/runner/internal/agent/twin"
+)
 
 // service is a unit's [Service] section, with its drop-ins.
 type service struct {
@@ -30,7 +27,7 @@ func services(named string) (found []service) {
 	if named != "" {
 		enabled[named] = false
 	}
-	for _, folder := range slices.Backward(unitFolders()) {
+	for _, folder := range slices.Backward(twin.UnitFolders()) {
 		for _, pattern := range []string{"*.service", "*.wants/*.service", "*.requires/*.service"} {
 			paths, _ := filepath.Glob(filepath.Join(folder, pattern))
 			for _, path := range paths {
@@ -56,13 +53,17 @@ func readService(name string) (service, bool) {
 		names = append(names, stem+"@.service")
 	}
 	var file string
-	dropIns := map[string]string{}
 	for _, name := range slices.Backward(names) {
-		for _, folder := range slices.Backward(unitFolders()) {
+		for _, folder := range slices.Backward(twin.UnitFolders()) {
 			if _, err := os.Lstat(filepath.Join(folder, name)); err == nil {
 				file = realPath(filepath.Join(folder, name))
 			}
-			paths, _ := filepath.Glob(filepath.Join(folder, name+".d", "*.conf"))
+		}
+	}
+	dropIns := map[string]string{}
+	for _, dir := range twin.DropInFolders(name) {
+		for _, folder := range slices.Backward(twin.UnitFolders()) {
+			paths, _ := filepath.Glob(filepath.Join(folder, dir, "*.conf"))
 			for _, path := range paths {
 				dropIns[filepath.Base(path)] = realPath(path)
 			}
