@@ -45,6 +45,9 @@ const (
 	haproxyCfg = "/etc/haproxy/haproxy.cfg"
 )
 
+// The script's exit statuses.
+const exitFailed, exitUsage, exitRefused, exitHeld = 1, 2, 3, 4
+
 var configs = map[string]string{
 	nginxConf: `user www-data;
 worker_processes 2;
@@ -118,6 +121,7 @@ func newBox(t *testing.T, c change.Change, systemd bool) *box {
 	if systemd {
 		b.Unit = c.Server + ".service"
 		b.must(twin.Boot(t.Context(), b.Unit))
+		b.pin("/usr/lib/systemd/system/" + b.Unit)
 	}
 	b.Sites = []change.Site{{Address: "0.0.0.0:443", Name: "www.shop.test", Before: "X25519", After: hybrid}}
 	b.pin(c.Binary)

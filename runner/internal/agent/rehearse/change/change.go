@@ -12,19 +12,6 @@ import (
 	"github.com/pqlab/pqlab/results"
 )
 
-// The script's exit statuses, beside 0.
-const (
-	// ExitFailed from apply means that it was rolled back.
-	ExitFailed = 1
-	ExitUsage  = 2
-	// ExitRefused and ExitHeld mean that nothing was changed. ExitHeld is for an
-	// earlier master of nginx that still has connections.
-	ExitRefused = 3
-	ExitHeld    = 4
-	// ExitStuck means that apply failed, and so did its rollback.
-	ExitStuck = 5
-)
-
 // StateFolder is where the script keeps the files that it saved.
 const StateFolder = "/var/lib/pqlab-change"
 
@@ -42,6 +29,8 @@ type Change struct {
 	Unit    string
 	// Test tests the config as the unit does. Start starts a server that has no Unit.
 	Test, Start Command
+	// ConfigFolders are those of which HAProxy reads every .cfg file.
+	ConfigFolders []string
 	// ShutdownTimeout is how long a stopping worker waits for its connections, or 0 for ever.
 	ShutdownTimeout time.Duration
 	// Files are all that the change touches, those of Edits included, and all that must

@@ -63,8 +63,11 @@ func (b *box) expect(s side) {
 		if got := b.sum(f.Path); got != s.of(f.Before, f.After) && !generated {
 			b.t.Fatalf("%s is %q, want %q", f.Path, got, s.of(f.Before, f.After))
 		}
-		if _, err := os.Lstat(filepath.Dir(f.Path) + "/.pqlab-change"); !errors.Is(err, fs.ErrNotExist) {
-			b.t.Fatalf("a folder is left beside %s: %v", f.Path, err)
+		folder, name := filepath.Split(f.Path)
+		for _, staged := range []string{".pqlab-change", "." + name + ".pqlab"} {
+			if _, err := os.Lstat(folder + staged); !errors.Is(err, fs.ErrNotExist) {
+				b.t.Fatalf("%s is left beside %s: %v", staged, f.Path, err)
+			}
 		}
 	}
 	binary, err := os.Stat(b.Binary)

@@ -113,7 +113,7 @@ func TestNginxGoesToTrixiesPackagesAndBack(t *testing.T) {
 		lock, err := os.OpenFile("/var/lib/dpkg/lock", os.O_RDWR, 0)
 		b.must(err)
 		b.must(syscall.FcntlFlock(lock.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}))
-		b.do("apply", change.ExitRefused, "a package manager is running")
+		b.do("apply", exitRefused, "a package manager is running")
 		b.must(lock.Close())
 
 		b.withoutLoss(func() { b.do("apply", 0) })
@@ -127,7 +127,7 @@ func TestNginxGoesToTrixiesPackagesAndBack(t *testing.T) {
 		}
 		status := b.read("/var/lib/dpkg/status")
 		b.write("/var/lib/dpkg/status", status+"Package: later\nStatus: install ok installed\nArchitecture: all\nVersion: 1\n\n")
-		b.do("rollback", change.ExitRefused, "later")
+		b.do("rollback", exitRefused, "later")
 		b.write("/var/lib/dpkg/status", status)
 		b.withoutLoss(func() { b.do("rollback", 0) })
 		b.expectAndRestart(old)

@@ -40,10 +40,12 @@ func TestEveryKindOfScriptPassesShellcheckAndHoldsNoSecret(t *testing.T) {
 	kinds := map[string]func(*Change){
 		"swap":             func(*Change) {},
 		"swap-unit-deb":    func(c *Change) { c.Unit, c.Packages = "nginx.service", []Package{{"n.deb", hashOf("")}} },
+		"added-link":       func(c *Change) { c.Files = append(c.Files, File{Path: "/a", After: "link:b"}) },
+		"haproxy":          func(c *Change) { c.Server = scenarios.HAProxy },
 		"reload-unit":      func(c *Change) { c.Unit, c.Method = "nginx.service", results.MethodReload },
 		"restart":          func(c *Change) { c.Method, c.Start = results.MethodReplace, c.Test },
 		"image":            func(c *Change) { c.Method = results.MethodReplace },
-		"haproxy-no-sites": func(c *Change) { c.Server, c.Sites = scenarios.HAProxy, nil },
+		"haproxy-no-sites": func(c *Change) { c.Server, c.Sites, c.ConfigFolders = scenarios.HAProxy, nil, []string{awkward} },
 		"haproxy-restart-rpm": func(c *Change) {
 			c.Server, c.Method, c.Unit, c.Packages = scenarios.HAProxy, results.MethodReplace, "h.service", []Package{{"h.rpm", hashOf("")}}
 			c.Files = append(c.Files, File{Path: "/var/lib/rpm/rpmdb.sqlite", Before: hashOf("a"), After: hashOf("b")})

@@ -148,7 +148,7 @@ func (s *script) Held() string {
 
 // Programs lists those that a small system may lack, or whose absence would go unnoticed.
 func (s *script) Programs() string {
-	programs := "flock grep ls readlink sed sha256sum sleep stat sync"
+	programs := "flock grep ls readlink sed sha256sum sleep stat sync tr"
 	if s.Unit != "" {
 		programs += " systemctl"
 	} else if len(s.Start.Args) > 0 {
@@ -164,6 +164,14 @@ func (s *script) Programs() string {
 
 // Borrows tells whether a variable is taken from the running server.
 func (s *script) Borrows() bool { return len(s.Test.Borrow)+len(s.Start.Borrow) > 0 }
+
+// Plain tells whether the change only rewrites regular files, and at most one from a new file.
+// Saving and restoring then need to know nothing of links, folders, or files that go together.
+func (s *script) Plain() bool {
+	return len(s.Packages) == 0 && len(s.Sources) <= 1 && !slices.ContainsFunc(s.Touched, func(f File) bool {
+		return !sha256Hex.MatchString(f.Before) || !sha256Hex.MatchString(f.After)
+	})
+}
 
 // Rewrites tells whether the script writes any file itself.
 func (s *script) Rewrites() bool { return len(s.Steps) > 0 || len(s.Packages) > 0 && !s.RPM }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/change"
 	"github.com/pqlab/pqlab/runner/internal/agent/twin"
 	"github.com/pqlab/pqlab/runner/internal/testkit/labtest"
 )
@@ -47,8 +46,8 @@ func (b *box) thereAndBack(during func(func())) {
 	b.t.Helper()
 	during(func() {
 		b.do("check", 0)
-		b.do("verify", change.ExitFailed)
-		b.do("commit", change.ExitRefused, "run apply first")
+		b.do("verify", exitFailed)
+		b.do("commit", exitRefused, "run apply first")
 		b.do("apply", 0)
 		b.expectGroup(changed)
 		b.do("verify", 0)
@@ -74,6 +73,15 @@ func TestNginxIsSwappedAndBroughtBackWithoutLoss(t *testing.T) {
 func TestHAProxyIsSwappedAndBroughtBackUnderSystemd(t *testing.T) {
 	inTwin(t, nil, func() {
 		b := swappedHAProxy(t, true)
+		b.ConfigFolders = []string{"/etc/haproxy/more sites"}
+		b.render()
+		for _, more := range []string{b.ConfigFolders[0] + "/a.cfg", "/etc/systemd/system/haproxy.service.d/more.conf"} {
+			b.write(more, "# only in production\n")
+			b.command("systemctl", "daemon-reload")
+			b.do("check", exitRefused, more)
+			b.must(os.Remove(more))
+		}
+		b.command("systemctl", "daemon-reload")
 		b.thereAndBack(plainly)
 
 		held := b.hold()
@@ -106,12 +114,12 @@ func TestAServerInTheForegroundIsRestarted(t *testing.T) {
 		b.Start.Args = nil
 		b.render()
 		b.do("check", 0)
-		b.do("verify", change.ExitFailed)
-		b.do("apply", change.ExitRefused, "replace the instance")
+		b.do("verify", exitFailed)
+		b.do("apply", exitRefused, "replace the instance")
 		b.write(work+"/restart.sh", restarting)
 		b.command("sh", work+"/restart.sh", "apply")
 		b.do("verify", 0)
-		b.do("check", change.ExitRefused)
+		b.do("check", exitRefused)
 	})
 }
 
@@ -147,28 +155,28 @@ func TestWhatWasNotRehearsedIsRefused(t *testing.T) {
 		for _, name := range []string{nginxConf, curvesConf, work + "/tree" + b.Binary} {
 			text := b.read(name)
 			b.write(name, text+"\n")
-			b.do("apply", change.ExitRefused, name)
+			b.do("apply", exitRefused, name)
 			b.write(name, text)
 		}
 		const more = "/etc/nginx/conf.d/more"
 		b.write(more, "# a new site\n")
-		b.do("apply", change.ExitRefused, more)
+		b.do("apply", exitRefused, more)
 		b.must(os.Remove(more))
 		for env, phrase := range map[string]string{"PQLAB_FILES=/srv": "is missing", "PQLAB=/no/pqlab": "cannot verify", "PQLAB=true": "not confirmed"} {
 			b.env = []string{env}
-			b.do("apply", change.ExitRefused, phrase)
+			b.do("apply", exitRefused, phrase)
 		}
 		b.env = nil
-		b.do("apply --force", change.ExitUsage)
+		b.do("apply --force", exitUsage)
 		b.expect(old)
 
 		b.do("apply", 0)
 		b.env = []string{"PQLAB=/no/pqlab"}
-		b.do("verify", change.ExitFailed, "cannot verify")
-		b.do("commit", change.ExitFailed, "cannot verify")
+		b.do("verify", exitFailed, "cannot verify")
+		b.do("commit", exitFailed, "cannot verify")
 		b.env = nil
 		b.write(curvesConf, "# someone's later work\n")
-		b.do("rollback", change.ExitRefused, curvesConf, "--force")
+		b.do("rollback", exitRefused, curvesConf, "--force")
 		b.do("rollback --force", 0)
 		b.expect(old)
 	})
@@ -179,11 +187,11 @@ func TestVerifyFailsIfAGroupIsNotTheExpectedOne(t *testing.T) {
 		b := nginx(t, results.MethodSwap, false)
 		b.supply(b.Binary, b.read(twin.Input("nginx")))
 		b.ready().do("apply", 0)
-		b.do("verify", change.ExitFailed, hybrid+" was not confirmed")
-		b.do("commit", change.ExitFailed)
+		b.do("verify", exitFailed, hybrid+" was not confirmed")
+		b.do("commit", exitFailed)
 		b.Sites[0].After = ""
 		b.render()
-		b.do("verify", change.ExitFailed, "no site to probe")
+		b.do("verify", exitFailed, "no site to probe")
 		b.rollBack()
 	})
 }
@@ -200,7 +208,7 @@ func TestABadChangeLeavesTheOldServerServing(t *testing.T) {
 		} {
 			b.supply(b.Binary, binary)
 			b.render()
-			b.withoutLoss(func() { b.do("apply", change.ExitFailed, phrase, "the old server serves") })
+			b.withoutLoss(func() { b.do("apply", exitFailed, phrase, "the old server serves") })
 			if b.expect(old); b.master() != master {
 				t.Fatal("the master is another")
 			}
@@ -213,7 +221,7 @@ func TestHAProxyIsNotSentToABinaryThatCannotRun(t *testing.T) {
 	inTwin(t, nil, func() {
 		b := haproxy(t, false)
 		b.supply(b.Binary, "\x7fELF for another machine")
-		b.ready().withoutLoss(func() { b.do("apply", change.ExitFailed, "the old server serves") })
+		b.ready().withoutLoss(func() { b.do("apply", exitFailed, "the old server serves") })
 		b.expectAndRestart(old)
 	})
 }
@@ -227,14 +235,14 @@ func TestAHeldConnectionBlocksOnlyTheLateRollback(t *testing.T) {
 		second := b.hold()
 		b.do("rollback", 0, "stays for its open connections")
 		b.expectGroup(old)
-		b.do("apply", change.ExitHeld)
+		b.do("apply", exitHeld)
 		b.must(finish(second))
 
 		b.env = nil
 		b.do("apply", 0)
 		b.env = []string{"PQLAB_WAIT=0"}
 		b.do("commit", 0, "up to 10m0s")
-		b.do("rollback", change.ExitHeld, "up to 10m0s", "--cut")
+		b.do("rollback", exitHeld, "up to 10m0s", "--cut")
 		b.do("verify", 0)
 		b.do("rollback --cut", 0)
 		if finish(first) == nil {
