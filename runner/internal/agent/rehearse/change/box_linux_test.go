@@ -103,7 +103,14 @@ func inTwin(t *testing.T, inputs func() map[string]string, body func()) {
 
 func withNewNginx(t *testing.T, body func()) {
 	t.Helper()
-	inTwin(t, func() map[string]string { return map[string]string{"nginx": labtest.Shipped(t)} }, body)
+	inTwin(t, func() map[string]string {
+		// The script hashes the binary many times, and its symbols are much of it.
+		binary := filepath.Join(t.TempDir(), "nginx")
+		if said, err := exec.CommandContext(t.Context(), labtest.Need(t, "strip"), "-o", binary, labtest.Shipped(t)).CombinedOutput(); err != nil {
+			t.Fatalf("strip: %v\n%s", err, said)
+		}
+		return map[string]string{"nginx": binary}
+	}, body)
 }
 
 // box is a server in the twin, and the change that a test makes to it.

@@ -66,7 +66,7 @@ func (b *box) applyAgain() {
 func TestNginxIsRolledBackWhereverTheScriptWasKilled(t *testing.T) {
 	withNewNginx(t, func() {
 		b := swappedNginx(t, true)
-		b.killAtEachStep("", "apply", 8, b.rollBack)
+		b.killAtEachStep("", "apply", 7, b.rollBack)
 		b.killAtEachStep("apply", "commit", 1, b.rollBack)
 		b.killAtEachStep("apply", "rollback", 6, b.rollBack)
 		b.killAtEachStep("apply commit", "rollback", 7, b.rollBack)
@@ -76,13 +76,16 @@ func TestNginxIsRolledBackWhereverTheScriptWasKilled(t *testing.T) {
 func TestAKilledApplyCanBeRunAgain(t *testing.T) {
 	withNewNginx(t, func() {
 		b := swappedNginx(t, false)
-		b.killAtEachStep("", "apply", 8, b.applyAgain)
+		b.killAtEachStep("", "apply", 7, b.applyAgain)
 	})
 }
 
 func TestHAProxyIsRolledBackWhereverTheScriptWasKilled(t *testing.T) {
 	inTwin(t, nil, func() {
 		b := swappedHAProxy(t, false)
+		// With a file to add, the script stages and restores in the way that it has for any change.
+		b.supply("/opt/new/file", "text")
+		b.render()
 		b.killAtEachStep("", "apply", 7, b.rollBack)
 		b.killAtEachStep("apply", "rollback", 4, b.rollBack)
 	})
