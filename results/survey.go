@@ -22,6 +22,8 @@ type SurveyAnswer struct {
 	Error string `json:"error,omitempty"`
 	// Certificate is the one that a served client got. Only a twin's survey notes it.
 	Certificate Certificate `json:"certificate,omitzero"`
+	// Chain is a digest of all the certificates that came with it: their subjects, issuers and names, and whether each has expired.
+	Chain string `json:"chain,omitempty"`
 	// Upstream names the stub to which a twin's server passed the connection through.
 	// The group and the certificate are then the stub's, and say nothing of the server.
 	Upstream string `json:"upstream,omitempty"`

@@ -94,6 +94,8 @@ type StandIn struct {
 	Path string `json:"path"`
 	// GuessedKey is set for a certificate whose kind of key could not be read from the original.
 	GuessedKey bool `json:"guessed_key,omitempty"`
+	// OnlyAfter is set if a new image needed it, and the old one did not.
+	OnlyAfter bool `json:"only_after,omitempty"`
 }
 
 // TwinListener is one socket on which the server takes connections.
@@ -105,6 +107,8 @@ type TwinListener struct {
 	Passthrough bool `json:"passthrough,omitempty"`
 	// Names counts the server names that a whole survey would ask for. A survey may take a sample.
 	Names int `json:"names,omitempty"`
+	// ClientCertificates counts those of them that require one.
+	ClientCertificates int `json:"client_certificates,omitempty"`
 	// Skipped says why it was not surveyed, or not loaded, as in "it speaks QUIC".
 	Skipped string `json:"skipped,omitempty"`
 	// Unasked says why some of what it serves could not be asked for, although the rest was.
@@ -115,6 +119,8 @@ type TwinListener struct {
 type TwinUpstream struct {
 	Address string `json:"address"`
 	TLS     bool   `json:"tls,omitempty"`
+	// Moved is set if the change gives it an address that the config did not have, or turns TLS to it on or off.
+	Moved bool `json:"moved,omitempty"`
 }
 
 // TwinTarget is one request that the load repeats.

@@ -103,7 +103,10 @@ type TwinStep struct {
 	Changed []string `json:"changed,omitempty"`
 	// Held says whether a WebSocket that was opened before the step still works. It is nil if there was none.
 	Held *bool `json:"held,omitempty"`
-	// Survey and Upstreams are empty after a step that is not surveyed.
+	// Closed has the listeners of which the step closed a listening socket.
+	Closed []string `json:"closed,omitempty"`
+	// Sweep, Survey and Upstreams are empty after a step that is not surveyed.
+	Sweep     *TwinSweep      `json:"sweep,omitempty"`
 	Survey    []SurveyAnswer  `json:"survey,omitempty"`
 	Upstreams []UpstreamHello `json:"upstreams,omitempty"`
 }
@@ -121,9 +124,11 @@ type UpstreamHello struct {
 	Upstream string `json:"upstream"`
 	// Reached says that a connection arrived, and that its handshake, if any, was finished.
 	Reached bool `json:"reached"`
-	// Bytes is the size of the ClientHello, and Shares the groups of its key shares.
+	// Bytes is the size of the largest ClientHello, and Shares the groups of its key shares.
 	Bytes  int      `json:"bytes,omitempty"`
 	Shares []string `json:"shares,omitempty"`
+	// Offers has those of TLS 1.2, TLS 1.3, X25519, P-256 and P-384 that every ClientHello offered.
+	Offers []string `json:"offers,omitempty"`
 	// ReadOnce says whether the handshake works behind a box that reads only the
 	// first segment of the ClientHello. It is nil if that was not tried.
 	ReadOnce *bool `json:"read_once,omitempty"`

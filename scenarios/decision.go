@@ -38,6 +38,19 @@ type Decision struct {
 // ExemptUpstream begins an entry of Exempt that names an upstream, which then need not be reached in the twin.
 const ExemptUpstream = "upstream/"
 
+// AllUpstreams is the name that exempts every upstream.
+const AllUpstreams = "*"
+
+// PoolSeparator joins the names of pools that share a member, and so are one upstream.
+const PoolSeparator = ", "
+
+// ExemptsUpstream reports whether Exempt names one of an upstream's pools.
+func (d *Decision) ExemptsUpstream(name string) bool {
+	return slices.ContainsFunc(append(strings.Split(name, PoolSeparator), name, AllUpstreams), func(pool string) bool {
+		return slices.Contains(d.Exempt, ExemptUpstream+pool)
+	})
+}
+
 // Exempts reports whether the listener, an address with a port, is among the exempt ones.
 func (d *Decision) Exempts(listener string) bool {
 	return slices.ContainsFunc(d.Exempt, func(exempt string) bool { return exempt == listener || strings.HasSuffix(listener, ":"+exempt) })

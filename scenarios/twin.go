@@ -102,9 +102,24 @@ func NewTwinMatrix(twin Twin, limits Decision) (*Matrix, error) {
 	}}}, nil
 }
 
-// DroppableClients lists those of [SurveyClients] that a decision may let the change lock out.
+// The clients that only a twin's survey has, since the lab's own config says nothing of them.
+const (
+	// ClientH2 is served only if it gets HTTP/2.
+	ClientH2 = "h2"
+	// ClientTLS11 has TLS 1.0 and 1.1, and ClientCBC has TLS 1.2 with CBC ciphers alone.
+	ClientTLS11 = "tls1.1"
+	ClientCBC   = "cbc-only"
+)
+
+// TwinClients lists the clients of a twin's survey.
+func TwinClients() []string {
+	clients := SurveyClients()
+	return slices.Insert(clients, len(clients)-len(knownGroups()), ClientH2, ClientTLS11, ClientCBC)
+}
+
+// DroppableClients lists those of [TwinClients] that a decision may let the change lock out.
 func DroppableClients() []string {
-	return slices.DeleteFunc(SurveyClients(), func(client string) bool { return client == ClientPQBrowser || client == ClientSplitHello })
+	return slices.DeleteFunc(TwinClients(), func(client string) bool { return client == ClientPQBrowser || client == ClientSplitHello })
 }
 
 // Twin is nil unless the matrix rehearses on one.

@@ -58,6 +58,15 @@ func harmsToClients() []twinHarm {
 			w.Study.Matrix.Decision.Exempt = []string{studytest.TLS6}
 			answers(w, atVerify, studytest.TLS6, refuse, scenarios.ClientClassical)
 		}},
+		{"HTTP/2 is lost", "clients", func(w *twin) { answers(w, atStart, studytest.TLS4, gets("X25519"), scenarios.ClientH2) }},
+		{"a name that only the wide surveys ask locks out", "clients", func(w *twin) {
+			onlyWide(w)
+			answers(w, atVerify, studytest.TLS4, func(a *results.SurveyAnswer) {
+				if a.Name == studytest.API {
+					refuse(a)
+				}
+			}, scenarios.ClientTLS12)
+		}},
 		{"a name gets another site's certificate", "clients", func(w *twin) { answers(w, atVerify, studytest.TLS4, otherSite, scenarios.ClientClassical) }},
 		{"IPv6 stays classical", "post_quantum", func(w *twin) {
 			onceChanged(func(i int) { answers(w, i, studytest.TLS6, gets("X25519"), browser, split) })
@@ -93,6 +102,14 @@ func shortOfCPU(w *twin) {
 	w.Loads[atApply][50].Late, w.Loads[atApply][50].Total = 300*time.Millisecond, 400*time.Millisecond
 }
 
+// swept has a request that the load does not make get another reply after step i.
+func swept(i int, got results.Reply) func(*twin) {
+	return func(w *twin) {
+		target := results.TwinTarget{Listener: studytest.TLS4, Name: "old.kiosk.test", Path: "/orders"}
+		w.Steps[i].Sweep.Changed = []results.ChangedReply{{TwinTarget: target, Before: results.Reply{Status: 200, WebSocket: true}, After: got}}
+	}
+}
+
 func harmsToRequests() []twinHarm {
 	return []twinHarm{
 		{"one reset", "errors", func(w *twin) { w.Loads[atApply][30].Error = results.ErrReset }},
@@ -103,6 +120,10 @@ func harmsToRequests() []twinHarm {
 		{"another target's status", "errors", func(w *twin) { w.Loads[atCommit][100].Status, w.Loads[atCommit][100].Upstream = 403, "" }},
 		{"a forbidden path opens", "errors", func(w *twin) { w.Loads[atSecondApply][102].Status = 200 }},
 		{"a request goes to another upstream", "errors", func(w *twin) { w.Loads[atApply][100].Upstream = studytest.Origin }},
+		{"a site outside the load breaks", "errors", swept(atVerify, results.Reply{Status: 404})},
+		{"a redirect leads elsewhere after a restart", "errors", swept(atRestart, results.Reply{Status: 200, Location: "/kiosk", WebSocket: true})},
+		{"the changed server passes no WebSocket on", "errors", swept(atVerify, results.Reply{Status: 200})},
+		{"a rollback leaves a site broken", "rollback", swept(atLateRollback, results.Reply{Error: results.ErrReset})},
 		{"a WebSocket is cut", "errors", func(w *twin) { w.Steps[atFastRollback].Held = new(false) }},
 		{"one request waits while others are answered", "latency", func(w *twin) { w.Loads[atApply][20].Total = 1200 * time.Millisecond }},
 		{"one listener stalls", "stall", func(w *twin) {
@@ -126,7 +147,7 @@ func gaps() []twinHarm {
 		{"a survey timed out", "clients", func(w *twin) { answers(w, atCommit, studytest.TLS4, timeOut, scenarios.ClientTLS12) }},
 		{"the browser timed out", "post_quantum", func(w *twin) { answers(w, atVerify, studytest.TLS6, timeOut, scenarios.ClientPQBrowser) }},
 		{"a rollback's survey timed out", "rollback", func(w *twin) { answers(w, atLateRollback, studytest.TLS6, timeOut, scenarios.ClientClassical) }},
-		{"a later survey lacks a listener", "post_quantum", func(w *twin) { w.Steps[atRestart].Survey = w.Steps[atRestart].Survey[:54] }},
+		{"a later survey lacks a listener", "post_quantum", func(w *twin) { w.Steps[atRestart].Survey = w.Steps[atRestart].Survey[:3*len(scenarios.TwinClients())] }},
 		{"only the browser asked on a listener", "clients", func(w *twin) {
 			for i, step := range w.Steps {
 				w.Steps[i].Survey = slices.DeleteFunc(step.Survey, func(a results.SurveyAnswer) bool {
@@ -180,6 +201,17 @@ func gaps() []twinHarm {
 		{"no WebSocket through commit", "errors", func(w *twin) { w.Steps[atCommit].Held = nil }},
 		{"no TLS upstream was contacted", "upstreams", func(w *twin) { w.Steps[atStart].Upstreams, w.Steps[atVerify].Upstreams = nil, nil }},
 		{"the server never trusts the stub", "upstreams", distrustStub},
+		{"one TLS upstream of two is untried", "upstreams", func(w *twin) { w.Upstreams = append(w.Upstreams, results.TwinUpstream{Address: "pay", TLS: true}) }},
+		{"an upstream is no longer offered P-256", "upstreams", func(w *twin) { w.Steps[atVerify].Upstreams[1].Offers = []string{"TLS 1.2", "X25519"} }},
+		{"an upstream moves", "upstreams", func(w *twin) { w.Upstreams[0].Moved = true }},
+		{"a certificate loses its chain", "clients", func(w *twin) {
+			answers(w, atVerify, studytest.TLS4, func(a *results.SurveyAnswer) { a.Chain = "short" }, scenarios.ClientRSAOnly)
+		}},
+		{"a new image lacks a file", "starts", func(w *twin) { w.StandIns[0].OnlyAfter = true }},
+		{"a step closes a listening socket", "errors", func(w *twin) { w.Steps[atFastRollback].Closed = []string{studytest.TLS4} }},
+		{"a site outside the load is limited or down", "errors", swept(atVerify, results.Reply{Status: 503})},
+		{"a sweep is missing", "errors", func(w *twin) { w.Steps[atRestart].Sweep = nil }},
+		{"a sweep is cut short", "rollback", func(w *twin) { w.Steps[atLateRollback].Sweep.Left = 9 }},
 		{"a name was never asked for", "clients", func(w *twin) { w.Listeners[0].Unasked = "it is bound twice" }},
 		{"a name was never asked for by the browser", "post_quantum", func(w *twin) { w.Listeners[1].Unasked = "it is bound twice" }},
 		{"the control sees nothing", "control", func(w *twin) { w.KeepRequests(atControl, func(q results.Request) bool { return q.Error == "" }) }},

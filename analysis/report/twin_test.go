@@ -100,6 +100,15 @@ func onceChanged(edit func(i int)) {
 	}
 }
 
+// onlyWide leaves a name to the browser alone in all surveys but the first before the change, and the first after it.
+func onlyWide(w *twin) {
+	for i := atVerify + 1; i < len(w.Steps); i++ {
+		w.Steps[i].Survey = slices.DeleteFunc(w.Steps[i].Survey, func(a results.SurveyAnswer) bool {
+			return a.Name == studytest.API && a.Client != scenarios.ClientPQBrowser
+		})
+	}
+}
+
 const noGzip = "nginx: [emerg] unknown directive \"gzip\" in /etc/nginx/nginx.conf:10\nnginx: configuration file /etc/nginx/nginx.conf test failed\n"
 
 func withoutGzip(w *twin) {
@@ -190,6 +199,12 @@ func TestWhatATwinMayDoAndStillGetAGo(t *testing.T) {
 			w.Targets = append(w.Targets, results.TwinTarget{Listener: studytest.TLS4, Name: studytest.WWW, Path: "/bots", Unanswered: results.ErrEOF})
 		}, "requests for www.kiosk.test/bots on 0.0.0.0:443, which got no HTTP answer"},
 		"an exempt upstream": {exemptUpstream, "whole requests to upstream origin.kiosk.test:9443"},
+		"an upstream that moves, exempt by one of its pools": {func(w *twin) {
+			w.Upstreams = append(w.Upstreams, results.TwinUpstream{Address: "pay, till", Moved: true})
+			w.Study.Matrix.Decision.Exempt = []string{"upstream/till"}
+		}, "This leaves out upstream pay, till"},
+		"a name that later surveys leave to the browser": {onlyWide, "every client still served? Yes."},
+		"a name that requires a client certificate":      {func(w *twin) { w.Listeners[0].ClientCertificates = 1 }, "Clients that show a certificate were not tried"},
 		"an allowed error": {func(w *twin) {
 			w.Study.Matrix.Decision.Errors, w.Loads[atApply][30].Error = 1, results.ErrReset
 		}, "As allowed, 1 failed"},
@@ -269,7 +284,10 @@ func TestATwinsWordsStayText(t *testing.T) {
 
 func TestAnExportOfATwinKeepsItsChecksAndNoneOfItsNames(t *testing.T) {
 	const private = "198.51.100.7:8443"
-	for _, edit := range []func(*twin){exemptUpstream, withoutGzip} {
+	for _, edit := range []func(*twin){exemptUpstream, withoutGzip, func(w *twin) {
+		swept(atVerify, results.Reply{Status: 301, Location: "https://kiosk.test/", Upstream: studytest.App})(w)
+		w.Steps[atApply].Closed = []string{private}
+	}} {
 		w := swapped(t)
 		edit(w)
 		w.Trial.Output += "in /etc/nginx/sites-enabled/kiosk"

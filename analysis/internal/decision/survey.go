@@ -84,7 +84,11 @@ func (j judge) surveyRows() (rows []surveyRow) {
 	}
 	answers := map[question]results.SurveyAnswer{}
 	var sites []site
-	// In a twin only the PQ browser asks every site. The other clients ask a sample.
+	// In a twin only the PQ browser asks every site in every survey. The later survey's sample counts.
+	clients := scenarios.SurveyClients()
+	if j.s.OnTwin() {
+		clients = scenarios.TwinClients()
+	}
 	inSample := map[site]bool{}
 	for _, arm := range j.limits.Arms() {
 		for _, a := range j.surveyOf(arm).Answers {
@@ -94,12 +98,12 @@ func (j judge) surveyRows() (rows []surveyRow) {
 			if !known {
 				sites = append(sites, at)
 			}
-			inSample[at] = sampled || a.Client != scenarios.ClientPQBrowser || !j.s.OnTwin()
+			inSample[at] = sampled || a.Client != scenarios.ClientPQBrowser && arm == j.limits.To || !j.s.OnTwin()
 		}
 	}
 	for _, at := range sites {
 		first := len(rows)
-		for _, client := range scenarios.SurveyClients() {
+		for _, client := range clients {
 			if !inSample[at] && client != scenarios.ClientPQBrowser {
 				continue
 			}

@@ -149,12 +149,16 @@ func (j twinJudge) caveats() string {
 		}
 	}
 	for _, u := range j.s.Twin.Upstreams {
+		if j.limits.ExemptsUpstream(u.Name) {
+			exempt = append(exempt, "upstream "+u.Name)
+		}
 		if u.BreaksBehindBox() {
 			boxed = append(boxed, u.Name)
 		}
 	}
 	return table.Sentences(
 		listed("As you allowed, it locks out %s.", distinct(dropped)), listed("This leaves out %s, which you exempted.", exempt),
+		listed("Clients that show a certificate were not tried, and %s requires one.", j.s.Twin.WantClientCertificates()),
 		listed("First read below about the ClientHello to upstream %s.", boxed))
 }
 

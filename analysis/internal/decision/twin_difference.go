@@ -82,6 +82,8 @@ func (j twinJudge) notRehearsed() []string {
 	lines := slices.Concat(j.limits.NotRehearsed, []string{
 		listed("your own %s: missing or unreadable, so the twin made stand-ins", t.StandIns),
 		j.sampling(),
+		j.unswept(),
+		listed("client certificates, and all that lies behind the names that require one on %s", t.WantClientCertificates()),
 		listed("listener %s", skipped),
 		listed("listener %s, which you exempted", exempt),
 		listed("what lies behind %s, which failed before the change too", unserved),
@@ -94,6 +96,7 @@ func (j twinJudge) notRehearsed() []string {
 	}, j.t.Notes, []string{
 		when(j.limits.PeakRate == 0, "headroom at your peak: give --peak-rate and --cores"),
 		when(len(t.Upstreams) > 0, "your upstreams, and the network to them: stubs answered in their place"),
+		when(started, "what responses say: only their status, their upstream and where they redirect were compared"),
 		"your traffic and hardware: real clients, middleboxes, payloads and rates",
 	})
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
@@ -129,7 +132,20 @@ func (j twinJudge) sampling() string {
 	if t.Surveyed == 0 || min(t.Sampled, len(loaded)) >= t.Sites {
 		return ""
 	}
+	if t.Sampled >= t.Sites {
+		return fmt.Sprintf("every name at every step: all %s pairs of TLS listener and name were asked by every client before and after the change, but the load took a sample of %s",
+			table.Thousands(t.Sites), table.Thousands(len(loaded)))
+	}
 	browser := cmp.Or(when(t.Surveyed == t.Sites, "all"), table.Thousands(t.Surveyed))
 	return fmt.Sprintf("every name: of %s pairs of TLS listener and name, %s asked %s, the other clients a sample of %s, and the load a sample of %s",
 		table.Thousands(t.Sites), scenarios.ClientPQBrowser, browser, table.Thousands(t.Sampled), table.Thousands(len(loaded)))
+}
+
+// unswept is empty if each name was asked for each of its paths.
+func (j twinJudge) unswept() string {
+	start := j.t.Step(results.ActionStart)
+	if start == nil || start.Sweep == nil || start.Sweep.Left == 0 {
+		return ""
+	}
+	return fmt.Sprintf("every path: of %s pairs of name and path, %s were asked for", table.Thousands(start.Sweep.Asked+start.Sweep.Left), table.Thousands(start.Sweep.Asked))
 }

@@ -96,6 +96,13 @@ func (j twinJudge) errors() check {
 	for _, i := range j.t.Judged() {
 		if i < len(j.t.Steps) {
 			j.checkHeld(&p, i)
+			if j.t.Needed[i].Changed && j.t.Needed[i].Survey {
+				j.checkSweep(&p, i)
+			}
+			if closed := j.t.Steps[i].Closed; len(closed) > 0 {
+				p.doubt("%s closed a listening socket of %s, which resets the connections that wait there, by chance and more often under more load; "+
+					"keep the sockets: do not turn reuseport off or change its number of workers, and give an old HAProxy expose-fd listeners", j.t.StepName(i), table.List(closed, 3))
+			}
 		}
 		load := j.t.Loads[i]
 		if load == nil {

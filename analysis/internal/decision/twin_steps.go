@@ -39,6 +39,15 @@ func (j twinJudge) starts() check {
 			j.checkStep(&p, i)
 		}
 	}
+	var lacking []string
+	for _, made := range j.t.StandIns {
+		if made.OnlyAfter {
+			lacking = append(lacking, made.Path)
+		}
+	}
+	if len(lacking) > 0 {
+		p.doubt("the new image lacks %s or cannot read it, so the twin made a stand-in, which the old image did not need; put it in the image or, if a volume has it, give that with --add", table.List(lacking, 3))
+	}
 	by := ""
 	if j.t.Unit != "" {
 		by = ", under " + j.t.Unit
@@ -76,6 +85,7 @@ func (j twinJudge) rollback() check {
 	c.Measured = j.checkSteps(&p, isBack)
 	for _, i := range j.surveyed(&p, isBack) {
 		j.checkRestored(&p, i)
+		j.checkSweep(&p, i)
 	}
 	if j.t.Method == results.MethodReplace {
 		c.Limit = "the old instance still serves as it did"

@@ -101,12 +101,16 @@ func (j twinJudge) clients() check {
 			}
 		}
 		if len(lost) > 0 {
-			p.breach("%s, %s locked out on %s; keep today's groups, protocols and certificates, or name the clients that you can do without in --may-drop",
+			p.breach("%s, %s locked out on %s; keep today's groups, protocols, ciphers and certificates, or name the clients that you can do without in --may-drop",
 				survey.when, are(clientsOf(lost)), table.List(sitesOf(lost), 2))
 		}
 		if i := slices.IndexFunc(survey.rows, surveyRow.rerouted); i >= 0 {
 			r := survey.rows[i]
 			p.breach("%s, %s on %s is answered by %s, and no longer by %s", survey.when, r.client, r.site, destination(r.answers[1]), destination(r.answers[0]))
+		}
+		if sites := sitesOf(j.newChains(survey.rows)); len(sites) > 0 {
+			p.doubt("%s, %s sends a certificate chain that it did not before, and pqlab cannot tell whether clients trust it; keep the chain, or change it first and on its own",
+				survey.when, table.List(sites, 2))
 		}
 	}
 	rows := j.compare(j.t.SurveyedAfter(), "after the change").rows
@@ -125,6 +129,23 @@ func (j twinJudge) clients() check {
 		c.Measured = "none locked out"
 	}
 	return p.settle(c, "every client that was served before the change was served in %s after it", table.Count(len(all), "survey"))
+}
+
+// newChains has the rows in which a site sends a chain that none of its clients got before the change.
+func (j twinJudge) newChains(rows []surveyRow) []surveyRow {
+	type sent struct {
+		site
+		chain string
+	}
+	known := map[sent]bool{}
+	if start := j.t.Step(results.ActionStart); start != nil {
+		for _, a := range start.Survey {
+			known[sent{site{a.Listener, a.Name}, a.Chain}] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(r surveyRow) bool {
+		return r.answers[0].Chain == "" || r.answers[1].Chain == "" || known[sent{r.site, r.answers[1].Chain}]
+	})
 }
 
 // rerouted reports whether the client is served both times, but by another site or upstream.

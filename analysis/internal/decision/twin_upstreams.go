@@ -3,7 +3,9 @@ package decision
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
@@ -27,9 +29,13 @@ func (j twinJudge) upstreams() check {
 		if u.BreaksBehindBox() {
 			breaks = append(breaks, u.Name)
 		}
+		if dropped := offersDropped(u); len(dropped) > 0 && !j.limits.ExemptsUpstream(u.Name) {
+			p.doubt("after the change, the server no longer offers %s to upstream %s; the stub does without, but yours may not, so offer it again or %s",
+				table.List(dropped, len(dropped)), u.Name, exemptUpstreams(u.Name))
+		}
 		// A server that refuses the stub's certificate does so whatever the change did.
 		if u.Before == nil || !u.Before.Reached {
-			if u.TLS && !slices.Contains(j.limits.Exempt, scenarios.ExemptUpstream+u.Name) {
+			if u.TLS && !j.limits.ExemptsUpstream(u.Name) {
 				untried = append(untried, u.Name)
 			}
 			continue
@@ -48,14 +54,33 @@ func (j twinJudge) upstreams() check {
 	if len(lost) > 0 {
 		p.breach("after the change, the server no longer reaches upstream %s", table.List(lost, 3))
 	}
+	for _, u := range j.t.Upstreams {
+		if u.Moved && !j.limits.ExemptsUpstream(u.Address) {
+			p.doubt("the change gives upstream %s a new address, or turns TLS to it on or off; a stub answers whatever it is, so %s", u.Address, exemptUpstreams(u.Address))
+		}
+	}
 	switch {
-	case reachedByTLS == 0 && len(untried) > 0:
-		p.doubt("even before the change no request reached TLS upstream %s, as when the server checks the certificate of the stub in its place; "+
-			"check it by other means, and give --exempt %s%s", table.List(untried, 3), scenarios.ExemptUpstream, untried[0])
+	case len(untried) > 0:
+		p.doubt("even before the change no request reached TLS upstream %s, as when the server checks the certificate of the stub in its place; %s",
+			table.List(untried, 3), exemptUpstreams(untried...))
 	case len(breaks) > 0:
 		return p.settle(c, "none is lost, but a box that reads the ClientHello once would cut off %s", table.List(breaks, 3))
 	case reachedByTLS == 0:
 		return p.settle(c, "none is lost, and no TLS upstream was to be tried")
 	}
-	return p.settle(c, "none is lost, and requests reached %d of %s", reachedByTLS, table.Count(reachedByTLS+len(untried), "TLS upstream"))
+	return p.settle(c, "none is lost, and requests reached %s", table.Count(reachedByTLS, "TLS upstream"))
+}
+
+// offersDropped lists the versions and groups that the server offered an upstream before the change, and not after it.
+func offersDropped(u summary.Upstream) []string {
+	if u.Before == nil || u.After == nil || u.After.Bytes == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(u.Before.Offers), func(offer string) bool { return slices.Contains(u.After.Offers, offer) })
+}
+
+func exemptUpstreams(names ...string) string {
+	pool, _, _ := strings.Cut(names[0], scenarios.PoolSeparator)
+	return "check it by other means, and give --exempt " + scenarios.ExemptUpstream + pool +
+		when(len(names) > 1, fmt.Sprintf(" and so on, or '%s%s' for all", scenarios.ExemptUpstream, scenarios.AllUpstreams))
 }

@@ -2,9 +2,7 @@ package measure
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -12,37 +10,14 @@ import (
 )
 
 // Reply is what a request to a twin got.
-type Reply struct {
-	Status int
-	// Upstream is the stub that answered, if one did.
-	Upstream string
-	Error    results.ErrorClass
-}
+type Reply = results.Reply
 
-func replyTo(q *results.Request) Reply { return Reply{q.Status, q.Upstream, q.Error} }
-
-func (r Reply) String() string {
-	switch {
-	case r.Error != "":
-		return fmt.Sprintf("no answer (%s)", r.Error)
-	case r.Upstream != "":
-		return fmt.Sprintf("%d from upstream %s", r.Status, r.Upstream)
-	}
-	return fmt.Sprint(r.Status)
-}
-
-// served reports whether the reply is neither a fault nor a rate limit.
-func (r Reply) served() bool {
-	return r.Error == "" && r.Status < http.StatusInternalServerError && r.Status != http.StatusTooManyRequests
-}
-
-// limited reports whether the reply is one that a rate limit gives.
-func (r Reply) limited() bool {
-	return r.Error == "" && (r.Status == http.StatusTooManyRequests || r.Status == http.StatusServiceUnavailable)
+func replyTo(q *results.Request) Reply {
+	return Reply{Status: q.Status, Upstream: q.Upstream, Error: q.Error}
 }
 
 // unsent reports whether the load generator itself failed.
-func (r Reply) unsent() bool {
+func unsent(r Reply) bool {
 	return r.Error == results.ErrNoPorts || r.Error == results.ErrNoDescriptors || r.Error == results.ErrOverload
 }
 
@@ -56,7 +31,7 @@ func (b Baseline) Requests() int { return b.count(func(Reply) bool { return true
 func (b Baseline) Answered() int { return b.count(func(r Reply) bool { return r.Error == "" }) }
 
 // Served counts the responses that are neither a fault nor a rate limit.
-func (b Baseline) Served() int { return b.count(Reply.served) }
+func (b Baseline) Served() int { return b.count(Reply.Served) }
 
 func (b Baseline) count(where func(Reply) bool) (n int) {
 	for reply, count := range b {
@@ -90,12 +65,12 @@ func (b Baseline) compare(r Reply) difference {
 	switch {
 	case len(b) == 0:
 		return unclear
-	case b[r] == 0 && r.served() && b.Served() == 0:
+	case b[r] == 0 && r.Served() && b.Served() == 0:
 		// What was broken before may work now.
 		return same
 	case b[r] == 0:
 		return worse
-	case len(b) > 1 && !r.served() && !r.limited():
+	case len(b) > 1 && !r.Served() && !r.Limited():
 		// A fault that came and went before the change would hide one that the change causes.
 		return unclear
 	}

@@ -139,7 +139,7 @@ func (t *Twin) add(q *results.Request) {
 	step, load, reply := &t.Steps[i], t.Loads[i], replyTo(q)
 	load.Requests++
 	load.behind.add(q)
-	if reply.unsent() || reply.Error == results.ErrTimeout && load.ShortOfCPU() {
+	if unsent(reply) || reply.Error == results.ErrTimeout && load.ShortOfCPU() {
 		load.Unsent++
 		return
 	}
@@ -204,7 +204,7 @@ func (l *TwinLoad) countAfter(target int, reply Reply) {
 		l.after[target] = &replyCount{}
 	}
 	l.after[target].requests++
-	if reply.served() {
+	if reply.Served() {
 		l.after[target].served++
 	}
 }

@@ -47,6 +47,20 @@ func (a aliases) listener(address string) string {
 	}
 }
 
+// upstream keeps its pools apart, since it may be exempt by one of them.
+func (a aliases) upstream(name string) string {
+	if name == scenarios.AllUpstreams {
+		return name
+	}
+	pools := strings.Split(name, scenarios.PoolSeparator)
+	a.each(aHost, pools)
+	return strings.Join(pools, scenarios.PoolSeparator)
+}
+
+func (a aliases) target(t *results.TwinTarget) {
+	t.Listener, t.Name, t.Path = a.listener(t.Listener), a.of(aName, t.Name), "/"+a.of(aPath, strings.TrimPrefix(t.Path, "/"))
+}
+
 // twinRun writes the files of a twin's run, and gives run their new hashes.
 func (p pass) twinRun(run *results.Run) error {
 	from, to := results.RunDir(p.from, run.ID), results.RunDir("", run.ID)
@@ -94,7 +108,7 @@ func (p pass) twinRequests(runDir, target string) error {
 	}
 	w := results.NewRequestWriter(file)
 	err = results.ScanRequests(runDir, func(q *results.Request) error {
-		q.Upstream = p.aliases.of(aHost, q.Upstream)
+		q.Upstream = p.aliases.upstream(q.Upstream)
 		return cmp.Or(p.ctx.Err(), w.Write(q))
 	})
 	return cmp.Or(err, w.Close(), file.Close())
@@ -121,12 +135,10 @@ func (a aliases) twin(t *results.Twin, e edit) {
 		t.Listeners[i].Unasked = omitted(l.Unasked)
 	}
 	for i, u := range t.Upstreams {
-		t.Upstreams[i].Address = a.of(aHost, u.Address)
+		t.Upstreams[i].Address = a.upstream(u.Address)
 	}
 	for i := range t.Targets {
-		target := &t.Targets[i]
-		target.Listener, target.Name = a.listener(target.Listener), a.of(aName, target.Name)
-		target.Path = "/" + a.of(aPath, strings.TrimPrefix(target.Path, "/"))
+		a.target(&t.Targets[i])
 	}
 	for i := range t.Steps {
 		a.step(&t.Steps[i])
@@ -143,10 +155,21 @@ func (a aliases) step(s *results.TwinStep) {
 	for i := range s.Survey {
 		answer := &s.Survey[i]
 		answer.Listener, answer.Name, answer.Error = a.listener(answer.Listener), a.of(aName, answer.Name), omitted(answer.Error)
-		answer.Certificate.Subject, answer.Upstream = a.of(aName, answer.Certificate.Subject), a.of(aHost, answer.Upstream)
+		answer.Certificate.Subject, answer.Upstream = a.of(aName, answer.Certificate.Subject), a.upstream(answer.Upstream)
+		answer.Chain = a.of(aName, answer.Chain)
+	}
+	for i, listener := range s.Closed {
+		s.Closed[i] = a.listener(listener)
+	}
+	for i := 0; s.Sweep != nil && i < len(s.Sweep.Changed); i++ {
+		changed := &s.Sweep.Changed[i]
+		a.target(&changed.TwinTarget)
+		for _, reply := range []*results.Reply{&changed.Before, &changed.After} {
+			reply.Upstream, reply.Location = a.upstream(reply.Upstream), a.of(aPath, reply.Location)
+		}
 	}
 	for i, hello := range s.Upstreams {
-		s.Upstreams[i].Upstream = a.of(aHost, hello.Upstream)
+		s.Upstreams[i].Upstream = a.upstream(hello.Upstream)
 	}
 }
 
@@ -176,7 +199,7 @@ func (a aliases) study(s *results.Study) {
 	}
 	for i, exempt := range s.Matrix.Decision.Exempt {
 		if name, is := strings.CutPrefix(exempt, scenarios.ExemptUpstream); is {
-			s.Matrix.Decision.Exempt[i] = scenarios.ExemptUpstream + a.of(aHost, name)
+			s.Matrix.Decision.Exempt[i] = scenarios.ExemptUpstream + a.upstream(name)
 		} else {
 			s.Matrix.Decision.Exempt[i] = a.listener(exempt)
 		}

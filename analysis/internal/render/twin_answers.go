@@ -111,6 +111,9 @@ func clientsAnswer(s *summary.Summary) answer {
 	if slices.ContainsFunc(s.Twin.Record.StandIns, func(made results.StandIn) bool { return made.GuessedKey }) {
 		a.Details = append(a.Details, "Some certificates are stand-ins whose kind of key is a guess.")
 	}
+	if listeners := s.Twin.WantClientCertificates(); len(listeners) > 0 && a.Tone == verdict.Pass {
+		a.Tone, a.Headline = verdict.Inconclusive, fmt.Sprintf("Yes, but those that show a certificate to %s were not tried.", table.List(listeners, 4))
+	}
 	if t := s.Twin; t.Sampled < t.Sites {
 		a.Details = append(a.Details, fmt.Sprintf("Only a sample was asked by every kind of client: %s of %s.", table.Thousands(t.Sampled), table.Count(t.Sites, "name")))
 	}
@@ -131,7 +134,7 @@ func certificateLines(survey []summary.SurveyRow) (lines []string) {
 		return kinds{r.CertificateBefore.Key, r.CertificateAfter.Key}
 	}
 	for _, same := range summary.GroupBy(rows, kindsOf) {
-		clients := slices.DeleteFunc(scenarios.SurveyClients(), func(client string) bool {
+		clients := slices.DeleteFunc(scenarios.TwinClients(), func(client string) bool {
 			return !slices.ContainsFunc(same, func(r summary.SurveyRow) bool { return r.Client == client })
 		})
 		k := kindsOf(same[0])

@@ -111,10 +111,10 @@ func (w *Twin) play(at time.Duration, needed results.NeededStep) {
 		step.Held = new(true)
 	}
 	if needed.Survey {
-		step.Survey = kioskSurvey(needed.Changed)
+		step.Survey, step.Sweep = kioskSurvey(needed.Changed), &results.TwinSweep{Asked: 4}
 	}
 	if is(results.ActionStart, results.ActionVerify, results.ActionReplace) {
-		hello := results.UpstreamHello{Upstream: Origin, Reached: true, Bytes: 293, Shares: []string{"X25519"}, ReadOnce: new(true)}
+		hello := results.UpstreamHello{Upstream: Origin, Reached: true, Bytes: 293, Shares: []string{"X25519"}, Offers: []string{"TLS 1.2", "X25519", "P-256"}, ReadOnce: new(true)}
 		if needed.Changed {
 			hello.Bytes, hello.Shares, hello.ReadOnce = 1519, []string{hybrid, "X25519"}, new(false)
 		}
@@ -155,10 +155,11 @@ func kioskSurvey(changed bool) (answers []results.SurveyAnswer) {
 		maps.Copy(groups, map[string]string{scenarios.ClientPQBrowser: hybrid, scenarios.ClientSplitHello: hybrid, hybrid: hybrid})
 	}
 	for _, site := range [][2]string{{TLS4, WWW}, {TLS4, API}, {TLS4, ""}, {TLS6, WWW}} {
-		for _, client := range scenarios.SurveyClients() {
+		for _, client := range scenarios.TwinClients() {
 			a := results.SurveyAnswer{Listener: site[0], Name: site[1], Client: client, Refused: site[1] == "" || groups[client] == ""}
 			if _, isGroup := scenarios.GroupID(client); !a.Refused && !isGroup {
 				a.Certificate = results.Certificate{Key: cmp.Or(map[string]string{scenarios.ClientRSAOnly: "RSA 2048"}[client], "ECDSA P-256"), Subject: site[1]}
+				a.Chain = "chain of " + site[1] + a.Certificate.Key
 			}
 			if !a.Refused {
 				a.Group = groups[client]

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -17,7 +18,7 @@ type Twin struct {
 	Before results.Program    `json:"before"`
 	After  results.Program    `json:"after"`
 	// Sites counts the config's pairs of TLS listener and name. The PQ browser asked
-	// Surveyed of them, and every client asked Sampled.
+	// Surveyed of them, and every client asked Sampled, before the change and at least once after it.
 	Sites    int `json:"sites"`
 	Surveyed int `json:"sites_surveyed"`
 	Sampled  int `json:"sites_sampled"`
@@ -56,6 +57,16 @@ func (u Upstream) BreaksBehindBox() bool {
 
 // OnTwin reports whether the study is a rehearsal on a twin, with or without a usable record.
 func (s *Summary) OnTwin() bool { return s.Study.Matrix.Twin() != nil }
+
+// WantClientCertificates lists the listeners on which some name requires one. No client of a twin has any.
+func (t *Twin) WantClientCertificates() (listeners []string) {
+	for _, l := range t.Record.Listeners {
+		if l.ClientCertificates > 0 {
+			listeners = append(listeners, l.Address)
+		}
+	}
+	return listeners
+}
 
 // Title is the server's name as its makers write it.
 func (t *Twin) Title() string { return catalog.ServerNamed(t.Server).Title() }
@@ -98,8 +109,8 @@ func (s *Summary) addTwin() {
 			t.Sites += listener.Names
 		}
 	}
-	if start := record.Step(results.ActionStart); start != nil {
-		for _, a := range start.Survey {
+	if step := cmp.Or(record.SurveyedAfter(), record.Step(results.ActionStart)); step != nil {
+		for _, a := range step.Survey {
 			switch a.Client {
 			case scenarios.ClientPQBrowser:
 				t.Surveyed++

@@ -77,16 +77,16 @@ func (d *director) cpuBlocks(ctx context.Context) (all []results.CPUBlock, err e
 }
 
 // dearest finds, for each kind of browser, the site on which it costs the changed server most.
-// Headroom must hold there too. Sites with the same kind of key and the same group count as one.
+// Headroom must hold there too. Sites with the same settings, kind of key and group count as one.
 func (d *director) dearest(ctx context.Context) (blocks []Block, err error) {
 	before, after := served(d.Twin.Steps[0].Survey), served(d.Twin.Trial.Survey)
 	for _, client := range []string{scenarios.ClientPQBrowser, scenarios.ClientClassical} {
 		var dearest Block
 		var most time.Duration
-		seen := map[[2]string]bool{}
+		seen := map[[3]string]bool{}
 		for _, s := range d.questions.Sites {
 			q := question{s.Listener, s.Name, client}
-			kind := [2]string{after[q].Certificate.Key, after[q].Group}
+			kind := [3]string{s.Kind, after[q].Certificate.Key, after[q].Group}
 			if before[q].Group == "" || after[q].Group == "" || seen[kind] {
 				continue
 			}

@@ -53,6 +53,7 @@ func Direct(ctx context.Context, request Request, resident []string, report func
 	if newFound.Server.Name != d.found.Server.Name {
 		return nil, InputError(fmt.Sprintf("the image has %s, and the new image %s; give two images of the same server", d.found.Server.Name, newFound.Server.Name))
 	}
+	noteStandIns(&d.Twin, newFound.StandIns)
 	err = d.rehearse(ctx)
 	if _, bad := errors.AsType[InputError](err); bad || ctx.Err() != nil || len(d.Twin.Steps) == 0 {
 		return nil, cmp.Or(err, ctx.Err())
@@ -136,7 +137,7 @@ func (d *director) rehearse(ctx context.Context) error {
 	if err != nil || start.Step.Exit != 0 {
 		return err
 	}
-	d.questions.Targets = start.Targets
+	d.questions.Targets, d.questions.All, d.questions.Unswept = start.Targets, start.Known, 0
 	for _, target := range start.Targets {
 		d.Twin.Targets = append(d.Twin.Targets, target.Record())
 	}
@@ -199,6 +200,7 @@ func (d *director) tryChange(ctx context.Context, before []results.SurveyAnswer)
 	if d.Twin.Upstreams, err = ask[[]results.TwinUpstream](ctx, d.rehearsal, "Surround", tried.Site); err != nil {
 		return err
 	}
+	noteMoved(&d.Twin, d.found.Site, tried.Site)
 	if err := d.writeScript(ctx, tried, before); err != nil {
 		return err
 	}
@@ -229,6 +231,7 @@ func (d *director) take(ctx context.Context, needed results.NeededStep) (Taken, 
 	d.showProgress()
 	taken, err := ask[Taken](stepCtx, in, "Take", Step{
 		NeededStep: needed, Questions: d.questions, Rate: d.rate(), Window: d.Run.Window, Script: d.Script, Files: d.Twin.Files,
+		Wide: slices.Contains([]results.TwinAction{results.ActionStart, results.ActionVerify, results.ActionReplace}, needed.Action),
 	})
 	if err != nil {
 		return taken, err

@@ -3,6 +3,7 @@ package rehearse
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pqlab/pqlab/results"
@@ -27,10 +28,10 @@ func surveyOf(q Questions, groups map[string]string) (survey []results.SurveyAns
 	return survey
 }
 
-func TestALargeConfigIsSampledForTheLoadButNotForTheBrowserOrTheUpstreams(t *testing.T) {
+func TestALargeConfigIsSampledForTheLoadButNotForTheSurveyOrTheSweep(t *testing.T) {
 	q, _ := questionsFor(site.Site{Listeners: []site.Listener{tlsListener("127.0.0.1:443", 1000)}})
-	if len(q.Sites) != 1000 || len(q.Proxied) != 1000 || len(q.Targets) != maxTargets {
-		t.Errorf("got %d sites, %d proxied requests and %d targets", len(q.Sites), len(q.Proxied), len(q.Targets))
+	if len(q.Sites) != 1000 || len(q.All) != 2000 || len(q.Targets) != maxTargets {
+		t.Errorf("got %d sites, %d requests and %d targets", len(q.Sites), len(q.All), len(q.Targets))
 	}
 }
 
@@ -82,5 +83,35 @@ func TestAPatchThatLocksOutRanksBelowOneThatStaysClassical(t *testing.T) {
 			t.Errorf("%+v follows %+v", found, ranked)
 		}
 		ranked = append(ranked, found)
+	}
+}
+
+func TestAClientThatTheTrialDidNotAskIsNotLockedOut(t *testing.T) {
+	browser := results.SurveyAnswer{Client: scenarios.ClientPQBrowser, Group: hybrid}
+	trial := Trial{Before: []results.SurveyAnswer{browser, {Client: scenarios.ClientTLS12, Group: "X25519"}}}
+	if found := flawsOf(trial, results.TwinStep{Survey: []results.SurveyAnswer{browser}}); found != (flaws{}) {
+		t.Errorf("got %+v", found)
+	}
+}
+
+func TestWhatOnlyTheChangeNeedsOfTheTwinIsRecorded(t *testing.T) {
+	upstream := func(name, address string, tls bool) site.Upstream {
+		return site.Upstream{Name: name, Socket: site.Socket{Network: "tcp", Address: address}, TLS: tls}
+	}
+	record := results.Twin{StandIns: []results.StandIn{{Path: "/key"}}, Upstreams: []results.TwinUpstream{{Address: "same"}, {Address: "port"}}}
+	noteStandIns(&record, []results.StandIn{{Path: "/key"}, {Path: "/dhparam"}})
+	noteMoved(&record,
+		site.Site{Upstreams: []site.Upstream{upstream("renamed", "a.test:1", false), upstream("port", "b.test:1", false), upstream("tls", "c.test:1", false)}},
+		site.Site{Upstreams: []site.Upstream{upstream("same", "a.test:1", false), upstream("port", "b.test:2", false), upstream("tls", "c.test:1", true)}})
+	if !slices.Equal(record.StandIns, []results.StandIn{{Path: "/key"}, {Path: "/dhparam", OnlyAfter: true}}) ||
+		!slices.Equal(record.Upstreams, []results.TwinUpstream{{Address: "same"}, {Address: "port", Moved: true}, {Address: "tls", Moved: true}}) {
+		t.Errorf("got %+v and %+v", record.StandIns, record.Upstreams)
+	}
+}
+
+func TestAPatchThatBringsAKeyIsRefused(t *testing.T) {
+	diff := "--- /dev/null\n+++ b" + t.TempDir() + "/site.key\n@@ -0,0 +1 @@\n+-----BEGIN EC PRIVATE KEY-----\n"
+	if _, err := new(resident).candidates(Trial{Diff: []byte(diff)}); err == nil || !strings.Contains(err.Error(), "private key") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -32,9 +32,9 @@ func flawsOf(trial Trial, start results.TwinStep) (f flaws) {
 	if start.Exit != 0 {
 		return flaws{exit: 1}
 	}
-	after := served(start.Survey)
-	for q := range served(trial.Before) {
-		if after[q].Group == "" {
+	before, after := served(trial.Before), served(start.Survey)
+	for _, a := range start.Survey {
+		if q := (question{a.Listener, a.Name, a.Client}); before[q].Group != "" && after[q].Group == "" {
 			f.lockedOut++
 		}
 	}

@@ -12,17 +12,18 @@ import (
 
 // Beyond these, a sample is taken. The browser asks every site, however many there are.
 const (
-	// maxSurveyed is how many sites every kind of client asks.
-	maxSurveyed = 24
-	maxTargets  = 64
-	maxProxied  = 4000
+	// Every kind of client asks maxSurveyed sites in each survey, and maxSurveyedOnce before the change and first after it.
+	maxSurveyed, maxSurveyedOnce = 24, 2500
+	maxTargets, maxSwept         = 64, 10_000
 )
 
 // Questions are what a server is asked, the same before and after the change.
 type Questions struct {
 	Sites []traffic.Site
-	// Targets are the load's. If they are a sample, Proxied has a wider one of those that lead to upstreams.
-	Targets, Proxied []traffic.Target
+	// Targets are the load's, and All the sweep's. Unswept counts those that are too many even for that.
+	Targets []traffic.Target
+	All     []traffic.Known
+	Unswept int
 }
 
 // questionsFor turns a config into what to ask, and the record of its listeners.
@@ -31,6 +32,11 @@ func questionsFor(s site.Site) (q Questions, listeners []results.TwinListener) {
 		record := results.TwinListener{Address: l.String(), TLS: l.TLS || l.Passthrough || l.StartTLS, Passthrough: l.Passthrough, Skipped: whySkipped(l)}
 		if record.TLS {
 			record.Names = len(l.Names)
+			for _, name := range l.Names {
+				if name.ClientCertificate && !name.Rejects {
+					record.ClientCertificates++
+				}
+			}
 		}
 		listeners = append(listeners, record)
 		if record.Skipped != "" {
@@ -40,17 +46,14 @@ func questionsFor(s site.Site) (q Questions, listeners []results.TwinListener) {
 			asked := traffic.Site{Listener: record.Address, Address: l.Dial, Name: name.Name, TLS: record.TLS, Proxy: l.ProxyProtocol, Kind: name.Like}
 			q.Sites = append(q.Sites, asked)
 			for _, request := range name.Requests {
-				target := traffic.Target{Site: asked, Path: request.Path, WebSocket: request.WebSocket}
-				if q.Targets = append(q.Targets, target); request.Kind != "static" && request.Kind != "return" && !name.Rejects {
-					q.Proxied = append(q.Proxied, target)
-				}
+				q.Targets = append(q.Targets, traffic.Target{Site: asked, Path: request.Path, WebSocket: request.WebSocket})
 			}
 		}
 	}
-	if len(q.Targets) <= maxTargets {
-		q.Proxied = nil
+	for _, target := range traffic.SampleTargets(q.Targets, maxSwept) {
+		q.All = append(q.All, traffic.Known{Target: target})
 	}
-	q.Targets, q.Proxied = traffic.SampleTargets(q.Targets, maxTargets), traffic.SampleTargets(q.Proxied, maxProxied)
+	q.Targets, q.Unswept = traffic.SampleTargets(q.Targets, maxTargets), len(q.Targets)-len(q.All)
 	return q, listeners
 }
 
@@ -76,6 +79,35 @@ func noteGaps(t *results.Twin, s site.Site, sockets []site.Socket) {
 	}
 	for _, address := range slices.Sorted(maps.Keys(s.Unasked)) {
 		noteUnasked(t, address, s.Unasked[address])
+	}
+}
+
+// noteMoved marks the upstreams to which the change makes a new way. A stub answers on any.
+func noteMoved(t *results.Twin, before, after site.Site) {
+	known := map[site.Upstream]bool{}
+	for _, u := range before.Upstreams {
+		known[site.Upstream{Socket: u.Socket, TLS: u.TLS}] = true
+	}
+	for _, u := range after.Upstreams {
+		if known[site.Upstream{Socket: u.Socket, TLS: u.TLS}] {
+			continue
+		}
+		// A pool that shares a stub with others has no record of its own yet.
+		if i := slices.IndexFunc(t.Upstreams, func(record results.TwinUpstream) bool { return record.Address == u.Name }); i >= 0 {
+			t.Upstreams[i].Moved = true
+		} else {
+			t.Upstreams = append(t.Upstreams, results.TwinUpstream{Address: u.Name, Moved: true})
+		}
+	}
+}
+
+// noteStandIns adds those that only a new image needed.
+func noteStandIns(t *results.Twin, after []results.StandIn) {
+	for _, made := range after {
+		if !slices.ContainsFunc(t.StandIns, func(old results.StandIn) bool { return old.Path == made.Path }) {
+			made.OnlyAfter = true
+			t.StandIns = append(t.StandIns, made)
+		}
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/traffic"
 	"github.com/pqlab/pqlab/runner/internal/agent/sample"
 	"github.com/pqlab/pqlab/runner/internal/agent/twin"
+	"github.com/pqlab/pqlab/scenarios"
 )
 
 // resident works inside a twin. The director calls its exported methods, one at a time.
@@ -169,7 +170,7 @@ func (r *resident) Surround(s site.Site, answer *Answer[[]results.TwinUpstream])
 // stubRecords lists the upstreams by the stubs' names, in which pools that share an address are joined.
 func (r *resident) stubRecords() (all []results.TwinUpstream) {
 	for _, name := range r.stubs.Names() {
-		all = append(all, results.TwinUpstream{Address: name, TLS: slices.ContainsFunc(strings.Split(name, ", "), func(pool string) bool { return r.isTLS[pool] })})
+		all = append(all, results.TwinUpstream{Address: name, TLS: slices.ContainsFunc(strings.Split(name, scenarios.PoolSeparator), func(pool string) bool { return r.isTLS[pool] })})
 	}
 	return all
 }

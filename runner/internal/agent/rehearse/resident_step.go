@@ -39,13 +39,16 @@ type Step struct {
 	Script []byte
 	// Files are those that the change touches.
 	Files []results.ChangedFile
+	// Wide has every client of its survey ask every name, and what the upstreams are sent noted.
+	Wide bool
 }
 
-// Taken is what a step showed. Only a start gives Targets, as tried, and Sockets.
+// Taken is what a step showed. Only a start gives Targets, as tried, Known and Sockets.
 type Taken struct {
 	Step     results.TwinStep
 	Requests []results.Request
 	Targets  []traffic.Target
+	Known    []traffic.Known
 	Sockets  []site.Socket
 }
 
@@ -63,8 +66,17 @@ func (r *resident) take(step Step) (Taken, error) {
 			r.held = nil
 		}
 	}
+	queues, err := listeningSockets(step.Sites)
+	if err != nil {
+		return taken, err
+	}
 	if err := r.act(step, &taken); err != nil || step.Action == results.ActionControl {
 		return taken, err
+	}
+	if step.Action != results.ActionRestart {
+		if taken.Step.Closed, err = queues.closed(step.Sites); err != nil {
+			return taken, err
+		}
 	}
 	if r.held != nil {
 		taken.Step.Held = new(r.held.Works())
@@ -202,18 +214,23 @@ func (r *resident) observe(step Step, taken *Taken) error {
 		}
 		taken.Targets, taken.Sockets = step.Targets, state.Sockets
 	}
-	if step.Survey {
-		if record.Survey, err = r.clients.Survey(r.ctx, step.Sites, maxSurveyed); err != nil {
-			return err
-		}
+	if !step.Survey {
+		return nil
 	}
-	switch step.Action {
-	case results.ActionStart, results.ActionVerify, results.ActionReplace:
-		// Where requests hang, thousands of them would take too long.
-		if !slices.ContainsFunc(step.Targets, func(t traffic.Target) bool { return t.Unanswered == results.ErrTimeout }) {
-			step.Targets = slices.Concat(step.Targets, step.Proxied)
-		}
-		record.Upstreams, err = r.clients.Upstreams(r.ctx, step.Targets, r.stubs)
+	limits := []int{maxSurveyed}
+	if step.Wide {
+		limits = append(limits, maxSurveyedOnce)
+	}
+	if record.Survey, err = r.clients.Survey(r.ctx, step.Sites, limits...); err != nil {
+		return err
+	}
+	swept, err := r.clients.Sweep(r.ctx, step.All, r.stubs)
+	swept.Left += step.Unswept
+	if record.Sweep = &swept.TwinSweep; step.Wide {
+		record.Upstreams = swept.Upstreams
+	}
+	if step.Action == results.ActionStart {
+		taken.Known = swept.Known
 	}
 	return err
 }

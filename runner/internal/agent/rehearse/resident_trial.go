@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"time"
 
 	"github.com/pqlab/pqlab/results"
@@ -144,6 +146,9 @@ func (r *resident) candidates(trial Trial) ([]site.Patch, error) {
 		if err != nil {
 			return nil, InputError("--patch: " + err.Error())
 		}
+		if i := slices.IndexFunc(patch.Edits, editsKey); i >= 0 {
+			return nil, InputError("--patch: it has the private key " + patch.Edits[i].Path + ", which the results would then hold; put keys in place first, and patch only the config")
+		}
 		return []site.Patch{patch}, nil
 	}
 	candidates, err := r.server.Propose(r.ctx, trial.Before)
@@ -153,6 +158,10 @@ func (r *resident) candidates(trial Trial) ([]site.Patch, error) {
 	}
 	return candidates, nil
 }
+
+var privateKey = regexp.MustCompile(`(?m)^-----BEGIN [A-Z ]*PRIVATE KEY-----`)
+
+func editsKey(e site.Edit) bool { return privateKey.Match(e.Before) || privateKey.Match(e.After) }
 
 // choosePatch leaves the first patch in place that has no flaw, or else the first of those with the fewest.
 func (r *resident) choosePatch(trial Trial, candidates []site.Patch, tried *Tried) error {
@@ -191,6 +200,6 @@ func (r *resident) startWith(patch site.Patch, trial Trial, tried *Tried) (err e
 	}
 	taken, err := r.take(Step{NeededStep: results.NeededStep{Action: results.ActionStart, Survey: true}, Questions: Questions{Sites: trial.Sites}})
 	tried.Start, tried.Sockets = taken.Step, taken.Sockets
-	tried.Start.Upstreams = nil
+	tried.Start.Sweep = nil
 	return err
 }

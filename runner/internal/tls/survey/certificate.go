@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ecdsa"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -13,28 +14,40 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-// certificateFor describes the certificate that the real clients of a kind get, given
+// certificateFor describes the certificate and chain that the real clients of a kind get, given
 // a handshake in which ours was served. It is empty if that cannot be told.
 //
 // On TLS 1.3 our clients ask for RSA before ECDSA, and real ones do the reverse. So
 // a server that gave an RSA certificate is asked again, in their order.
-func certificateFor(ctx context.Context, client string, site Site, served Handshake, timeout time.Duration) results.Certificate {
+func certificateFor(ctx context.Context, client string, site Site, served Handshake, timeout time.Duration) (_ results.Certificate, chain string) {
 	leaf := leafOf(served)
 	if leaf != nil && leaf.PublicKeyAlgorithm == x509.RSA && served.Seen.Version == tls.VersionTLS13 && client != scenarios.ClientRSAOnly {
 		again := offer{groups: []tls.CurveID{tls.CurveID(served.Seen.Group)}, lean: true, ecdsaFirst: true, split: client == scenarios.ClientSplitHello}
 		leaf = nil
 		for try := 0; try < maxTries && leaf == nil; try++ {
-			leaf = leafOf(again.connect(ctx, site, timeout))
+			served = again.connect(ctx, site, timeout)
+			leaf = leafOf(served)
 		}
 	}
 	if leaf == nil {
-		return results.Certificate{}
+		return results.Certificate{}, ""
 	}
 	c := results.Certificate{Key: KeyOf(leaf), Subject: leaf.Subject.CommonName}
 	if c.Subject == "" && len(leaf.DNSNames) > 0 {
 		c.Subject = leaf.DNSNames[0]
 	}
-	return c
+	return c, digestOf(served.Chain)
+}
+
+// digestOf has what a client's trust rests on. It leaves out keys, which two twins' stand-ins do not share.
+func digestOf(chain [][]byte) string {
+	sum := sha256.New()
+	for _, der := range chain {
+		if c, err := x509.ParseCertificate(der); err == nil {
+			fmt.Fprintln(sum, c.RawSubject, c.RawIssuer, c.DNSNames, c.IPAddresses, time.Now().After(c.NotAfter))
+		}
+	}
+	return fmt.Sprintf("%.6x", sum.Sum(nil))
 }
 
 func leafOf(h Handshake) *x509.Certificate {

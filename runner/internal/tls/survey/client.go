@@ -23,9 +23,9 @@ type offer struct {
 	// share for share alone if that is set, and checks no signature.
 	lean  bool
 	share tls.CurveID
-	// version is the only one to offer, or 0 for TLS 1.3 and 1.2.
-	version        uint16
-	rsaOnly, split bool
+	// version is the only one to offer, or 0 for TLS 1.3 and 1.2. TLS 1.1 comes with 1.0.
+	version                     uint16
+	rsaOnly, cbcOnly, split, h2 bool
 	// ecdsaFirst needs lean.
 	ecdsaFirst bool
 }
@@ -50,6 +50,12 @@ func offersOf(client string) []offer {
 		return []offer{{groups: classical}}
 	case scenarios.ClientTLS12:
 		return []offer{{groups: classical, version: tls.VersionTLS12}}
+	case scenarios.ClientTLS11:
+		return []offer{{groups: classical, version: tls.VersionTLS11}}
+	case scenarios.ClientCBC:
+		return []offer{{groups: classical, version: tls.VersionTLS12, cbcOnly: true}}
+	case scenarios.ClientH2:
+		return []offer{{groups: all, h2: true}}
 	case scenarios.ClientNoShare:
 		return []offer{{groups: all, lean: true, share: tls.X25519}}
 	case scenarios.ClientSplitHello:
@@ -84,7 +90,17 @@ func (o offer) config(name string) *tls.Config {
 		ServerName: name, InsecureSkipVerify: true, CurvePreferences: o.groups,
 		MinVersion: max(o.version, tls.VersionTLS12), MaxVersion: o.version,
 	}
-	if o.rsaOnly {
+	switch {
+	case o.h2:
+		config.NextProtos = []string{"h2", "http/1.1"}
+	case o.version == tls.VersionTLS11:
+		config.MinVersion = tls.VersionTLS10
+	case o.cbcOnly:
+		config.CipherSuites = []uint16{
+			tls.TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA, tls.TLS_ECDHE_ECDSA_WITH_AES_256_CBC_SHA, tls.TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256,
+			tls.TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA, tls.TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA, tls.TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256,
+		}
+	case o.rsaOnly:
 		config.CipherSuites = []uint16{
 			tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384, tls.TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256,
 			tls.TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA, tls.TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA,
@@ -92,6 +108,8 @@ func (o offer) config(name string) *tls.Config {
 	}
 	return config
 }
+
+var errNoHTTP2 = errors.New("the server does not offer HTTP/2")
 
 // negotiator does a client's set-up, which is then no part of the handshake's time.
 func (o offer) negotiator(name string) (func(net.Conn) (group uint16, chain [][]byte, err error), error) {
@@ -104,6 +122,9 @@ func (o offer) negotiator(name string) (func(net.Conn) (group uint16, chain [][]
 			// Without a close_notify, some servers log an error.
 			_ = secured.CloseWrite()
 			state := secured.ConnectionState()
+			if o.h2 && state.NegotiatedProtocol != "h2" {
+				return 0, nil, errNoHTTP2
+			}
 			for _, certificate := range state.PeerCertificates {
 				chain = append(chain, certificate.Raw)
 			}

@@ -45,7 +45,7 @@ type Handshake struct {
 	Connecting, Negotiating time.Duration
 }
 
-// Connect makes a handshake as one of [scenarios.SurveyClients], and sends nothing
+// Connect makes a handshake as one of [scenarios.TwinClients], and sends nothing
 // after it. The timeout bounds each connection, with its look-up.
 func Connect(ctx context.Context, client string, site Site, timeout time.Duration) (h Handshake) {
 	for _, o := range offersOf(client) {
@@ -112,6 +112,8 @@ func handshakeFailure(err error, timeout time.Duration) (Outcome, string) {
 		return Failed, fmt.Sprintf("the answer is not TLS: it begins %+q", header.RecordHeader[:])
 	}
 	switch {
+	case errors.Is(err, errNoHTTP2):
+		return Refused, err.Error()
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return Failed, fmt.Sprintf("connected, but no handshake in %v", timeout)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):

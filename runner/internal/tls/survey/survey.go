@@ -30,25 +30,24 @@ const (
 
 // Take has every client ask every site. The timeout bounds each connection.
 func Take(ctx context.Context, sites []Site, timeout time.Duration) ([]results.SurveyAnswer, error) {
-	return take(ctx, sites, func(client string, site Site) results.SurveyAnswer {
+	return take(ctx, sites, scenarios.SurveyClients(), func(client string, site Site) results.SurveyAnswer {
 		answer, _ := ask(ctx, client, site, timeout)
 		return answer
 	})
 }
 
-// TakeWithCertificates is Take, and also notes the certificate that each client gets.
+// TakeWithCertificates is Take with a twin's clients, and also notes the certificate that each client gets.
 func TakeWithCertificates(ctx context.Context, sites []Site, timeout time.Duration) ([]results.SurveyAnswer, error) {
-	return take(ctx, sites, func(client string, site Site) results.SurveyAnswer {
+	return take(ctx, sites, scenarios.TwinClients(), func(client string, site Site) results.SurveyAnswer {
 		answer, served := ask(ctx, client, site, timeout)
 		if answer.Group != "" {
-			answer.Certificate = certificateFor(ctx, client, site, served, timeout)
+			answer.Certificate, answer.Chain = certificateFor(ctx, client, site, served, timeout)
 		}
 		return answer
 	})
 }
 
-func take(ctx context.Context, sites []Site, ask func(string, Site) results.SurveyAnswer) ([]results.SurveyAnswer, error) {
-	all := scenarios.SurveyClients()
+func take(ctx context.Context, sites []Site, all []string, ask func(string, Site) results.SurveyAnswer) ([]results.SurveyAnswer, error) {
 	if err := CheckOffers(all...); err != nil {
 		return nil, err
 	}

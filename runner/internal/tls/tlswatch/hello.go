@@ -8,6 +8,8 @@ type Hello struct {
 	Size int
 	// Shares are the groups of its key shares.
 	Shares []uint16
+	// Groups and Versions are all that it offers. Of a client without TLS 1.3, only the highest version shows.
+	Groups, Versions []uint16
 }
 
 // ReadHello reads the first bytes that a client sent, and reports whether they hold a whole ClientHello.
@@ -23,21 +25,33 @@ func ReadHello(sent []byte) (Hello, bool) {
 	if message == nil || message[0] != typeClientHello {
 		return Hello{}, false
 	}
-	hello := Hello{Size: len(message)}
-	var skipped, extensions, data, shares cryptobyte.String
+	hello := Hello{Size: len(message), Versions: []uint16{0}}
+	var skipped, extensions, data, list cryptobyte.String
 	body := cryptobyte.String(message[messageHeader:])
 	// The version, the random, the session id, the cipher suites and the compression methods.
-	if !body.Skip(2+len(retryRandom)) || !body.ReadUint8LengthPrefixed(&skipped) || !body.ReadUint16LengthPrefixed(&skipped) ||
+	if !body.ReadUint16(&hello.Versions[0]) || !body.Skip(len(retryRandom)) || !body.ReadUint8LengthPrefixed(&skipped) || !body.ReadUint16LengthPrefixed(&skipped) ||
 		!body.ReadUint8LengthPrefixed(&skipped) || !body.Empty() && !body.ReadUint16LengthPrefixed(&extensions) {
 		return Hello{}, false
 	}
 	var id, group uint16
 	for extensions.ReadUint16(&id) && extensions.ReadUint16LengthPrefixed(&data) {
-		if id == extKeyShare && data.ReadUint16LengthPrefixed(&shares) {
-			for shares.ReadUint16(&group) && shares.ReadUint16LengthPrefixed(&skipped) {
+		switch {
+		case id == extKeyShare && data.ReadUint16LengthPrefixed(&list):
+			for list.ReadUint16(&group) && list.ReadUint16LengthPrefixed(&skipped) {
 				hello.Shares = append(hello.Shares, group)
 			}
+		case id == extSupportedGroups && data.ReadUint16LengthPrefixed(&list):
+			hello.Groups = numbers(list)
+		case id == extSupportedVersions && data.ReadUint8LengthPrefixed(&list):
+			hello.Versions = numbers(list)
 		}
 	}
 	return hello, true
+}
+
+func numbers(list cryptobyte.String) (all []uint16) {
+	for n := uint16(0); list.ReadUint16(&n); {
+		all = append(all, n)
+	}
+	return all
 }

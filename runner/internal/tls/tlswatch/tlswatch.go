@@ -21,6 +21,7 @@ const (
 	typeClientHello = 1
 	typeServerHello = 2
 
+	extSupportedGroups   = 10
 	extPreSharedKey      = 41
 	extSupportedVersions = 43
 	extKeyShare          = 51

@@ -115,7 +115,7 @@ func (s *Set) Close() {
 	s.serving.Wait()
 }
 
-// Watch runs ask, and returns by name what each stub was sent meanwhile: the latest
+// Watch runs ask, and returns by name what each stub was sent meanwhile: the largest
 // ClientHello, and whether a request of [UserAgent]'s arrived. A health check comes
 // when it pleases, and so never counts as having reached a stub.
 func (s *Set) Watch(ask func()) map[string]results.UpstreamHello {

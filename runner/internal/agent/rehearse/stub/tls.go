@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,9 +57,31 @@ func (s *stub) noteHello(conn *peekConn) bool {
 			shares = append(shares, scenarios.GroupName(group))
 		}
 		s.set.note(s.name, func(seen *results.UpstreamHello) {
-			seen.Bytes, seen.Shares, seen.ReadOnce = hello.Size, shares, &readOnce
+			// Several locations may lead here, each with its own settings. The worst counts.
+			offers := offersOf(hello)
+			if seen.Bytes > 0 {
+				offers = slices.DeleteFunc(offers, func(offer string) bool { return !slices.Contains(seen.Offers, offer) })
+			}
+			if seen.Offers = offers; hello.Size > seen.Bytes {
+				seen.Bytes, seen.Shares, seen.ReadOnce = hello.Size, shares, &readOnce
+			}
 		})
 		return true
 	}
 	return false
+}
+
+// offersOf lists the versions and groups of which a real upstream is likely to need one. A stub takes any.
+func offersOf(hello tlswatch.Hello) (offers []string) {
+	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
+		if slices.Contains(hello.Versions, version) {
+			offers = append(offers, tls.VersionName(version))
+		}
+	}
+	for _, group := range []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384} {
+		if slices.Contains(hello.Groups, uint16(group)) {
+			offers = append(offers, scenarios.GroupName(uint16(group)))
+		}
+	}
+	return offers
 }

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/pqlab/pqlab/results"
@@ -39,6 +40,8 @@ type connection struct {
 	// passedThrough is set if a stub ended its TLS, not the server.
 	passedThrough bool
 	idleSince     time.Time
+	// location is the last response's, without its query.
+	location string
 }
 
 // connect makes a connection as the PQ browser, and times it in row.
@@ -130,6 +133,7 @@ func (conn *connection) exchange(t Target, keep bool, deadline time.Time, row *r
 	}
 	// Closing the body would read all the rest of it. Closing the connection is enough.
 	row.Status, row.Upstream, row.Dismissed = response.StatusCode, response.Header.Get(stub.Header), keep && response.Close
+	conn.location, _, _ = strings.Cut(response.Header.Get("Location"), "?")
 	n, err := io.Copy(io.Discard, io.LimitReader(response.Body, maxBody))
 	return true, err == nil && n < maxBody && keep && !response.Close, err
 }

@@ -85,6 +85,19 @@ func (r *rig) target(listener int, name, path string) Target {
 	return Target{Site: siteOn(r.listeners[listener], name, true), Path: path}
 }
 
+func unknown(targets ...Target) (all []Known) {
+	for _, target := range targets {
+		all = append(all, Known{Target: target})
+	}
+	return all
+}
+
+func (r *rig) sweep(t *testing.T, targets []Known) Swept {
+	swept, err := r.Sweep(t.Context(), targets, r.stubs)
+	must(t, err)
+	return swept
+}
+
 func answerOf(answers []results.SurveyAnswer, name, client string) results.SurveyAnswer {
 	if i := slices.IndexFunc(answers, func(a results.SurveyAnswer) bool { return a.Name == name && a.Client == client }); i >= 0 {
 		return answers[i]
@@ -164,6 +177,41 @@ func TestEachTargetGetsOneAnswerThroughRateLimitsAndAReload(t *testing.T) {
 	}
 }
 
+func TestASweepNamesWhatChangedAndNotWhatVaries(t *testing.T) {
+	r := newRig(t, 2, "app")
+	r.words = append(r.words, "$PORT", fmt.Sprint(r.listeners[1].Addr().(*net.TCPAddr).Port))
+	const upgrade = "proxy_http_version 1.1; proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection upgrade;"
+	r.nginx(t, "ossl35", `
+		server { listen $L0 ssl; listen $L1 ssl;
+			location /gone { if ($server_port = $PORT) { return 404; } return 200; }
+			location /moved { return 301 https://www.test:$server_port/?at=$request_id; }
+			location /login { return 302 https://www.test/?at=$request_id; }
+			location /mended { if ($server_port = $PORT) { return 200; } return 502; }
+			location /ws { if ($server_port = $PORT) { rewrite ^ /plain last; } proxy_pass http://$APP; `+upgrade+` }
+			location /plain { proxy_pass http://$APP; }
+			location /drop { return 444; }
+		}`)
+	var targets []Target
+	for _, path := range strings.Fields("/gone /moved /login /mended /ws /plain /drop") {
+		targets = append(targets, r.target(0, "", path))
+		targets[len(targets)-1].WebSocket = true
+	}
+	known := r.sweep(t, unknown(targets...)).Known
+	if again := r.sweep(t, known); len(again.Changed) > 0 || again.Asked != len(targets)-1 {
+		t.Errorf("the same server gives %+v", again.TwinSweep)
+	}
+	for i := range known {
+		known[i].Address = r.listeners[1].Addr().String()
+	}
+	var changed []string
+	for _, c := range r.sweep(t, known).Changed {
+		changed = append(changed, c.Path)
+	}
+	if want := []string{"/gone", "/moved", "/ws"}; !slices.Equal(changed, want) {
+		t.Errorf("got %q, want %q", changed, want)
+	}
+}
+
 func TestTheUpgradeOutgrowsABoxThatReadsOnce(t *testing.T) {
 	for build, share := range map[string]string{"ossl30": "X25519", "ossl35": hybrid} {
 		r := newRig(t, 1, "origin", "cured", "app", "wary", "unused")
@@ -172,18 +220,20 @@ func TestTheUpgradeOutgrowsABoxThatReadsOnce(t *testing.T) {
 			server { listen $L0 ssl;
 				location /origin { proxy_pass https://kept; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_pass_request_headers off; }
 				location /cured { proxy_pass https://$CURED; proxy_ssl_conf_command Groups X25519; proxy_hide_header `+stub.Header+`; }
+				location /half { proxy_pass https://kept; proxy_ssl_conf_command Groups X25519:P-256; }
 				location /app { proxy_pass http://$APP; }
 				location /wary { proxy_pass https://$WARY; proxy_ssl_verify on; proxy_ssl_trusted_certificate rsa-2048; }
 			}`)
-		targets, err := r.Try(t.Context(), []Target{r.target(0, "", "/origin"), r.target(0, "", "/cured"), r.target(0, "", "/app"), r.target(0, "", "/wary")})
-		must(t, err)
-		hellos, err := r.Upstreams(t.Context(), targets, r.stubs)
+		targets, err := r.Try(t.Context(), []Target{r.target(0, "", "/origin"), r.target(0, "", "/half"), r.target(0, "", "/cured"), r.target(0, "", "/app"), r.target(0, "", "/wary")})
 		must(t, err)
 		var got []string
-		for _, h := range hellos {
+		for _, h := range r.sweep(t, unknown(targets...)).Upstreams {
 			text := fmt.Sprint(h.Upstream, " reached=", h.Reached)
 			if h.ReadOnce != nil {
 				t.Logf("%s sends %s %d bytes", build, h.Upstream, h.Bytes)
+				if slices.Contains(h.Offers, "P-384") != (h.Upstream == "wary") || !slices.Contains(h.Offers, "TLS 1.2") || !slices.Contains(h.Offers, "X25519") {
+					t.Errorf("%s offers %s %q", build, h.Upstream, h.Offers)
+				}
 				text += fmt.Sprint(" ", h.Shares[0], " once=", *h.ReadOnce, " large=", h.Bytes > 1216)
 			}
 			got = append(got, text)
@@ -200,11 +250,21 @@ func TestTheUpgradeOutgrowsABoxThatReadsOnce(t *testing.T) {
 }
 
 func TestTheSurveyNamesCertificatesAndAsksEveryName(t *testing.T) {
-	r := newRig(t, 2)
+	r := newRig(t, 3)
 	r.nginx(t, "ossl35", `
 		server { listen $L0 ssl proxy_protocol; ssl_reject_handshake on; }
 		server { listen $L0 ssl proxy_protocol; server_name both.test more.test; }
-		server { listen $L1 ssl; ssl_protocols TLSv1.2; }`)
+		server { listen $L1 ssl http2; ssl_protocols TLSv1 TLSv1.2; ssl_ciphers AESGCM:@SECLEVEL=0; }
+		server { listen $L2 ssl; ssl_protocols TLSv1 TLSv1.2; ssl_ciphers HIGH:@SECLEVEL=0; }`)
+	for listener, want := range map[int][]string{1: {scenarios.ClientH2}, 2: {scenarios.ClientTLS11, scenarios.ClientCBC}} {
+		answers, err := r.Survey(t.Context(), []Site{r.target(listener, "", "").Site}, 1)
+		must(t, err)
+		for _, client := range []string{scenarios.ClientH2, scenarios.ClientTLS11, scenarios.ClientCBC} {
+			if a := answerOf(answers, "", client); a.Error != "" || a.Refused == slices.Contains(want, client) {
+				t.Errorf("listener %d: %+v", listener, a)
+			}
+		}
+	}
 	sites := []Site{{Listener: "plain"}}
 	for _, name := range []string{"", "both.test", "more.test", "both.test"} {
 		sites = append(sites, r.target(0, name, "").Site)
@@ -212,16 +272,16 @@ func TestTheSurveyNamesCertificatesAndAsksEveryName(t *testing.T) {
 	}
 	answers, err := r.Survey(t.Context(), sites, 1)
 	must(t, err)
-	if len(answers) != len(scenarios.SurveyClients())+2 || !answerOf(answers, "", scenarios.ClientPQBrowser).Refused ||
+	if len(answers) != len(scenarios.TwinClients())+2 || !answerOf(answers, "", scenarios.ClientPQBrowser).Refused ||
 		answerOf(answers, "more.test", scenarios.ClientPQBrowser).Group != hybrid {
 		t.Errorf("got %+v", answers)
 	}
-	for _, client := range scenarios.SurveyClients() {
+	for _, client := range scenarios.TwinClients() {
 		want := results.Certificate{Key: "ECDSA P-256", Subject: builders.ServerName}
 		if client == scenarios.ClientRSAOnly {
 			want.Key = "RSA-2048"
 		}
-		if a := answerOf(answers, "both.test", client); !a.Refused && (a.Certificate != want || a.Upstream != "") {
+		if a := answerOf(answers, "both.test", client); !a.Refused && (a.Certificate != want || a.Upstream != "" || a.Chain == "") {
 			t.Errorf("%s got %+v, want %+v", client, a, want)
 		}
 	}
@@ -281,8 +341,7 @@ func TestRoutingByNameShowsUnderASplitHello(t *testing.T) {
 		}
 	}
 	// The ClientHello that passes through is the client's, and no change of the server's alters it.
-	hellos, err := r.Upstreams(t.Context(), []Target{r.target(0, "shop.test", "")}, r.stubs)
-	if err != nil || len(hellos) != 1 || hellos[0].Upstream != "shop" || !hellos[0].Reached || hellos[0].Bytes != 0 {
-		t.Errorf("got %+v, %v", hellos, err)
+	if hellos := r.sweep(t, unknown(r.target(0, "shop.test", ""))).Upstreams; len(hellos) != 1 || hellos[0].Upstream != "shop" || !hellos[0].Reached || hellos[0].Bytes != 0 {
+		t.Errorf("got %+v", hellos)
 	}
 }

@@ -1,4 +1,4 @@
-// Package traffic is the clients of a twin's server: the survey, the load, a held
+// Package traffic is the clients of a twin's server: the survey, the sweep, the load, a held
 // WebSocket, and the handshakes whose CPU is measured.
 //
 // The server's config is the user's, so no answer is right or wrong here: each is
@@ -104,10 +104,15 @@ func (c *Clients) surveySite(s Site) survey.Site {
 }
 
 // Survey has the PQ browser ask every site that has TLS, and all the other clients
-// ask a sample of about limit. The same sites give the same sample.
-func (c *Clients) Survey(ctx context.Context, sites []Site, limit int) ([]results.SurveyAnswer, error) {
+// ask a sample of about each limit. The same sites and limit give the same sample.
+func (c *Clients) Survey(ctx context.Context, sites []Site, limits ...int) ([]results.SurveyAnswer, error) {
 	sites = slices.DeleteFunc(slices.Clone(sites), func(s Site) bool { return !s.TLS })
-	sampled := sample(sites, limit)
+	sampled := make([]bool, len(sites))
+	for _, limit := range limits {
+		for i, taken := range sample(sites, limit) {
+			sampled[i] = sampled[i] || taken
+		}
+	}
 	var asked []survey.Site
 	listed := map[[2]string]int{}
 	for i, s := range sites {

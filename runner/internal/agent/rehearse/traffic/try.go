@@ -2,15 +2,12 @@ package traffic
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pqlab/pqlab/results"
-	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/stub"
 	"github.com/pqlab/pqlab/runner/internal/sleep"
 )
 
@@ -24,7 +21,7 @@ const (
 	heldUp    = 400 * time.Millisecond
 )
 
-func forEach(targets []Target, do func(i int, t Target)) {
+func forEach[T any](targets []T, do func(i int, t T)) {
 	var work errgroup.Group
 	work.SetLimit(parallelTargets)
 	for i, t := range targets {
@@ -58,46 +55,4 @@ func (c *Clients) try(ctx context.Context, t Target) (unanswered results.ErrorCl
 		}
 	}
 	return first.Error, false
-}
-
-// Upstreams asks for each target, and returns what the server then sent to each
-// upstream, in order of name. No load or survey may run meanwhile.
-func (c *Clients) Upstreams(ctx context.Context, targets []Target, stubs *stub.Set) ([]results.UpstreamHello, error) {
-	var mu sync.Mutex
-	// reached has the stubs that answered, and passed those whose ClientHello was ours.
-	reached, passed := map[string]bool{}, map[string]bool{}
-	seen := stubs.Watch(func() {
-		forEach(targets, func(_ int, t Target) {
-			for try := 0; try < tries && t.Unanswered == ""; try++ {
-				var row results.Request
-				deadline := time.Now().Add(timeout)
-				conn, err := c.connect(ctx, t.Site, deadline, &row)
-				if err != nil {
-					continue
-				}
-				c.request(ctx, t, conn, false, deadline, &row)
-				mu.Lock()
-				reached[row.Upstream], passed[row.Upstream] = true, passed[row.Upstream] || conn.passedThrough
-				mu.Unlock()
-				if row.Error == "" {
-					return
-				}
-			}
-		})
-	})
-	// The config may keep either the request's headers from the stub or the stub's from
-	// the client, so the word of either end is taken.
-	for _, name := range stubs.Names() {
-		if hello := seen[name]; passed[name] {
-			seen[name] = results.UpstreamHello{Upstream: name, Reached: true}
-		} else if reached[name] {
-			hello.Upstream, hello.Reached = name, true
-			seen[name] = hello
-		}
-	}
-	var hellos []results.UpstreamHello
-	for _, name := range slices.Sorted(maps.Keys(seen)) {
-		hellos = append(hellos, seen[name])
-	}
-	return hellos, context.Cause(ctx)
 }
