@@ -159,7 +159,7 @@ func (j twinJudge) caveats() string {
 	return table.Sentences(
 		listed("As you allowed, it locks out %s.", distinct(dropped)), listed("This leaves out %s, which you exempted.", exempt),
 		listed("Clients that show a certificate were not tried, and %s requires one.", j.s.Twin.WantClientCertificates()),
-		listed("First read below about the ClientHello to upstream %s.", boxed))
+		listed("One risk: a firewall or load balancer may drop the large ClientHello to upstream %s; see below.", boxed))
 }
 
 // listed puts the first few of items into format. It is empty if there are none.

@@ -20,7 +20,7 @@ func (j twinJudge) difference() *summary.RehearsedChange {
 		if p.SHA256 == "" {
 			return j.s.Twin.Describe(p)
 		}
-		return fmt.Sprintf("%s (SHA-256 %s)", j.s.Twin.Describe(p), p.SHA256)
+		return fmt.Sprintf("%s (SHA-256 %.12s)", j.s.Twin.Describe(p), p.SHA256)
 	}
 	diff := patchLines(string(j.t.Patch))
 	if more := len(diff) - mostDiffLines; more > 1 {
@@ -80,7 +80,7 @@ func (j twinJudge) notRehearsed() []string {
 	started := j.t.Step(results.ActionBaseline) != nil
 	live := j.t.Method != results.MethodReplace
 	lines := slices.Concat(j.limits.NotRehearsed, []string{
-		listed("your own %s: missing or unreadable, so the twin made stand-ins", t.StandIns),
+		listed("your own %s (missing or unreadable): the twin used stand-ins", t.StandIns),
 		j.sampling(),
 		j.unswept(),
 		listed("client certificates, and all that lies behind the names that require one on %s", t.WantClientCertificates()),

@@ -162,13 +162,18 @@ func liveAnswer(s *summary.Summary) answer {
 		return answer{Question: a.Question, Tone: verdict.Inconclusive, Details: details,
 			Headline: fmt.Sprintf("No, the instance must be replaced: %s", sentence(cmp.Or(s.Twin.Record.NotLive, "it cannot be swapped")))}
 	}
-	a := byChecks(s, "Can it be done live?", fmt.Sprintf("Yes, by a %s.", s.Twin.Method), "No", "errors", "stall", "latency", "change", "evidence", "control")
+	checks := []string{"errors", "stall", "latency", "change", "evidence", "control"}
+	if checkNamed(s, "post_quantum").Result == summary.Failed && s.Twin.Record.Step(results.ActionVerify).Exit != 0 {
+		// verify failed for the group, which says nothing of how the change was made.
+		checks = slices.DeleteFunc(checks, func(name string) bool { return name == "change" })
+	}
+	a := byChecks(s, "Can it be done live?", fmt.Sprintf("Yes, by a %s.", s.Twin.Method), "No", checks...)
 	a.Details = []string{requests}
 	return a
 }
 
 func backAnswer(s *summary.Summary) answer {
-	good := "Yes: live, before commit and after it, and the server then restarts."
+	good := "Yes, live, both before commit and after it. A later restart works too."
 	if s.Twin.Method == results.MethodReplace {
 		good = "Yes, for as long as you keep the old instance."
 	}
@@ -201,7 +206,7 @@ func upstreamsAnswer(s *summary.Summary) answer {
 	if warning := runbook.BehindBox(s.Twin); warning != "" {
 		a.Details = append(a.Details, warning)
 		if a.Tone == verdict.Pass {
-			a.Tone, a.Headline = verdict.Inconclusive, "Yes, but not behind a box that reads the ClientHello once."
+			a.Tone, a.Headline = verdict.Inconclusive, "Yes, unless a firewall or load balancer on the way reads the ClientHello only once."
 		}
 	}
 	return a
@@ -262,5 +267,9 @@ func costLine(c measure.TwinCost) string {
 		change = fmt.Sprintf("%+.1f%% (95%% interval %+.1f%% to %+.1f%%)", c.ChangePct, c.Interval[0], c.Interval[1])
 	}
 	micros := func(side measure.TwinSide) string { return table.Thousands(int(math.Round(side.CPU))) }
-	return fmt.Sprintf("For %s, %s µs of CPU before and %s µs after: %s.", c.Client, micros(c.Before), micros(c.After), change)
+	browser := "post-quantum"
+	if c.Client == scenarios.ClientClassical {
+		browser = "classical"
+	}
+	return fmt.Sprintf("For a %s browser, %s µs of CPU before and %s µs after: %s.", browser, micros(c.Before), micros(c.After), change)
 }

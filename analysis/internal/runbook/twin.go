@@ -3,13 +3,13 @@ package runbook
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/scenarios"
+	"github.com/pqlab/pqlab/scenarios/catalog"
 )
 
 // AddTwin gives a rehearsal on a twin its runbook, which explains change.sh. It needs the decision.
@@ -20,7 +20,7 @@ func AddTwin(s *summary.Summary) {
 	t := s.Twin
 	first := summary.Section{Title: "Before you start", Items: []summary.Item{{Warning: true, Text: s.Headline}}}
 	if t == nil || !worthFollowing(s) {
-		first.Items = append(first.Items, summary.Item{Warning: true, Text: "Do not run " + results.ScriptFile + " in production. Cure the cause, and rehearse again."})
+		first.Items = append(first.Items, summary.Item{Warning: true, Text: "Do not run " + results.ScriptFile + " in production. Fix the cause, and rehearse again."})
 		s.Runbook = []summary.Section{first}
 		return
 	}
@@ -69,7 +69,7 @@ func (b twinBook) saw(action results.TwinAction) string {
 }
 
 func (b twinBook) prepare() []summary.Item {
-	files := []string{results.ScriptFile, "the pqlab executable, with which it makes handshakes"}
+	files := []string{results.ScriptFile, "the pqlab executable"}
 	for _, input := range b.asked.To {
 		files = append(files, input.Name)
 	}
@@ -84,24 +84,27 @@ func (b twinBook) prepare() []summary.Item {
 		touches = fmt.Sprintf("It changes %s, and first saves what is there under /var/lib/pqlab-change.", table.List(paths, 6))
 	}
 	return []summary.Item{
-		{Warning: true, Text: fmt.Sprintf("%s is the very script that the twin ran, and has the patch inside. %s", results.ScriptFile, touches)},
-		{Warning: true, Text: fmt.Sprintf("Copy these to one folder on the server, and work there: %s.", strings.Join(files, "; "))},
+		{Warning: true, Text: fmt.Sprintf("%s is the exact script that the twin ran, and has the patch inside. %s", results.ScriptFile, touches)},
+		{Warning: true, Text: fmt.Sprintf("Copy these to one folder on the server, and work there: %s. The script uses pqlab to check the groups.", table.List(files, 6))},
 		item("Check that the server's binary and config are those that were rehearsed. This changes nothing. If it refuses, rehearse again on the server as it is now.",
 			script("check"), b.saw(results.ActionCheck)),
 	}
 }
 
 func (b twinBook) change() summary.Section {
-	takeOver := "has the server reload its config"
+	takeOver, commit := "has the server reload its config", "Commit. The script verifies again."
 	if b.Method == results.MethodSwap {
 		takeOver = "has the new binary take over the listening sockets"
+		if catalog.ServerNamed(b.Server).KeepsOldMaster() {
+			commit = "Commit. The script verifies again, and lets the old processes end."
+		}
 	}
 	return summary.Section{Title: "Make the change", Items: []summary.Item{
 		item(fmt.Sprintf("Apply it. The script saves the old files, installs the new ones, tests the config, and %s. If any of that fails, it rolls back by itself and prints the server's error.", takeOver),
 			script("apply"), b.saw(results.ActionApply)),
 		item("Verify that each listener gives a post-quantum browser the group that it gave in the twin.", script("verify"), b.saw(results.ActionVerify)),
-		{Warning: true, Text: "Watch your error rate and your upstreams for as long as you need. Until commit, the fast rollback is open."},
-		item("Commit. The script verifies again, and lets the old processes end.", script("commit"), b.saw(results.ActionCommit)),
+		{Warning: true, Text: "Watch your error rate and your upstreams for as long as you need. Until you commit, no open connection can hold up a rollback."},
+		item(commit, script("commit"), b.saw(results.ActionCommit)),
 	}}
 }
 
@@ -146,8 +149,12 @@ func (b twinBook) replace() summary.Section {
 	if len(b.Record.Script) > 0 {
 		verify = item("In the new instance, with pqlab beside the script, check that each listener gives the rehearsed group.", "sh ./"+results.ScriptFile+" verify", "")
 	}
+	with := b.Describe(b.After)
+	if len(b.Record.Patch) > 0 {
+		with += " and with " + results.PatchFile + " applied to its config"
+	}
 	items := []summary.Item{
-		item(fmt.Sprintf("Start a second instance with %s and with %s applied to its config. Leave the old one running.", b.Describe(b.After), results.PatchFile), "",
+		item(fmt.Sprintf("Start a second instance with %s. Leave the old one running.", with), "",
 			served(results.ActionReplace, "in the twin the new instance started, and was surveyed and loaded.")),
 		verify,
 		item("Move the traffic to it, at the load balancer or in DNS.", "", ""),

@@ -108,7 +108,7 @@ func (d *director) describe() {
 	}
 	d.chooseMethod(len(d.Run.Twin.To) > 0)
 	d.questions, d.Twin.Listeners = questionsFor(s)
-	d.say("found %s %s with %s on %s: %s, config %s, %s; listeners: %d, sites: %d, upstreams: %d",
+	d.say("found %s %s with %s on %s: %s, config %s, %s; listeners: %d, names: %d, upstreams: %d",
 		server.Name, d.Twin.Before.Version, d.Twin.Before.LoadedTLS, d.Twin.OS, server.Binary, server.Config,
 		cmp.Or(server.Unit, "no unit"), len(s.Listeners), s.Pairs(), len(d.Twin.Upstreams))
 }
@@ -204,7 +204,7 @@ func (d *director) tryChange(ctx context.Context, before []results.SurveyAnswer)
 	if err := d.writeScript(ctx, tried, before); err != nil {
 		return err
 	}
-	d.say("the change: %s; files: %d, of which the patch edits %d", d.Twin.Method, len(d.Twin.Files), len(tried.Edits))
+	d.say("the change: a %s; files that it touches: %d, and that the patch edits: %d", d.Twin.Method, len(d.Twin.Files), len(tried.Edits))
 	return nil
 }
 

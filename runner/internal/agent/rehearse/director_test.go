@@ -12,6 +12,8 @@ import (
 	"github.com/pqlab/pqlab/scenarios"
 )
 
+const hybrid = "X25519MLKEM768"
+
 func tlsListener(address string, names int) site.Listener {
 	l := site.Listener{Socket: site.Socket{Network: "tcp", Address: address}, Dial: address, TLS: true}
 	for i := range names {

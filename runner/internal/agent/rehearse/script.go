@@ -10,14 +10,12 @@ import (
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/change"
 	"github.com/pqlab/pqlab/runner/internal/agent/rehearse/site"
+	"github.com/pqlab/pqlab/runner/internal/tls/grouplist"
 	"github.com/pqlab/pqlab/scenarios"
 )
 
-const (
-	// maxVerified is how many sites change.sh asks, unless there are more listeners.
-	maxVerified = 24
-	hybrid      = "X25519MLKEM768"
-)
+// maxVerified is how many sites change.sh asks, unless there are more listeners.
+const maxVerified = 24
 
 // writeScript records the files that the change touches and its method, and renders change.sh.
 func (d *director) writeScript(ctx context.Context, tried Tried, before []results.SurveyAnswer) error {
@@ -112,7 +110,7 @@ func (d *director) sitesToVerify(before, after []results.SurveyAnswer) []change.
 		}
 		verified := change.Site{Address: s.Address, Name: s.Name, Before: was[q].Group, After: is[q].Group, Proxy: s.Proxy}
 		if !scenarios.PostQuantum(verified.After) && !d.Decision.Exempts(s.Listener) {
-			verified.After = hybrid
+			verified.After = grouplist.Hybrid
 		}
 		listener, kind := [2]string{s.Listener}, [2]string{s.Listener, s.Kind + " " + is[q].Group}
 		rank := slices.Index([]bool{seen[listener], seen[kind], false}, false)
