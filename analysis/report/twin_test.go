@@ -205,6 +205,9 @@ func TestWhatATwinMayDoAndStillGetAGo(t *testing.T) {
 		}, "This leaves out upstream pay, till"},
 		"a name that later surveys leave to the browser": {onlyWide, "every client still served? Yes."},
 		"a name that requires a client certificate":      {func(w *twin) { w.Listeners[0].ClientCertificates = 1 }, "Clients that show a certificate were not tried"},
+		"an old client that is let in": {func(w *twin) {
+			onceChanged(func(i int) { answers(w, i, studytest.TLS4, gets("X25519"), scenarios.ClientTLS11) })
+		}, "It weakens your TLS: it lets in tls1.1"},
 		"an allowed error": {func(w *twin) {
 			w.Study.Matrix.Decision.Errors, w.Loads[atApply][30].Error = 1, results.ErrReset
 		}, "As allowed, 1 failed"},

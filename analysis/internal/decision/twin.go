@@ -137,10 +137,14 @@ func (j twinJudge) goHeadline() string {
 
 // caveats are what a go must not be read without.
 func (j twinJudge) caveats() string {
-	var dropped, exempt, boxed []string
+	var dropped, admitted, exempt, boxed []string
 	for _, r := range j.s.Survey {
 		if r.LockedOut {
 			dropped = append(dropped, r.Client)
+		}
+		// A binary with its own OpenSSL does not read the system's crypto policy.
+		if older := []string{scenarios.ClientTLS12, scenarios.ClientTLS11, scenarios.ClientCBC}; slices.Contains(older, r.Client) && r.Before == summary.Refused && served(r.After) {
+			admitted = append(admitted, r.Client)
 		}
 	}
 	for _, l := range j.t.Listeners {
@@ -158,6 +162,7 @@ func (j twinJudge) caveats() string {
 	}
 	return table.Sentences(
 		listed("As you allowed, it locks out %s.", distinct(dropped)), listed("This leaves out %s, which you exempted.", exempt),
+		listed("It weakens your TLS: it lets in %s, which today's server refuses.", distinct(admitted)),
 		listed("Clients that show a certificate were not tried, and %s requires one.", j.s.Twin.WantClientCertificates()),
 		listed("One risk: a firewall or load balancer may drop the large ClientHello to upstream %s; see below.", boxed))
 }
