@@ -1,20 +1,20 @@
 package traffic
 
+import "slices"
+
 // SampleTargets keeps limit targets in their order, or one for each listener if that
-// is more. The same targets give the same sample.
+// is more, and the first that takes a WebSocket. The same targets give the same sample.
 func SampleTargets(targets []Target, limit int) []Target {
 	sites := make([]Site, len(targets))
 	for i, t := range targets {
 		// Paths are kinds too: each stands for a kind of location.
 		sites[i] = t.Site
 		sites[i].Kind += "\x00" + t.Path
-		if t.WebSocket {
-			sites[i].Kind = "WebSocket"
-		}
 	}
 	var kept []Target
+	webSocket := slices.IndexFunc(targets, func(t Target) bool { return t.WebSocket })
 	for i, taken := range sample(sites, limit) {
-		if taken {
+		if taken || i == webSocket {
 			kept = append(kept, targets[i])
 		}
 	}

@@ -148,10 +148,10 @@ func TestASampleHasEveryListenerAndKind(t *testing.T) {
 			t.Errorf("the sample lacks %+v", targets[i])
 		}
 	}
-	if len(kept) != 12 || kept[len(kept)-1] != targets[len(targets)-1] {
+	if len(kept) != 13 || kept[len(kept)-1] != targets[len(targets)-1] {
 		t.Errorf("the sample is %+v", kept)
 	}
-	if got := SampleTargets(targets, 1); !slices.Equal(got, []Target{targets[1], targets[2], targets[403]}) {
+	if got := SampleTargets(targets, 1); !slices.Equal(got, []Target{targets[1], targets[2], targets[402], targets[403]}) {
 		t.Errorf("with fewer places than listeners, the sample is %+v", got)
 	}
 	if got := SampleTargets(targets[:5], 12); !slices.Equal(got, targets[:5]) {
