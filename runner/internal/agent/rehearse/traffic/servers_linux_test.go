@@ -254,8 +254,8 @@ func TestTheSurveyNamesCertificatesAndAsksEveryName(t *testing.T) {
 	r.nginx(t, "ossl35", `
 		server { listen $L0 ssl proxy_protocol; ssl_reject_handshake on; }
 		server { listen $L0 ssl proxy_protocol; server_name both.test more.test; }
-		server { listen $L1 ssl http2; ssl_protocols TLSv1 TLSv1.2; ssl_ciphers AESGCM:@SECLEVEL=0; }
-		server { listen $L2 ssl; ssl_protocols TLSv1 TLSv1.2; ssl_ciphers HIGH:@SECLEVEL=0; }`)
+		server { listen $L1 ssl http2; ssl_protocols TLSv1.2; ssl_ciphers AESGCM; }
+		server { listen $L2 ssl; ssl_protocols TLSv1 TLSv1.1 TLSv1.2; ssl_ciphers HIGH:@SECLEVEL=0; }`)
 	for listener, want := range map[int][]string{1: {scenarios.ClientH2}, 2: {scenarios.ClientTLS11, scenarios.ClientCBC}} {
 		answers, err := r.Survey(t.Context(), []Site{r.target(listener, "", "").Site}, 1)
 		must(t, err)
