@@ -71,7 +71,11 @@ func withHosts(ctx context.Context, a Access, work func(context.Context, *hosts)
 	go h.watchExpiry(a)
 	defer h.close()
 
-	a.Display.Busy("installing the agent")
+	if a.TargetOnly {
+		a.Display.Busy("starting pqlab on the target")
+	} else {
+		a.Display.Busy("installing the agent")
+	}
 	var err error
 	if h.target, err = h.open(ctx, "target", a.Lab.Target, a); a.TargetOnly {
 		h.load = h.target

@@ -92,6 +92,9 @@ func prefer(all []candidate, wanted func(candidate) bool) []candidate {
 
 func several(found []candidate) error {
 	text := "found several servers; choose one:"
+	if !found[0].servesTLS {
+		text = "found several servers, and none serves TLS; give the real config with --config or --add, or choose one:"
+	}
 	for _, c := range found {
 		text += fmt.Sprintf("\n  --server %s  (%s, %s)", cmp.Or(c.Unit, c.Binary), c.Name, cmp.Or(c.Config, "config unknown"))
 	}

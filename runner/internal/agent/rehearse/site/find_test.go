@@ -40,6 +40,10 @@ func TestTheServerIsChosenOrTheChoicesAreListed(t *testing.T) {
 				t.Errorf("in an image: %+v", s)
 			}
 		}
+		write(t, "/", files{"etc/nginx/nginx.conf": "events {}", "etc/haproxy/haproxy.cfg": ""})
+		_, err = Find(t.Context(), Hint{})
+		failsWith(t, err, "none serves TLS")
+		write(t, "/", files{"etc/nginx/nginx.conf": nginxWithTLS, "etc/haproxy/haproxy.cfg": "frontend a\n bind :443 ssl crt /a.pem\n"})
 		_, err = Find(t.Context(), Hint{Choice: "apache2"})
 		failsWith(t, err, "there is no unit apache2.service")
 		_, err = Find(t.Context(), Hint{Choice: "nginx", Config: "/srv/lost.conf"})
