@@ -32,7 +32,7 @@ type rehearseCommand struct {
 	Cores    *int          `group:"The limits" placeholder:"N" help:"The cores that serve that peak."`
 	Stall    time.Duration `group:"The limits" default:"1s" help:"The longest that a request may wait during the change or a rollback."`
 	MayDrop  []string      `group:"The limits" placeholder:"CLIENT" complete:"clients" help:"Clients that the change may lock out, such as tls1.2."`
-	Exempt   []string      `group:"The limits" placeholder:"LISTENER" help:"Listeners that need not be post-quantum or tried, by port or as the report names them; and upstream/NAME for an upstream that need not be reached."`
+	Exempt   []string      `group:"The limits" placeholder:"LISTENER" help:"Listeners that need not be post-quantum or tried, by port or as the report names them; and upstream/NAME for an upstream that you have checked by other means."`
 
 	Lab            string `default:"local" placeholder:"local|stack[:NAME]|FILE" help:"Where the server is: this machine (the default), or the target of a hosts file or a Pulumi stack."`
 	NormalPriority bool   `help:"Run the twin at normal priority, not low: for a busy machine that serves nobody, such as a CI runner."`

@@ -22,7 +22,7 @@ var (
 )
 
 func (c *haproxyConfig) routes(s *section) (r routes) {
-	const mostPaths = 8
+	const mostPaths = 64
 	for _, line := range s.body {
 		for i, w := range line.words {
 			r.readsHello = r.readsHello || helloFetch.MatchString(w)

@@ -70,7 +70,7 @@ func newNginxModule(c nginxConfig, b *siteBuilder, module *nginxconf.Directive) 
 	return m
 }
 
-// requests gives one for each kind of location, and adds the server's upstreams to the site.
+// requests gives one for each location that a client can ask for, and adds the server's upstreams to the site.
 func (m *nginxModule) requests(server *nginxconf.Directive) (requests []Request) {
 	here := m.outer.enter(server.Block)
 	here.set = map[string][]string{}
@@ -79,23 +79,18 @@ func (m *nginxModule) requests(server *nginxconf.Directive) (requests []Request)
 			here.set[name] = append(here.set[name], d.Arg(1))
 		}
 	})
-	root, _ := m.answer(server, here)
+	root := m.answer(server, here)
 	if m.Name != "http" {
 		return []Request{root}
 	}
-	type answer struct {
-		Request
-		upstream string
-	}
-	seen := map[answer]bool{}
+	seen := map[string]bool{"": true}
 	var visit func(nginxconf.Block, level)
 	visit = func(b nginxconf.Block, outer level) {
 		for _, location := range b.All("location") {
 			inner := outer.enter(location.Block)
-			r, upstream := m.answer(location, inner)
-			if path, kind := pathTo(location), (answer{r, upstream}); path != "" && (!seen[kind] || path == "/") {
-				r.Path, seen[kind] = path, true
-				requests = append(requests, r)
+			r := m.answer(location, inner)
+			if r.Path = pathTo(location); !seen[r.Path] {
+				requests, seen[r.Path] = append(requests, r), true
 			}
 			visit(location.Block, inner)
 		}
@@ -123,8 +118,8 @@ func pathTo(location *nginxconf.Directive) string {
 	return escapePath(path)
 }
 
-// answer tells what answers in a block, and what it passes requests to.
-func (m *nginxModule) answer(block *nginxconf.Directive, here level) (r Request, upstream string) {
+// answer tells what answers in a block, and adds its upstreams to the site.
+func (m *nginxModule) answer(block *nginxconf.Directive, here level) (r Request) {
 	r.Kind = "static"
 	for _, d := range block.Block {
 		directives := nginxconf.Block{d}
@@ -134,15 +129,15 @@ func (m *nginxModule) answer(block *nginxconf.Directive, here level) (r Request,
 		for _, at := range directives {
 			if kind, passes := strings.CutSuffix(at.Name, "_pass"); passes {
 				m.addDestinations(at, here)
-				r.Kind, upstream = kind, at.Arg(0)
+				r.Kind = kind
 			}
 		}
 	}
 	if len(block.Block.All("return")) > 0 {
-		return Request{Kind: "return"}, ""
+		return Request{Kind: "return"}
 	}
 	r.WebSocket = r.Kind == "proxy" && here.upgrades
-	return r, upstream
+	return r
 }
 
 // destination is the argument of a directive such as proxy_pass, with what bears on its meaning.

@@ -91,7 +91,7 @@ func TestNginxRequestsAndUpstreams(t *testing.T) {
 		}
 	}`)
 	equal(t, "requests", site.Listeners[0].Names[0].Requests,
-		"[{/ return false} {/ws proxy true} {/a%20b proxy false} {/pqlab.PHP fastcgi false} {/v/ static false} {/v/1 proxy true} {/any proxy true}]")
+		"[{/ return false} {/ws proxy true} {/a%20b proxy false} {/same proxy false} {/pqlab.PHP fastcgi false} {/v/ static false} {/v/1 proxy true} {/any proxy true}]")
 	var upstreams []string
 	for _, u := range site.Upstreams {
 		upstreams = append(upstreams, fmt.Sprint(u.Name, "=", u.Address, "=", u.TLS))

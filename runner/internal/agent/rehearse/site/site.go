@@ -79,7 +79,7 @@ type Name struct {
 	ClientCertificate bool
 	// Like is the same for names with the same TLS settings and kinds of key.
 	Like string
-	// Requests has one for each kind of location and each upstream. It is never empty.
+	// Requests has one for each location. It is never empty.
 	Requests []Request
 }
 
