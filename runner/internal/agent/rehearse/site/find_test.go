@@ -67,7 +67,7 @@ func TestAnImagesOwnCommandStartsTheServer(t *testing.T) {
 		s := got(Find(t.Context(), Hint{Command: []string{"/entry.sh", "haproxy", "-f", "haproxy.cfg", "-f", "more"}, Env: []string{"PORT=8443"}, Dir: "/etc/haproxy"}))(t)
 		equal(t, "folders of the config", s.ConfigFolders, "[/etc/haproxy/more]")
 		site, standIns := launchSite(t, s)
-		equal(t, "stand-ins", standIns, "[{/certs/stand-in.pem true} {/srv/lost/ false}]")
+		equal(t, "stand-ins", standIns, "[/certs/stand-in.pem(guessed) /srv/lost/]")
 		equal(t, "listeners", outline(site), "\n0.0.0.0:8443 tls - pqlab.test")
 		ask(t, site)
 		equal(t, "masters", len(got(s.State(t.Context()))(t).Masters), "1")

@@ -114,7 +114,7 @@ func outline(s Site) string {
 }
 
 // launchSite prepares a twin as a rehearsal does, and starts the server.
-func launchSite(t *testing.T, s Server) (Site, []results.StandIn) {
+func launchSite(t *testing.T, s Server) (site Site, standIns []string) {
 	t.Helper()
 	hosts := map[string]netip.Addr{}
 	for i, host := range got(s.Read(t.Context()))(t).Hosts {
@@ -124,8 +124,13 @@ func launchSite(t *testing.T, s Server) (Site, []results.StandIn) {
 	if s.Unit != "" {
 		must(t, twin.Boot(t.Context(), s.Unit))
 	}
-	standIns := got(s.StandIn(t.Context()))(t)
-	site := got(s.Read(t.Context()))(t)
+	for _, made := range got(s.StandIn(t.Context()))(t) {
+		if made.GuessedKey {
+			made.Path += "(guessed)"
+		}
+		standIns = append(standIns, made.Path)
+	}
+	site = got(s.Read(t.Context()))(t)
 	must(t, twin.Own(site.Addresses...))
 	succeeds(t)(s.Start(t.Context()))
 	sockets := got(s.State(t.Context()))(t).Sockets

@@ -45,7 +45,7 @@ func TestShopIsFollowedThroughASwapUnderSystemd(t *testing.T) {
 		equal(t, "the server", []string{s.Name, s.Binary, s.Config, s.PIDFile, s.Unit, s.NoSwap}, "[nginx /usr/sbin/nginx /etc/nginx/nginx.conf /run/nginx.pid nginx.service ]")
 		equal(t, "the test", s.Test, "[/usr/sbin/nginx -t -q -g daemon on; master_process on;]")
 		site, standIns := launchSite(t, s)
-		equal(t, "stand-ins", standIns, "[{/etc/ssl/site/ecdsa.crt true} {/etc/ssl/site/ecdsa.key false} {/etc/ssl/site/rsa.crt true} {/etc/ssl/site/rsa.key false}]")
+		equal(t, "stand-ins", standIns, "[/etc/ssl/site/ecdsa.crt(guessed) /etc/ssl/site/ecdsa.key /etc/ssl/site/rsa.crt(guessed) /etc/ssl/site/rsa.key]")
 		equal(t, "kinds", readLeaf("/etc/ssl/site/ecdsa.crt").kind+" "+readLeaf("/etc/ssl/site/rsa.crt").kind, "ecdsa-p256 rsa-2048")
 		equal(t, "stand-ins, again", got(s.StandIn(t.Context()))(t), "[]")
 		before, used := ask(t, site), got(s.CPU())(t)
@@ -158,7 +158,7 @@ func TestOnlyPairsThatLackAFileAreReplaced(t *testing.T) {
 		shell(t, `cd /etc/nginx; ln -s /nowhere/key link.key
 			for n in whole keyless shared; do openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-384 -nodes -subj /CN=$n.test -keyout $n.key -out $n.crt; done`)
 		site, standIns := launchSite(t, got(Find(t.Context(), Hint{NoSystemd: true}))(t))
-		equal(t, "stand-ins", standIns, "[{/etc/nginx/keyless.crt false} {/etc/nginx/link.key false} {/etc/nginx/lost.crt true} {/etc/nginx/shared.crt false} {/etc/nginx/shared.key false}]")
+		equal(t, "stand-ins", standIns, "[/etc/nginx/keyless.crt /etc/nginx/link.key /etc/nginx/lost.crt(guessed) /etc/nginx/shared.crt /etc/nginx/shared.key]")
 		equal(t, "a stand-in's likeness", readLeaf("/etc/nginx/keyless.crt"), "{ecdsa-p384 [keyless.test] false}")
 		equal(t, "that of one whose key is shared", readLeaf("/etc/nginx/shared.crt"), "{ecdsa-p384 [shared.test] false}")
 		ask(t, site)
@@ -219,7 +219,7 @@ func TestHAProxyGetsTheHybridFromTrixiesPackages(t *testing.T) {
 		equal(t, "the server", []string{s.Unit, s.PIDFile, s.MasterSocket, s.NoSwap}, "[haproxy.service /run/haproxy.pid /run/haproxy-master.sock ]")
 		equal(t, "the test", s.Test, "[/usr/sbin/haproxy -c -f /etc/haproxy/haproxy.cfg]")
 		site, standIns := launchSite(t, s)
-		equal(t, "stand-ins", standIns, "[{/etc/ssl/haproxy/folder/b.pem false} {/etc/ssl/haproxy/folder/b.pem.key false} {/etc/ssl/haproxy/lost.pem true}]")
+		equal(t, "stand-ins", standIns, "[/etc/ssl/haproxy/folder/b.pem /etc/ssl/haproxy/folder/b.pem.key /etc/ssl/haproxy/lost.pem(guessed)]")
 		equal(t, "listeners", outline(site), `
 0.0.0.0:443 tls - pqlab.a.test a.test pqlab.b.test b.test
 [::]:443 tls - pqlab.a.test a.test pqlab.b.test b.test
