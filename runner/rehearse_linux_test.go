@@ -84,7 +84,7 @@ func TestABinaryThatCannotReadTheConfigIsANoGo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			env := newTwinEnv(t)
 			shop := roottest.Site(t, "shop")
-			env.rehearse("--root", roottest.Debian12(t), "--add", shop, "--to", row.binary(t)).expect(1, row.says, "old server was still serving")
+			env.rehearse("--root", roottest.Debian12(t), "--add", shop, "--to", row.binary(t)).expect(1, row.says, "the old server was serving, from its old files")
 			env.expectDecision("no-go", "starts")
 			record := env.twinRecord()
 			last := record.Steps[len(record.Steps)-1]
