@@ -12,7 +12,7 @@ DIST ?= dist
 GO_TEST := PQLAB_SOURCES=apt GOGC=400 go test -vet=off -timeout 40m
 
 # Packages start in the order given, so the slowest come first.
-SLOWEST := ./runner ./runner/internal/tools/dist ./builders ./infra ./analysis/report
+SLOWEST := ./runner ./runner/internal/agent/rehearse/change ./runner/internal/tools/dist ./builders ./infra ./analysis/report
 
 # The tests of the first line measure CPU or latency, and need the cores to themselves.
 # Most others wait for much of their time, so more of them run than there are cores.

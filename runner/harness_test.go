@@ -126,6 +126,7 @@ type running struct {
 	*exec.Cmd
 	t              *testing.T
 	stdout, stderr lockedBuffer
+	status         int
 }
 
 type lockedBuffer struct {
@@ -171,7 +172,12 @@ func (env *testEnv) study(args ...string) *running {
 	return env.start(append([]string{"--lab", "local", "--matrix", "test.yaml", "--out", "out"}, args...)...)
 }
 
-func (r *running) wait() int { return exitStatus(r.Wait()) }
+func (r *running) wait() int {
+	if r.ProcessState == nil {
+		r.status = exitStatus(r.Wait())
+	}
+	return r.status
+}
 
 func (r *running) expect(status int, texts ...string) *running {
 	r.t.Helper()

@@ -37,7 +37,20 @@ func rehearseArgs(args ...string) []string {
 
 func (env *testEnv) rehearse(args ...string) *running {
 	env.t.Helper()
-	return env.start(rehearseArgs(args...)...)
+	return env.runUnstarved(rehearseArgs(args...)...)
+}
+
+// runUnstarved runs a rehearsal to its end. Other tests may starve the twin, and then it does as the report says.
+func (env *testEnv) runUnstarved(args ...string) *running {
+	env.t.Helper()
+	for attempt := 1; ; attempt++ {
+		r := env.start(args...)
+		if r.wait() != 3 || attempt == 3 || !strings.Contains(r.stdout.String(), "when the machine is less busy") {
+			return r
+		}
+		env.t.Log("the twin was short of CPU, so the rehearsal is repeated")
+		must(env.t, os.RemoveAll(filepath.Join(env.dir, "out")))
+	}
 }
 
 func (env *testEnv) result(name string) string {

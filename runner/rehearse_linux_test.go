@@ -20,7 +20,7 @@ import (
 // sshd. It starts nginx there, runs the rest of its arguments, and fails with 99 if that touched the server.
 const stagingBox = `
 layers=$1 program=$2 new=$3 && shift 3
-mkdir box && mount -t tmpfs box box && mkdir box/upper box/work box/root
+mkdir -p box && mount -t tmpfs box box && mkdir box/upper box/work box/root
 mount -t overlay -o "lowerdir=$layers,upperdir=box/upper,workdir=box/work" root box/root
 mkdir box/root/home/sre && mount --bind . box/root/home/sre
 cp "$new" box/root/opt/nginx
@@ -45,7 +45,7 @@ func TestShopIsAGoOnTheServerItself(t *testing.T) {
 	must(t, os.WriteFile(script, []byte(stagingBox), 0o600))
 	program := env.program
 	env.program = labtest.Need(t, "unshare")
-	env.start(slices.Concat(
+	env.runUnstarved(slices.Concat(
 		[]string{"--mount", "--pid", "--fork", "--kill-child", "sh", "-e", script, shop + ":" + keys + ":" + roottest.Debian12(t), program, labtest.Shipped(t), programName},
 		rehearseArgs("--to", "/opt/nginx", "--peak-rate", "100", "--cores", "2"),
 	)...).expect(0, "twin of: the target's own /", "nginx.service", "blocks a rollback for up to 10 minutes",
@@ -252,7 +252,7 @@ func TestAStoppedRehearsalLeavesNoTwin(t *testing.T) {
 	env := newTwinEnv(t)
 	args := []string{"--root", roottest.Debian12(t), "--add", roottest.Site(t, "shop"), "--to", labtest.Shipped(t)}
 	start := func() (*running, []int) {
-		r := env.rehearse(args...)
+		r := env.start(rehearseArgs(args...)...)
 		eventually(t, "both twins serve", func() bool {
 			said := r.stderr.String()
 			if strings.Contains(said, "pqlab: ") {
