@@ -27,7 +27,7 @@ func TestATwinsMatrixPlansOneRunOnTheTarget(t *testing.T) {
 }
 
 func TestATwinMayNotDropTheBrowser(t *testing.T) {
-	for _, client := range []string{ClientPQBrowser, ClientSplitHello, "clasical"} {
+	for _, client := range []string{ClientPQBrowser, ClientSplitHello, "classic"} {
 		if _, err := NewTwinMatrix(Twin{}, Decision{MayDrop: []string{client}}); err == nil || !strings.Contains(err.Error(), client) {
 			t.Errorf("%s: got %v", client, err)
 		}

@@ -203,6 +203,11 @@ func gaps() []twinHarm {
 		{"the server never trusts the stub", "upstreams", distrustStub},
 		{"one TLS upstream of two is untried", "upstreams", func(w *twin) { w.Upstreams = append(w.Upstreams, results.TwinUpstream{Address: "pay", TLS: true}) }},
 		{"an upstream is no longer offered P-256", "upstreams", func(w *twin) { w.Steps[atVerify].Upstreams[1].Offers = []string{"TLS 1.2", "X25519"} }},
+		{"the stub fails a health check", "upstreams", func(w *twin) {
+			w.Loads[atBaseline][156].Status, w.Loads[atBaseline][156].Upstream = 503, ""
+			w.Steps[atVerify].Upstreams = w.Steps[atVerify].Upstreams[1:]
+			w.Steps[atVerify].Sweep.Changed = []results.ChangedReply{{TwinTarget: w.Targets[0], Before: results.Reply{Status: 200, Upstream: studytest.App}, After: results.Reply{Status: 503}}}
+		}},
 		{"an upstream moves", "upstreams", func(w *twin) { w.Upstreams[0].Moved = true }},
 		{"a certificate loses its chain", "clients", func(w *twin) {
 			answers(w, atVerify, studytest.TLS4, func(a *results.SurveyAnswer) { a.Chain = "short" }, scenarios.ClientRSAOnly)

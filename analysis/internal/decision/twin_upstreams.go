@@ -2,6 +2,7 @@ package decision
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -44,7 +45,15 @@ func (j twinJudge) upstreams() check {
 		if u.TLS {
 			reachedByTLS++
 		}
-		if u.After == nil || !u.After.Reached {
+		switch {
+		case u.After != nil && u.After.Reached:
+		case j.downBefore(u.Name):
+			before--
+			if !j.limits.ExemptsUpstream(u.Name) {
+				p.doubt("even today's server took upstream %s for down, as when its health check expects more than a stub's 200; "+
+					"lay a config without that check over the root with --add, or %s", u.Name, exemptUpstreams(u.Name))
+			}
+		default:
 			lost = append(lost, u.Name)
 		}
 	}
@@ -69,6 +78,15 @@ func (j twinJudge) upstreams() check {
 		return p.settle(c, "none is lost, and no TLS upstream was to be tried")
 	}
 	return p.settle(c, "none is lost, and requests reached %s", table.Count(reachedByTLS, "TLS upstream"))
+}
+
+// downBefore reports whether a request that the upstream answered at first got a 503 in the baseline, as it does after the change.
+func (j twinJudge) downBefore(upstream string) bool {
+	sweep := j.t.Step(results.ActionVerify, results.ActionReplace).Sweep
+	return sweep != nil && slices.ContainsFunc(sweep.Changed, func(c results.ChangedReply) bool {
+		i := slices.Index(j.t.Targets, c.TwinTarget)
+		return c.Before.Upstream == upstream && c.After.Status == http.StatusServiceUnavailable && i >= 0 && j.t.Baselines[i][c.After] > 0
+	})
 }
 
 // offersDropped lists the versions and groups that the server offered an upstream before the change, and not after it.

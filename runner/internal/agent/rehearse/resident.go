@@ -182,9 +182,10 @@ func (r *resident) surround(s site.Site) (err error) {
 	if err := cmp.Or(r.resolve(s.Hosts), twin.Own(s.Addresses...), twin.ServeDNS(madeUpAddress(0), resolvers...)); err != nil {
 		return err
 	}
-	known := map[stub.Upstream]bool{}
+	// A stub keeps its name if the change calls its address by another, so that its answers stay the same.
+	known, named := map[stub.Upstream]bool{}, map[string]bool{}
 	for _, upstream := range r.upstreams {
-		known[upstream] = true
+		named[upstream.Address] = true
 	}
 	had := len(r.upstreams)
 	for _, upstream := range s.Upstreams {
@@ -194,7 +195,7 @@ func (r *resident) surround(s site.Site) (err error) {
 		if host, port, _ := net.SplitHostPort(u.Address); r.hosts[host].IsValid() {
 			u.Address = net.JoinHostPort(r.hosts[host].String(), port)
 		}
-		if !known[u] {
+		if !known[u] && !named[u.Address] {
 			known[u], r.upstreams = true, append(r.upstreams, u)
 		}
 	}

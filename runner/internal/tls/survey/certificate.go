@@ -44,7 +44,7 @@ func digestOf(chain [][]byte) string {
 	sum := sha256.New()
 	for _, der := range chain {
 		if c, err := x509.ParseCertificate(der); err == nil {
-			fmt.Fprintln(sum, c.RawSubject, c.RawIssuer, c.DNSNames, c.IPAddresses, time.Now().After(c.NotAfter))
+			fmt.Fprintln(sum, c.Subject, c.Issuer, c.DNSNames, c.IPAddresses, time.Now().After(c.NotAfter))
 		}
 	}
 	return fmt.Sprintf("%.6x", sum.Sum(nil))

@@ -33,8 +33,10 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		echo(w, r)
 		return
 	}
-	// From a cache, the answer would not show that the upstream can be reached.
+	// From a cache, the answer would not show that the upstream can be reached. Many configs ignore Cache-Control.
 	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Accel-Expires", "0")
+	w.Header().Set("Vary", "*")
 	_, _ = io.WriteString(w, body)
 }
 
@@ -75,7 +77,7 @@ func (s *stub) serveFastCGI(conn net.Conn) { _ = fcgi.Serve(&oneConn{conn: conn}
 // serveGateway answers uwsgi and SCGI, which both take an HTTP response.
 func (s *stub) serveGateway(conn *peekConn) {
 	defer conn.Close()
-	fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\n%s: %s\r\nCache-Control: no-store\r\nContent-Length: %d\r\n\r\n%s", Header, s.name, len(body), body)
+	fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\n%s: %s\r\nCache-Control: no-store\r\nX-Accel-Expires: 0\r\nVary: *\r\nContent-Length: %d\r\n\r\n%s", Header, s.name, len(body), body)
 	_, _ = io.Copy(io.Discard, conn)
 }
 

@@ -216,10 +216,11 @@ func TestTheUpgradeOutgrowsABoxThatReadsOnce(t *testing.T) {
 	for build, share := range map[string]string{"ossl30": "X25519", "ossl35": hybrid} {
 		r := newRig(t, 1, "origin", "cured", "app", "wary", "unused")
 		r.nginx(t, build, `
+			proxy_cache_path cache keys_zone=all:1m;
 			upstream kept { server $ORIGIN; keepalive 4; }
 			server { listen $L0 ssl;
 				location /origin { proxy_pass https://kept; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_pass_request_headers off; }
-				location /cured { proxy_pass https://$CURED; proxy_ssl_conf_command Groups X25519; proxy_hide_header `+stub.Header+`; }
+				location /cured { proxy_cache all; proxy_cache_valid 1h; proxy_ignore_headers Cache-Control Expires; proxy_pass https://$CURED; proxy_ssl_conf_command Groups X25519; proxy_hide_header `+stub.Header+`; }
 				location /half { proxy_pass https://kept; proxy_ssl_conf_command Groups X25519:P-256; }
 				location /app { proxy_pass http://$APP; }
 				location /wary { proxy_pass https://$WARY; proxy_ssl_verify on; proxy_ssl_trusted_certificate rsa-2048; }
