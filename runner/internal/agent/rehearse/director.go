@@ -45,6 +45,9 @@ func Direct(ctx context.Context, request Request, resident []string, report func
 	}
 	defer d.rehearsal.close()
 	d.describe()
+	if !slices.ContainsFunc(d.Twin.Listeners, func(l results.TwinListener) bool { return l.TLS }) && len(d.found.Site.Unasked) == 0 {
+		return nil, InputError(fmt.Sprintf("%s has no listener with TLS in %s; name the right config with --config, or lay it over the root with --add", d.Twin.Server, d.Twin.Config))
+	}
 	var newFound Found
 	if d.trial, newFound, err = d.prepare(ctx, "trial", after); err != nil {
 		return nil, err
@@ -204,6 +207,10 @@ func (d *director) tryChange(ctx context.Context, before []results.SurveyAnswer)
 	if err := d.writeScript(ctx, tried, before); err != nil {
 		return err
 	}
+	if len(d.Twin.Files) == 0 {
+		d.say("the change: nothing, since no file differs")
+		return nil
+	}
 	d.say("the change: a %s; files that it touches: %d, and that the patch edits: %d", d.Twin.Method, len(d.Twin.Files), len(tried.Edits))
 	return nil
 }
@@ -245,8 +252,8 @@ func (d *director) take(ctx context.Context, needed results.NeededStep) (Taken, 
 		got := response{request.Segment, request.Status, request.Error}
 		if needed.Action == results.ActionBaseline {
 			d.baseline[got] = true
-		}
-		if d.progress.Requests++; needed.Action != results.ActionControl {
+		} else if needed.Action != results.ActionControl {
+			d.progress.Requests++
 			d.progress.Slowest = max(d.progress.Slowest, request.Total)
 			if !d.baseline[got] {
 				d.progress.Errors++

@@ -76,7 +76,7 @@ func (r *rig) start(t *testing.T, config string, server *exec.Cmd) *os.Process {
 }
 
 func (r *rig) nginx(t *testing.T, build, http string) *os.Process {
-	config := "daemon off; pid pid; error_log stderr crit; events {} http { access_log off;" +
+	config := "daemon off; user root; pid pid; error_log stderr crit; events {} http { access_log off;" +
 		"ssl_certificate ecdsa-p256; ssl_certificate_key ecdsa-p256; ssl_certificate rsa-2048; ssl_certificate_key rsa-2048;" + http + "}"
 	return r.start(t, config, exec.Command(labtest.Builds(t)[build].Binary, "-p", r.dir, "-c", "conf", "-e", "stderr"))
 }
