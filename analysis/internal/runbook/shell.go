@@ -73,7 +73,7 @@ func listSites() []summary.Item {
 	return []summary.Item{
 		item("Write a file named sites, with a line for each listener and each name on it, IPv6 and other ports included: the address, the name, "+
 			"and the group that a browser gets before and after. For example: [::1]:443 www.example.com X25519 X25519MLKEM768. "+
-			"Define the check of them all. It uses pqlab probe, since a client without ML-KEM, such as OpenSSL 3.0, cannot tell whether the change worked.", verifyFunction, ""),
+			"Define the check of them all. It uses pqlab probe, since a client without ML-KEM cannot tell whether the change worked.", verifyFunction, ""),
 		item("Check that list against the running server.", verifyOld, ""),
 	}
 }

@@ -117,3 +117,10 @@ func TestAPatchThatBringsAKeyIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAnUpstreamThatTheChangeRenamesKeepsItsStub(t *testing.T) {
+	r, at := resident{isTLS: map[string]bool{}}, site.Socket{Network: "tcp", Address: "127.0.0.1:9000"}
+	if !r.addUpstreams([]site.Upstream{{Name: "a", Socket: at}, {Name: "b", Socket: at}}) || r.addUpstreams([]site.Upstream{{Name: "c", Socket: at}}) || len(r.upstreams) != 2 {
+		t.Errorf("got %v", r.upstreams)
+	}
+}

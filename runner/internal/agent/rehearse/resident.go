@@ -182,13 +182,23 @@ func (r *resident) surround(s site.Site) (err error) {
 	if err := cmp.Or(r.resolve(s.Hosts), twin.Own(s.Addresses...), twin.ServeDNS(madeUpAddress(0), resolvers...)); err != nil {
 		return err
 	}
-	// A stub keeps its name if the change calls its address by another, so that its answers stay the same.
+	if added := r.addUpstreams(s.Upstreams); r.stubs != nil && !added {
+		return nil
+	} else if r.stubs != nil {
+		r.stubs.Close()
+	}
+	r.stubs, err = stub.Start(r.upstreams, twin.Listen)
+	return err
+}
+
+// addUpstreams reports whether any needs a new stub. An address of an earlier call
+// keeps its name, so that its answers stay the same.
+func (r *resident) addUpstreams(upstreams []site.Upstream) bool {
 	known, named := map[stub.Upstream]bool{}, map[string]bool{}
 	for _, upstream := range r.upstreams {
 		named[upstream.Address] = true
 	}
-	had := len(r.upstreams)
-	for _, upstream := range s.Upstreams {
+	for _, upstream := range upstreams {
 		r.isTLS[upstream.Name] = r.isTLS[upstream.Name] || upstream.TLS
 		u := stub.Upstream{Name: upstream.Name, Address: upstream.Address}
 		// Go's resolver would not see a new line of /etc/hosts for some seconds.
@@ -199,13 +209,7 @@ func (r *resident) surround(s site.Site) (err error) {
 			known[u], r.upstreams = true, append(r.upstreams, u)
 		}
 	}
-	if r.stubs != nil && len(r.upstreams) == had {
-		return nil
-	} else if r.stubs != nil {
-		r.stubs.Close()
-	}
-	r.stubs, err = stub.Start(r.upstreams, twin.Listen)
-	return err
+	return len(known) > 0
 }
 
 // resolve makes up an address for each name.
