@@ -147,7 +147,7 @@ func gone(p process, err error) bool {
 
 // findSockets lists what some processes listen on, and marks those that accept connections.
 func findSockets(processes []process) (sockets []Socket, err error) {
-	listening, err := listeningSockets()
+	listening, err := ListeningSockets()
 	if err != nil {
 		return nil, err
 	}
@@ -170,8 +170,8 @@ func findSockets(processes []process) (sockets []Socket, err error) {
 	return slices.Compact(sockets), nil
 }
 
-// listeningSockets has those of this network, by the link that a process's descriptor shows.
-func listeningSockets() (map[string]Socket, error) {
+// ListeningSockets has those of this network, by the link that a process's descriptor shows.
+func ListeningSockets() (map[string]Socket, error) {
 	const tcpListen, udpUnconnected, unixListen = 10, 7, 1 << 16
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
