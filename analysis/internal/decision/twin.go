@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/analysis/internal/measure"
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
@@ -161,8 +163,8 @@ func (j twinJudge) caveats() string {
 		}
 	}
 	return table.Sentences(
-		listed("As you allowed, it locks out %s.", distinct(dropped)), listed("This leaves out %s, which you exempted.", exempt),
-		listed("It weakens your TLS: it lets in %s, which today's server refuses.", distinct(admitted)),
+		listed("As you allowed, it locks out %s.", lo.Uniq(dropped)), listed("This leaves out %s, which you exempted.", exempt),
+		listed("It weakens your TLS: it lets in %s, which today's server refuses.", lo.Uniq(admitted)),
 		listed("Clients that show a certificate were not tried, and %s requires one.", j.s.Twin.WantClientCertificates()),
 		listed("One risk: a firewall or load balancer may drop the large ClientHello to upstream %s; see below.", boxed))
 }

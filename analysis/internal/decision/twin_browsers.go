@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
@@ -81,7 +83,7 @@ func (j twinJudge) checkBrowsers(p *problems, survey comparison) string {
 	if names == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s on %s", strings.Join(distinct(groups), ", "), table.Count(names, "name"))
+	return fmt.Sprintf("%s on %s", strings.Join(lo.Uniq(groups), ", "), table.Count(names, "name"))
 }
 
 // missed tells of the rows that are like the first, and gives the cure.

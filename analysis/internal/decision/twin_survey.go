@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/analysis/internal/summary"
 	"github.com/pqlab/pqlab/analysis/internal/table"
 	"github.com/pqlab/pqlab/results"
@@ -118,7 +120,7 @@ func (j twinJudge) clients() check {
 	if !slices.ContainsFunc(rows, func(r surveyRow) bool { return served(r.got[0]) }) {
 		p.doubt("today's server served none of the survey's clients, so no lock-out could show")
 	}
-	lockedOut, dropped = distinct(lockedOut), distinct(dropped)
+	lockedOut, dropped = lo.Uniq(lockedOut), lo.Uniq(dropped)
 	switch {
 	case len(lockedOut) > 0:
 		c.Measured = table.Count(len(lockedOut), "client") + " locked out"
@@ -190,22 +192,14 @@ func clientsOf(rows []surveyRow) (clients []string) {
 	for _, r := range rows {
 		clients = append(clients, r.client)
 	}
-	return distinct(clients)
+	return lo.Uniq(clients)
 }
 
 func sitesOf(rows []surveyRow) (sites []string) {
 	for _, r := range rows {
 		sites = append(sites, r.site.String())
 	}
-	return distinct(sites)
-}
-
-// distinct keeps the order of first appearance.
-func distinct(words []string) (each []string) {
-	for _, same := range summary.GroupBy(words, func(word string) string { return word }) {
-		each = append(each, same[0])
-	}
-	return each
+	return lo.Uniq(sites)
 }
 
 func are(clients []string) string {

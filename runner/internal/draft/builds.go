@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/scenarios"
 	"github.com/pqlab/pqlab/scenarios/catalog"
@@ -58,7 +60,7 @@ func (d *drafter) nginxChoices() []string {
 		if !slices.Contains(pinned, theirs) {
 			d.noteUnpinned(scenarios.Nginx, theirs, pinned[0])
 		}
-		return distinct(append([]string{theirs}, substitutes...))
+		return lo.Uniq(append([]string{theirs}, substitutes...))
 	}
 	return substitutes
 }
@@ -99,7 +101,7 @@ func (d *drafter) opensslChoices() []string {
 	} else if !slices.Contains(builders.Pinned(catalog.OpenSSL().Name()), theirs) {
 		d.noteUnpinned(openSSL, theirs, pinned[0])
 	}
-	return distinct(append(choices, pinned...))
+	return lo.Uniq(append(choices, pinned...))
 }
 
 // flags returns those that the lab builds with, and the others by reason. A

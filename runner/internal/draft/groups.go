@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/runner/internal/tls/grouplist"
 	"github.com/pqlab/pqlab/scenarios/catalog"
 )
@@ -32,7 +34,7 @@ func yamlOf(l groups) string {
 	case slices.ContainsFunc(l, func(g group) bool { return g.Tuple || g.Marks != "" || g.Canonical == grouplist.BuiltIn }):
 		return `"` + text + `"`
 	}
-	return "[" + strings.Join(distinct(strings.Split(text, ":")), ", ") + "]"
+	return "[" + strings.Join(lo.Uniq(strings.Split(text, ":")), ", ") + "]"
 }
 
 // oldLibrary and newLibrary are those that the lab swaps between.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/runner/internal/nginxconf"
 	"github.com/pqlab/pqlab/runner/internal/tls/grouplist"
 	"github.com/pqlab/pqlab/scenarios"
@@ -159,7 +161,7 @@ func (d *drafter) checkUpstreams(b block, fixed []string) {
 	}
 	if len(commanded) > 0 {
 		// A level with any command inherits none.
-		fixed = distinct(append(own, slices.DeleteFunc(slices.Clone(fixed), func(module string) bool { return slices.Contains(commanded, module) })...))
+		fixed = lo.Uniq(append(own, slices.DeleteFunc(slices.Clone(fixed), func(module string) bool { return slices.Contains(commanded, module) })...))
 	}
 	for _, at := range b {
 		if module := upstreamModule(at); module != "" && !slices.Contains(fixed, module) {

@@ -2,7 +2,6 @@ package draft
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -41,16 +40,6 @@ func listAtMost(names []string, most int) string {
 		text += fmt.Sprintf(" and %d more", more)
 	}
 	return text
-}
-
-// distinct drops repeats and keeps the order.
-func distinct(items []string) (kept []string) {
-	for _, item := range items {
-		if !slices.Contains(kept, item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }
 
 // wrap breaks text at spaces into lines that begin with first, and then with rest.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // siteBuilder collects a site, and holds what is the same for every server: how addresses are spelt and reached.
@@ -41,7 +43,7 @@ func (b *siteBuilder) lookUp(host string) []netip.Addr {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{ip.Unmap()}
 	}
-	return distinct(b.hosts[strings.ToLower(host)])
+	return lo.Uniq(b.hosts[strings.ToLower(host)])
 }
 
 // sockets gives those of a host and a port, or a range of ports.
@@ -105,15 +107,15 @@ func (b *siteBuilder) finish() Site {
 	for i := range b.Listeners {
 		b.Listeners[i].Dial = cmp.Or(b.Listeners[i].Dial, b.dial(b.Listeners[i].Socket, taken))
 	}
-	b.Addresses = slices.DeleteFunc(distinct(b.Addresses), func(ip netip.Addr) bool { return ip.IsLoopback() || ip.IsUnspecified() })
+	b.Addresses = slices.DeleteFunc(lo.Uniq(b.Addresses), func(ip netip.Addr) bool { return ip.IsLoopback() || ip.IsUnspecified() })
 	own := setOf(b.Addresses)
-	b.Upstreams = slices.DeleteFunc(distinct(b.Upstreams), func(u Upstream) bool { return b.isListener(u.Socket, taken, own) })
+	b.Upstreams = slices.DeleteFunc(lo.Uniq(b.Upstreams), func(u Upstream) bool { return b.isListener(u.Socket, taken, own) })
 	for i, file := range b.Files {
 		b.Files[i] = realPath(file)
 	}
 	slices.Sort(b.Files)
-	b.Files, b.Logs, b.Notes = slices.Compact(b.Files), distinct(b.Logs), distinct(b.Notes)
-	b.Hosts, b.Resolvers = distinct(b.Hosts), distinct(b.Resolvers)
+	b.Files, b.Logs, b.Notes = slices.Compact(b.Files), lo.Uniq(b.Logs), lo.Uniq(b.Notes)
+	b.Hosts, b.Resolvers = lo.Uniq(b.Hosts), lo.Uniq(b.Resolvers)
 	return b.Site
 }
 

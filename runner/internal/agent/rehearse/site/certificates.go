@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/builders"
 	"github.com/pqlab/pqlab/results"
 )
@@ -54,7 +56,7 @@ func readLeaf(path string) (l leaf) {
 			continue
 		}
 		if c, err := x509.ParseCertificate(block.Bytes); err == nil {
-			l.kind, l.names = nearestKind(c.PublicKey), distinct(append(c.DNSNames, c.Subject.CommonName))
+			l.kind, l.names = nearestKind(c.PublicKey), lo.Uniq(append(c.DNSNames, c.Subject.CommonName))
 			l.names = slices.DeleteFunc(l.names, func(name string) bool { return !sendable(namesFor(name)[0]) })
 		}
 	}
@@ -101,7 +103,7 @@ func (p keyPair) kind() string {
 func (m *standIns) replacePairs(pairs []keyPair) error {
 	sharing, done := map[string][]keyPair{}, map[string]bool{}
 	for _, p := range pairs {
-		for _, path := range distinct([]string{p.certificate, p.key}) {
+		for _, path := range lo.Uniq([]string{p.certificate, p.key}) {
 			sharing[path] = append(sharing[path], p)
 		}
 	}
@@ -152,7 +154,7 @@ func (m *standIns) writeHalf(path string, users []keyPair, key standInKey) (err 
 				names = append(names, p.names...)
 			}
 		}
-		if content, err = key.certificate(distinct(names)); err != nil {
+		if content, err = key.certificate(lo.Uniq(names)); err != nil {
 			return err
 		}
 	}

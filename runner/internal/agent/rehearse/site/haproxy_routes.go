@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // routes is what a frontend's rules go by.
@@ -37,7 +39,7 @@ func (c *haproxyConfig) routes(s *section) (r routes) {
 			}
 		}
 	}
-	r.names, r.paths = distinct(r.names), distinct(r.paths)
+	r.names, r.paths = lo.Uniq(r.names), lo.Uniq(r.paths)
 	r.paths = r.paths[:min(len(r.paths), mostPaths)]
 	return r
 }

@@ -15,14 +15,3 @@ func setOf[T comparable](items []T) map[T]bool {
 	}
 	return set
 }
-
-// distinct drops repeats and keeps the order.
-func distinct[T comparable](items []T) (kept []T) {
-	seen := map[T]bool{}
-	for _, item := range items {
-		if !seen[item] {
-			kept, seen[item] = append(kept, item), true
-		}
-	}
-	return kept
-}

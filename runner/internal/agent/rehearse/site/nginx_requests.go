@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/runner/internal/nginxconf"
 )
 
@@ -64,7 +66,7 @@ func newNginxModule(c nginxConfig, b *siteBuilder, module *nginxconf.Directive) 
 			for _, entry := range d.Block {
 				values = append(values, entry.Args...)
 			}
-			m.values[strings.TrimPrefix(d.Arg(len(d.Args)-min(1, len(d.Args))), "$")] = distinct(values)
+			m.values[strings.TrimPrefix(d.Arg(len(d.Args)-min(1, len(d.Args))), "$")] = lo.Uniq(values)
 		}
 	}
 	return m

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // Patch is a change to files.
@@ -153,7 +155,7 @@ func patchOf(c config, splices []splice) (p Patch) {
 		byPath[path] = append(byPath[path], s)
 	}
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
-		p.add(Edit{Path: path, Before: []byte(texts[path])}, hunksOf(texts[path], distinct(byPath[path])))
+		p.add(Edit{Path: path, Before: []byte(texts[path])}, hunksOf(texts[path], lo.Uniq(byPath[path])))
 	}
 	return p
 }

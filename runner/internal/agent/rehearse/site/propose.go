@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/results"
 	"github.com/pqlab/pqlab/runner/internal/tls/grouplist"
 	"github.com/pqlab/pqlab/scenarios"
@@ -60,7 +62,7 @@ func groupsServed(answers []results.SurveyAnswer, library grouplist.Library) gro
 			names = append(names, a.Group)
 		}
 	}
-	names = distinct(names)
+	names = lo.Uniq(names)
 	list := usual.Keep(func(g grouplist.Group) bool { return len(names) == 0 || slices.Contains(names, g.Canonical) })
 	if len(list) == len(usual) && library.OpenSSL != "" {
 		// Nothing has narrowed the library's list, which also has these. No survey asks for them.

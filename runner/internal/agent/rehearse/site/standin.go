@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/pqlab/pqlab/results"
 )
 
@@ -48,7 +50,7 @@ func (s Server) StandIn(ctx context.Context) ([]results.StandIn, error) {
 		return nil, err
 	}
 	n, made := c.needs(), &standIns{keys: map[string]standInKey{}}
-	for _, folder := range distinct(slices.Concat(s.Folders, n.folders)) {
+	for _, folder := range lo.Uniq(slices.Concat(s.Folders, n.folders)) {
 		// If the server cannot do without it, its own error says more.
 		if !isFolder(folder) && os.MkdirAll(folder, 0o755) == nil && s.InImage && !strings.HasPrefix(realPath(folder)+"/", "/run/") {
 			made.files = append(made.files, results.StandIn{Path: folder + "/"})
